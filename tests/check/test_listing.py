@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from theformalera.cli import app
 from theformalera.results import Result

@@ -86,7 +86,7 @@ def test_it_needs_no_solver_and_awkward_paths_stay_text(tmp_path):
 
 
 def test_a_reproducer_needs_none_of_the_tools_other_dependencies():
-    absent = "['z3', 'tomli', 'typer', 'rich', 'jinja2']"
+    absent = "['z3', 'tomli', 'click', 'rich', 'jinja2']"
     code = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
     code += "import theformalera.refute.reproduce.main, theformalera.refute.reproduce.gpu"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -141,7 +141,7 @@ def test_two_runs_at_once_leave_a_cache_that_needs_no_heavy_import(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "theformalera", "verify", "k.py"]
     rerun = subprocess.run(command, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in rerun.stderr.splitlines()}
-    assert "1 from the cache" in rerun.stdout and "typer" in imported
+    assert "1 from the cache" in rerun.stdout and "click" in imported
     assert not imported & {"torch", "z3", "triton", "sympy", "numpy"}
 
 

@@ -157,9 +157,27 @@ def test_version_and_completion():
     closed = spawn("-h", stdout=None, preexec_fn=lambda: os.close(1))
     assert (closed.communicate()[1], closed.returncode) == ("", 0)
     assert spawn("--version").communicate()[0].startswith("theformalera ")
-    asked = {"_THEFORMALERA_COMPLETE": "complete_bash", "COMP_CWORD": "2"}
-    environment = {**os.environ, **asked, "COMP_WORDS": "theformalera verify --sar"}
-    assert spawn(env=environment).communicate()[0].split() == ["--sarif"]
+    asked = {"_THEFORMALERA_COMPLETE": "bash_complete", "COMP_CWORD": "4"}
+    environment = {**os.environ, **asked, "COMP_WORDS": "theformalera verify --json a.py --sar"}
+    assert spawn(env=environment).communicate()[0].split() == ["plain,--sarif"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_completion_is_installed_once(shell, tmp_path):
+    (tmp_path / ".zshrc").write_text("# mine")
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "SHELL": f"/bin/{shell}"}
+    script = spawn("--show-completion", env=environment).communicate()[0]
+    assert f"_THEFORMALERA_COMPLETE={shell}_complete" in script
+    for _ in range(2):
+        assert spawn("--install-completion", env=environment).wait() == 0
+    assert [path.read_text() for path in tmp_path.rglob("*theformalera*")] == [script]
+    settings = (tmp_path / ".zshrc").read_text()
+    assert settings.startswith("# mine") and settings.count("_theformalera") == (shell == "zsh")
+
+
+def test_an_unknown_shell_is_named():
+    run = spawn("--install-completion", env={**os.environ, "SHELL": "/bin/csh"})
+    assert "'csh' has no completion" in run.communicate()[1] and run.returncode == 2
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])

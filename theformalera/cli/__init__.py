@@ -6,55 +6,65 @@ import gc
 import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
-import typer
+import click
 
+from theformalera.cli import completion
 from theformalera.cli.certify import certify
 from theformalera.cli.check import check
 from theformalera.cli.coverage import coverage
 from theformalera.cli.draft import draft
 from theformalera.cli.guards import guards
 from theformalera.cli.init import init
-from theformalera.cli.specs import BareJson, specs
+from theformalera.cli.specs import specs
 from theformalera.cli.triage import triage
 from theformalera.cli.verify import verify
 from theformalera.project.problems import UsageError
 
-app = typer.Typer(
-    name="theformalera",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            print("interrupted", file=sys.stderr)
+            sys.exit(128 + signal.SIGINT)
+
+
+def _action(flag: str, act: Callable[[click.Context], None], what: str) -> Callable[[Any], Any]:
+    """An option that does one thing, in place of any command."""
+
+    def run(context: click.Context, option: click.Parameter, asked: bool) -> None:
+        if asked and not context.resilient_parsing:
+            act(context)
+            context.exit()
+
+    return click.option(flag, is_flag=True, expose_value=False, callback=run, help=what)
+
+
+def _show_version(context: click.Context) -> None:
+    from theformalera.run.versions import tool_versions
+
+    versions = tool_versions()
+    own = versions.pop("version")
+    print(f"theformalera {own} ({', '.join(f'{k} {v}' for k, v in versions.items())})")
+
+
+@click.group(
+    "theformalera",
+    cls=_Commands,
+    commands=[verify, guards, certify, check, triage, specs, coverage, init, draft],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.command()(verify)
-app.command()(guards)
-app.command()(certify)
-app.command()(check)
-app.command()(triage)
-app.command(cls=BareJson)(specs)
-app.command(cls=BareJson)(coverage)
-app.command()(init)
-app.command()(draft)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from theformalera.run.versions import tool_versions
-
-        versions = tool_versions()
-        own = versions.pop("version")
-        print(f"theformalera {own} ({', '.join(f'{k} {v}' for k, v in versions.items())})")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the versions."),
-    ] = False,
-) -> None:
+@_action("--version", _show_version, "Show the versions.")
+@_action("--install-completion", completion.install, "Set up completion in your shell.")
+@_action("--show-completion", completion.show, "Print the completion script for your shell.")
+def app() -> None:
     """Prove Triton kernels equal to their PyTorch specs, for every shape."""
 
 
@@ -77,10 +87,6 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="theformalera")
-    except SystemExit as stop:
-        if stop.code == 128 + signal.SIGINT:
-            print("interrupted", file=sys.stderr)
-        raise
     except (UsageError, OSError) as error:
         from theformalera.cli.common import complain
 

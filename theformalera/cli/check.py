@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
 from theformalera.cli import common
 
 
+@click.command(epilog=common.PATHS_HELP)
+@common.paths
+@common.json_file
+@click.option(
+    "--triton", metavar="VERSION", help="Apply this release's rules, to preview an upgrade."
+)
+@common.jobs
+@common.no_cache
 def check(
-    paths: common.Paths = None,
-    json: common.JsonFile = None,
-    triton: Annotated[
-        str | None,
-        typer.Option(metavar="VERSION", help="Apply this release's rules, to preview an upgrade."),
-    ] = None,
-    jobs: common.Jobs = None,
-    no_cache: common.NoCache = False,
+    paths: tuple[Path, ...], json: Path | None, triton: str | None, jobs: int | None, no_cache: bool
 ) -> None:
     """Validate the config, annotations and specs, and a Triton release's rules, without proving."""
     from theformalera.cli.checking import run_check
 
-    raise typer.Exit(run_check(paths or (), json, triton, jobs, not no_cache))
+    sys.exit(run_check(paths, json, triton, jobs, not no_cache))

@@ -7,63 +7,55 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from theformalera.project.problems import UsageError
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+PATH = click.Path(path_type=Path, readable=False)
+PATHS_HELP = "A PATH is a file or a folder. The default is those that theformalera.toml names."
 _QUIET_SECONDS = 10
 
 
-def _seconds(value: float | None) -> float | None:
+def _seconds(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
     if value is not None and not 0 < value < 10**6:
-        raise typer.BadParameter("expected seconds, above 0 and below 1000000")
+        raise click.BadParameter("expected seconds, above 0 and below 1000000")
     return value
 
 
-Paths = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        metavar="PATH",
-        help="Files or folders. Default: those of theformalera.toml.",
-        show_default=False,
-    ),
-]
-Select = Annotated[
-    str | None,
-    typer.Option("-k", metavar="TEXT", help="Only results whose kernel, file or target has TEXT."),
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Workers. Default: one for each core."),
-]
-Timeout = Annotated[
-    float | None,
-    typer.Option("--timeout", metavar="SECONDS", callback=_seconds, help="Limit for each result."),
-]
-ProfileName = Annotated[
-    str | None,
-    typer.Option("--profile", metavar="NAME", help="Narrow the domain to a profile of the config."),
-]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+def path_option(flag: str, metavar: str, what: str, **more: Any) -> Callable[[Any], Any]:
+    return click.option(flag, type=PATH, metavar=metavar, help=what, **more)
 
 
-def report_option(flag: str, what: str) -> Any:
-    def checked(path: Path | None) -> Path | None:
-        if path is not None:
+def report_option(flag: str, what: str) -> Callable[[Any], Any]:
+    def checked(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+        if path is not None and not context.resilient_parsing:
             require_report_file(flag, path)
         return path
 
-    return typer.Option(flag, metavar="FILE", callback=checked, help=what)
+    return path_option(flag, "FILE", what, callback=checked)
 
 
-JsonFile = Annotated[
-    Path | None, report_option("--json", "Write a JSON report; - is standard output.")
-]
+paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+jobs = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Workers. Default: one for each core.",
+)
+timeout = click.option(
+    "--timeout", type=float, metavar="SECONDS", callback=_seconds, help="Limit for each result."
+)
+profile = click.option(
+    "--profile", metavar="NAME", help="Narrow the domain to a profile of the config."
+)
+no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+json_file = report_option("--json", "Write a JSON report; - is standard output.")
 
 
 def is_stdout(path: Path | None) -> bool:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from theformalera.cli import common
-from theformalera.cli.specs import deliver
+from theformalera.cli.specs import BareJson, deliver
 from theformalera.project.problems import UsageError
 
 if TYPE_CHECKING:
@@ -19,18 +21,24 @@ if TYPE_CHECKING:
 _MARKS = {"proved": "✓", "narrowed": "~", "fused": "+", "missing": "✗"}
 
 
+@click.command(cls=BareJson, epilog=common.PATHS_HELP)
+@click.argument("spec")
+@common.paths
+@common.json_file
+@click.option("--complete", is_flag=True, help="Exit 1 unless every node is proved in full.")
+@common.jobs
+@common.timeout
+@common.no_cache
 def coverage(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="Such as Qwen/Qwen3.8-27B@1.0.")],
-    paths: common.Paths = None,
-    json: common.JsonFile = None,
-    complete: Annotated[
-        bool, typer.Option("--complete", help="Exit 1 unless every node is proved in full.")
-    ] = False,
-    jobs: common.Jobs = None,
-    timeout: common.Timeout = None,
-    no_cache: common.NoCache = False,
+    spec: str,
+    paths: tuple[Path, ...],
+    json: Path | None,
+    complete: bool,
+    jobs: int | None,
+    timeout: float | None,
+    no_cache: bool,
 ) -> None:
-    """Show which nodes of a spec have a proved kernel."""
+    """Show which nodes of SPEC, such as Qwen/Qwen3.8-27B@1.0, have a proved kernel."""
     from theformalera.emit.report import exit_code
     from theformalera.project.files import open_project
     from theformalera.run.pool import Pool
@@ -38,7 +46,7 @@ def coverage(
     from theformalera.spec import listing
     from theformalera.spec.coverage import Status, bearing_on, rows
 
-    with Pool(open_project(paths or ()), jobs, timeout) as pool:
+    with Pool(open_project(paths), jobs, timeout) as pool:
         prover = Prover(pool, not no_cache)
         with common.progress("reading") as step:
             found = prover.discover()
@@ -60,7 +68,7 @@ def coverage(
     summary = {str(status): counts[status] for status in Status}
     document = {"spec": spec, "complete": whole, "counts": summary, "nodes": [*map(_entry, table)]}
     deliver(json, document, _lines(spec, table, summary))
-    raise typer.Exit(1 if complete and not whole else exit_code([*results, *found.broken]))
+    sys.exit(1 if complete and not whole else exit_code([*results, *found.broken]))
 
 
 def _entry(row: Row) -> dict[str, Any]:

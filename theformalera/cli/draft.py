@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
+from theformalera.cli import common
 from theformalera.cli.init import PROOFS, say
 from theformalera.project.problems import UsageError
 
@@ -16,28 +17,30 @@ if TYPE_CHECKING:
     from theformalera.draft.model import Draft
 
 
-def draft(
-    command: Annotated[
-        list[str],
-        typer.Argument(metavar="-- COMMAND...", help="What launches the kernels: python script.py"),
-    ],
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where to write. Default: the project's kernel folder."),
-    ] = None,
-    seconds: Annotated[
-        float, typer.Option(min=0, metavar="N", help="How long each kernel may be interpreted.")
-    ] = 20,
-    force: Annotated[bool, typer.Option("--force", help="Replace earlier drafts.")] = False,
-) -> None:
-    """Run a command with no GPU, and write an annotation for each kernel that it launches."""
+@click.command()
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@common.path_option("--out", "DIR", "Where to write. Default: the project's kernel folder.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="How long each kernel may be interpreted.",
+)
+@click.option("--force", is_flag=True, help="Replace earlier drafts.")
+def draft(command: tuple[str, ...], out: Path | None, seconds: float, force: bool) -> None:
+    """Run a command with no GPU, and write an annotation for each kernel that it launches.
+
+    For example: theformalera draft -- python script.py
+    """
     from theformalera.draft.recording import record
 
     default, spec_files = _project()
     folder = Path(os.path.abspath(out or default))
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"--out {out}: expected a folder")
-    drafts, code = record(command, seconds, spec_files)
+    drafts, code = record(list(command), seconds, spec_files)
     ending = f"the command exited with status {code}"
     if not drafts:
         hint = ending if code else "run a script or test that launches a Triton kernel"

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from theformalera.cli import common
 from theformalera.project.problems import UsageError
 
 PROOFS = "proofs"
@@ -60,11 +60,9 @@ def _sources(root: Path) -> dict[str, bytes]:
     return sources
 
 
-def init(
-    folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="The repository's root.")
-    ] = Path(),
-) -> None:
+@click.command()
+@click.argument("folder", type=common.PATH, default=".", metavar="[DIR]")
+def init(folder: Path) -> None:
     """Set up an existing repository: write theformalera.toml, and a folder for annotations."""
     from theformalera.emit.files import write_atomically
     from theformalera.project.config import FILE_NAME

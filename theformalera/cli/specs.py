@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json as json_format
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from theformalera.cli import common
 from theformalera.project.problems import UsageError
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from theformalera.spec.node import Spec
 
 
-class BareJson(TyperCommand):
+class BareJson(click.Command):
     """A command whose `--json` means standard output if it is last, or a spec's name follows."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -39,14 +39,14 @@ def deliver(json: Path | None, document: dict[str, Any], lines: Iterable[str]) -
         print("\n".join(printable(line).rstrip() for line in lines))
 
 
-def specs(
-    target: Annotated[
-        str | None,
-        typer.Argument(metavar="[TARGET]", help="A spec, such as ops@1.0, or one of its nodes."),
-    ] = None,
-    json: common.JsonFile = None,
-) -> None:
-    """List the nodes that a kernel can implement, or show one with its formula."""
+@click.command(cls=BareJson)
+@click.argument("target", required=False)
+@common.json_file
+def specs(target: str | None, json: Path | None) -> None:
+    """List the nodes that a kernel can implement, or show one with its formula.
+
+    TARGET is a spec, such as ops@1.0, or one of its nodes.
+    """
     from theformalera.errors import AnnotationError
     from theformalera.spec import catalog, listing
 
@@ -64,7 +64,7 @@ def specs(
         chosen = [listing.find_spec(name, own)] if name else [*catalog.BUILT_IN, *own]
         entries = [{"name": s.name, "nodes": [*map(listing.entry_of, s.nodes)]} for s in chosen]
         deliver(json, {"specs": entries}, _list_lines(entries))
-    raise typer.Exit(0 if whole else 2)
+    sys.exit(0 if whole else 2)
 
 
 def _project_specs() -> tuple[list[Spec], bool]:
