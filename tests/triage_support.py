@@ -114,7 +114,8 @@ def space(warm_pool, tmp_path, monkeypatch, capsys):
         warm_pool.before_import = None
         return nullcontext(warm_pool)
 
-    for module in (checking, proving, triaging, verifying):
+    monkeypatch.setattr(checking, "CheckingPool", turn)
+    for module in (proving, triaging, verifying):
         monkeypatch.setattr(module, "Pool", turn)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))

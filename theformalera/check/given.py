@@ -12,14 +12,14 @@ from typing import Any
 from theformalera.annotation import RECORDED, Annotation, Stage
 from theformalera.check.findings import Findings, Validation, conclude
 from theformalera.check.opening import open_despite
+from theformalera.check.pool import CheckingPool
 from theformalera.check.profiles import check_profiles
-from theformalera.check.project import Checker, preload_for, release_of
+from theformalera.check.project import Checker, release_of
 from theformalera.launch.hints import brief
 from theformalera.launch.kernels import layers
 from theformalera.project.config import Config, ConfigError, find_config, load_config
 from theformalera.project.files import Project, open_project
 from theformalera.project.problems import Problem, UsageError
-from theformalera.run.pool import Pool
 from theformalera.spec.node import DECLARED, Spec
 
 
@@ -38,7 +38,7 @@ def check_given(given: Sequence[Any], triton: str | None, catalog: bool) -> Vali
     version, found = release_of(project.config, triton), [mistakes]
     whole = all(path.suffix == ".toml" for path in paths) and not live and bool(project.files)
     if project.files:
-        with Pool(project, preload=preload_for(project)) as pool:
+        with CheckingPool(project) as pool:
             found += Checker(pool, None, version, catalog).findings(pool.discover().claims)
     if live:
         found += _live(live, project.root, version, catalog)

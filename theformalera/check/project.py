@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,6 @@ from theformalera.check.findings import Findings, Validation, conclude, dotted
 from theformalera.check.profiles import check_profiles
 from theformalera.project.claims import Claim, Failure
 from theformalera.project.config import Config
-from theformalera.project.files import Project
 from theformalera.project.problems import Problem
 from theformalera.results import Reason, Verdict
 from theformalera.run.cache import Cache
@@ -23,23 +20,6 @@ from theformalera.run.pool import Pool
 from theformalera.run.versions import tool_versions
 
 _BATCH = 16
-_PRELOAD = (
-    "torch",
-    "theformalera.check.fields",
-    "theformalera.spec.catalog",
-    "theformalera.prover.vacuity",
-)
-_NEEDS_COMPILER = re.compile(rb"torch\.(compile|library|export|distributed|fx|_)|transformers")
-
-
-def preload_for(project: Project) -> tuple[str, ...]:
-    """What workers need only to check. A file that needs more of torch imports it for itself."""
-    for path in (*project.files, *project.spec_files):
-        with suppress(OSError):
-            if not _NEEDS_COMPILER.search(path.read_bytes()):
-                continue
-        return _PRELOAD
-    return ("theformalera.check.lean", *_PRELOAD)
 
 
 def release_of(config: Config, chosen: str | None = None) -> str:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from theformalera.check.findings import Findings, Validation, conclude
 from theformalera.check.opening import open_despite
+from theformalera.check.pool import CheckingPool
 from theformalera.check.profiles import check_profiles
-from theformalera.check.project import Checker, preload_for, release_of
+from theformalera.check.project import Checker, release_of
 from theformalera.cli import common
 from theformalera.cli.proving import counted
 from theformalera.emit.report import Report, render_json
 from theformalera.emit.wording import printable
 from theformalera.project.problems import Problem
-from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
 
 
@@ -39,7 +39,7 @@ def _validate(
     if project is None:
         return conclude([mistakes], ""), 0
     version = release_of(project.config, triton)
-    with Pool(project, jobs, None, preload_for(project)) as pool, common.progress("checking"):
+    with CheckingPool(project, jobs) as pool, common.progress("checking"):
         prover = Prover(pool, cache)
         discovery = prover.discover()
         found = Checker(pool, prover.cache, version).findings(discovery.claims)

@@ -21,7 +21,7 @@ from theformalera.project.files import Project
 from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason
 from theformalera.run.lean_torch import import_torch
-from theformalera.run.limits import limit_ir, limit_memory
+from theformalera.run.limits import limit_memory
 from theformalera.run.process import DEBUG
 from theformalera.spec.node import Spec
 
@@ -41,7 +41,6 @@ def warm(modules: Sequence[str], lean: bool) -> None:
     # A knob that is set outranks the variable, which many kernel files set for their own tests.
     knobs.runtime.interpret = False
     os.environ.pop("TRITON_INTERPRET", None)
-    limit_ir()
     if lean and "torch" in modules:
         import_torch()
     for name in modules:

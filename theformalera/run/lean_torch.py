@@ -5,12 +5,29 @@ The rest is imported as soon as anything asks for a part of torch that is not th
 
 from __future__ import annotations
 
+import re
 import sys
+from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 _DEFERRED = ("export", "_meta_registrations")
+"""Deferring more upsets the order that torch's circular imports depend on."""
+_LIGHT = {"torch", "triton", "numpy", "theformalera", *sys.stdlib_module_names}
+_IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+_MORE = re.compile(rb"\bkernel\(\s*[\"']|torch\.(compile|library|export|distributed|fx|_)")
+
+
+def suffices(sources: Mapping[Path, bytes]) -> bool:
+    """Guess whether files can do without the rest: they neither name it nor load a library."""
+    own = {part for path in sources for part in (path.stem, path.parent.name)}
+    for source in sources.values():
+        code = re.sub(rb"#.*", b"", source)
+        if _MORE.search(code) or {name.decode() for name in _IMPORT.findall(code)} - _LIGHT - own:
+            return False
+    return True
 
 
 class _Deferral:

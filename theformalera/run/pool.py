@@ -34,7 +34,7 @@ from theformalera.project.claims import Claim, Discovery, Failure, Listing
 from theformalera.project.files import Project
 from theformalera.project.subject import Subject
 from theformalera.results import Reason, Result
-from theformalera.run import inside
+from theformalera.run import inside, lean_torch
 from theformalera.run.process import Died, Process, Raised
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ PRELOAD = ("torch", "theformalera.run.warm")
 _KEPT_HOSTS = 16
 """Hosts beyond this many are dropped after discovery and started again, to keep memory flat."""
 _FEW_FILES = 2
-"""With more, all of torch is imported at once, lest each file's host have to import the rest."""
+"""With more that may need all of torch, it is imported at once, and not by each file's host."""
 _SHORTEST_IMPORT_LIMIT = 5.0
 _MOST_SUGGESTED_FILES = 20
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -60,7 +60,10 @@ def worker_environment() -> dict[str, str]:
 
 
 class Pool:
-    """Starts no process until one is needed. `preload` names the modules that workers inherit."""
+    """Starts no process until one is needed. `preload` names the modules that workers inherit.
+
+    Unless hosts are to be kept for later jobs (`keep`), a file's only job runs in its host.
+    """
 
     def __init__(
         self,
@@ -68,6 +71,7 @@ class Pool:
         jobs: int | None = None,
         timeout: float | None = None,
         preload: Sequence[str] = PRELOAD,
+        keep: bool = True,
     ) -> None:
         self.project = project
         self.jobs = jobs or default_jobs()
@@ -75,7 +79,7 @@ class Pool:
         self.listings: dict[Path, Listing] = {}
         self.before_import: Callable[[], None] | None = None
         """A picklable function that each host calls first, to change its `sys.path`, say."""
-        self._preload = tuple(preload)
+        self._preload, self._keep = tuple(preload), keep
         self._root: Process | None = None
         self._hosts: dict[Path, Process] = {}
         self._host_locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -184,6 +188,15 @@ class Pool:
         self._root = Process.start(worker_environment())
         return self._root
 
+    def _prepare(self, root: Process) -> None:
+        root.call(inside.warm, self._preload, self._is_lean())
+
+    def _sources(self) -> dict[Path, bytes]:
+        return {path: _contents(path) for path in (*self.project.files, *self.project.spec_files)}
+
+    def _is_lean(self) -> bool:
+        return len(self.project.files) <= _FEW_FILES or lean_torch.suffices(self._sources())
+
     def warm(self) -> Process:
         """The process that has imported the libraries, started if need be."""
         with self._root_lock:
@@ -195,7 +208,7 @@ class Pool:
                 self._root.kill()
             root = self._starter.submit(self._start_root).result()
             try:
-                root.call(inside.warm, self._preload, len(self.project.files) <= _FEW_FILES)
+                self._prepare(root)
             except Raised:
                 root.kill()
                 raise
@@ -252,7 +265,7 @@ class Pool:
                 if listing.claims != self.listings[path].claims:
                     self._release(path)
                     return Failure(Reason.IMPORT, "the file's annotations changed during the run")
-            if is_only and len(self._hosts) > _KEPT_HOSTS:
+            if is_only and (not self._keep or len(self._hosts) > _KEPT_HOSTS):
                 return self._hosts.pop(path)
             return self._hosts[path].fork()
 

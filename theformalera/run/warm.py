@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from theformalera.frontend import compiler
+from theformalera.run.limits import limit_ir
 from theformalera.solver import backend
 
 for _name in (
@@ -18,5 +19,6 @@ for _name in (
     "numpy.random",
 ):
     import_module(_name)
+limit_ir()
 backend.warm_up()
 compiler._context()

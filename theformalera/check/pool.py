@@ -1,0 +1,104 @@
+"""A pool for checking, which waits for torch only where torch is used.
+
+Importing torch takes longer than checking a whole project. So each file and job is first tried
+without it (`run.absent_torch`), and whatever fails there is done again in a second pool, which has
+torch. That one starts at once if a file declares a spec, since a spec is checked by tracing it.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from theformalera.project.claims import Claim, Failure, Listing
+from theformalera.project.files import Project
+from theformalera.project.subject import Subject
+from theformalera.results import Reason
+from theformalera.run import absent_torch, inside
+from theformalera.run.pool import Pool
+from theformalera.run.process import Died, Process, Raised
+
+T = TypeVar("T")
+_CHECKING = ("theformalera.check.jobs", "theformalera.check.fields", "theformalera.spec.catalog")
+_TRACING = ("torch", "theformalera.prover.vacuity")
+
+
+class CheckingPool(Pool):
+    def __init__(self, project: Project, jobs: int | None = None) -> None:
+        super().__init__(project, jobs, keep=False)
+        self._need_torch: set[Path] = set()
+        self._background = ThreadPoolExecutor(1)
+        # Everything waits for torch in the end, so its import gets a core of its own.
+        self._cores = threading.Semaphore(self.jobs)
+        self._full = Pool(project, jobs, preload=(*_TRACING, *_CHECKING), keep=False)
+
+    def close(self) -> None:
+        self._full.close()
+        super().close()
+        self._background.shutdown()
+
+    def map(
+        self,
+        job: Callable[[Subject], T],
+        claims: Sequence[Claim],
+        done: Callable[[Claim, T | Failure], None] | None = None,
+    ) -> list[T | Failure]:
+        """The claims that can do without torch go first, while it is being imported."""
+        ordered = sorted(claims, key=self._may_trace)
+        answers = dict(zip(ordered, super().map(job, ordered, done), strict=True))
+        return [answers[claim] for claim in claims]
+
+    def _may_trace(self, claim: Claim) -> bool:
+        listing = self.listings[claim.path]
+        return bool(listing.specs or listing.imported_specs or self.spec_files(claim))
+
+    def _prepare(self, root: Process) -> None:
+        if any(b"Spec(" in source for source in self._sources().values()):
+            self._background.submit(self._import_torch)
+        root.call(inside.warm, _CHECKING, False)
+        root.call(absent_torch.withhold)
+
+    def _import_torch(self) -> None:
+        with self._cores:
+            self._full.warm()
+
+    def _core(self) -> threading.Semaphore:
+        """None is taken until the processes have been started. A job reports a failure to start."""
+        with suppress(Died, Raised, OSError):
+            self.warm()
+        return self._cores
+
+    def _survey(self, path: Path) -> Listing:
+        # Where one file uses torch as it is imported, its neighbours mostly do too.
+        if not self._need_torch:
+            with self._core():
+                listing = super()._survey(path)
+            if not _is_doubtful(listing.failure):
+                return listing
+        self._need_torch.add(path)
+        return self._full._survey(path)
+
+    def _run(self, job: Callable[[Subject], T], claim: Claim, is_only: bool) -> T | Failure:
+        if self._may_trace(claim):
+            self._full.listings = self.listings
+            return self._full._run(job, claim, is_only)
+        return super()._run(job, claim, is_only)
+
+    def _call(
+        self, path: Path, is_only: bool, function: Callable[..., T], *arguments: Any
+    ) -> T | Failure:
+        if path not in self._need_torch:
+            with self._core():
+                answer = super()._call(path, is_only, function, *arguments)
+            if not (isinstance(answer, Failure) and _is_doubtful(answer)):
+                return answer
+        self._full.listings = self.listings
+        return self._full._call(path, is_only, function, *arguments)
+
+
+def _is_doubtful(failure: Failure | None) -> bool:
+    return failure is not None and failure.reason is not Reason.TIMEOUT
