@@ -16,6 +16,7 @@ from theformalera.frontend.compiler import (
 )
 from theformalera.frontend.ir import Module, walk
 from theformalera.launch.model import Launch
+from theformalera.prover.absorption import absorbs
 from theformalera.prover.execute.tiles import fits
 from theformalera.results import Caution
 from theformalera.solver.context import Context
@@ -58,9 +59,11 @@ def _outline(module: Module) -> set[object]:
 
 def only_promotes(launch: Launch, names: frozenset[str]) -> bool:
     """Whether making these arguments i64 adds nothing but promotions: no cast, branch or error."""
-    plain = _outline(compile_launch(launch))
+    plain = compile_launch(launch)
+    if not names or absorbs(launch, names, as_i64=True):
+        return True
     try:
-        return not names or _outline(compile_launch(launch, names)) == plain
+        return _outline(compile_launch(launch, names)) == _outline(plain)
     except CompileError:
         return False
 
@@ -75,9 +78,12 @@ def _subsets(names: Iterable[str], what: str) -> Iterator[frozenset[str]]:
 
 def widths(context: Context, launch: Launch) -> list[Typing]:
     arguments = integer_arguments(launch)
-    names = frozenset(
-        n for n in sorted(may_widen(launch)) if not context.proves(fits(arguments[n], 32))
-    )
+    bounded = frozenset().union(*(fact.free for fact in context.facts))
+
+    def is_narrow(value: Term) -> bool:
+        return (value.op != "var" or value in bounded) and context.proves(fits(value, 32))
+
+    names = frozenset(n for n in sorted(may_widen(launch)) if not is_narrow(arguments[n]))
     if only_promotes(launch, names):
         return [Typing(either=names)]
     typings = []
@@ -139,7 +145,9 @@ def _changes(plain: Module, special: Module | CompileError) -> bool:
 def changed_by_one(launch: Launch) -> set[str]:
     """The arguments whose being the constexpr 1 does more than fold scalar arithmetic."""
     names, plain = may_specialise(launch), compile_launch(launch)
-    if not names or not _changes(plain, _at_one(launch, names)):
+    if not names or absorbs(launch, names, as_i64=False):
+        return set()
+    if not _changes(plain, _at_one(launch, names)):
         return set()
     return {n for n in sorted(names) if _changes(plain, _at_one(launch, frozenset({n})))} or set(
         names
