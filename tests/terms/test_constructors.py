@@ -7,6 +7,7 @@ from term_support import EVERY, FUNCTIONS, VARIABLES, Draw, at, close
 from theformalera.terms import binders, ints, logic, reals
 from theformalera.terms.core import subterms, var
 from theformalera.terms.evaluate import evaluate_value
+from theformalera.terms.remainders import digits
 from theformalera.terms.rewrite import substitute
 
 SEEDS = range(4)
@@ -84,3 +85,21 @@ def test_a_power_of_two_is_exact_over_its_range():
     exponent = VARIABLES[1]
     assert (at(logic.power_of_two(exponent)) == 2 ** EVERY["b"]).all()
     assert logic.power_of_two(ints.const(63)).data == 2**63
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_digits_of_zero_are_zero(seed):
+    draw, parted = Draw(seed), 0
+    for _ in range(300):
+        parts = [v * draw.choice((-24, -7, -1, 0, 1, 3, 4, 8, 12)) for v in VARIABLES]
+        term = ints.total(parts) + draw.randint(-9, 9)
+        found = digits(term)
+        assert not any(at(digit)[at(term) == 0].any() for digit in found), term
+        parted += len(found) > 1
+    assert parted > 5
+
+
+def test_digits_that_can_carry_are_not_parted():
+    a, _, _, d = VARIABLES
+    assert digits(4 * a + d) == [d, a]
+    assert digits(3 * a + d) == [3 * a + d]

@@ -100,6 +100,17 @@ def _backend() -> tuple[Any, Any, Any]:
 
 
 @cache
+def _lowering() -> tuple[Any, Any]:
+    _, backend, options = _backend()
+    return backend.get_codegen_implementation(options), backend.get_module_map()
+
+
+def warm_up() -> None:
+    """Pay for the compiler's start, so that forked workers need not."""
+    _context(), _lowering()
+
+
+@cache
 def _context() -> Any:
     from triton._C.libtriton import ir
 
@@ -198,8 +209,8 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
     from triton.compiler import ASTSource
     from triton.compiler.errors import CompilationError
 
-    target, backend, options = _backend()
-    codegen, modules = backend.get_codegen_implementation(options), backend.get_module_map()
+    target, _, options = _backend()
+    codegen, modules = _lowering()
 
     def lowered() -> Any:
         """None if Triton's verifier rejects the IR, which it reports with no detail."""

@@ -21,6 +21,13 @@ _ALIAS = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
 _FILE_LINE = re.compile(rf"({_STRING}):(\d+):\d+")
 _TOKEN = re.compile(rf"{_STRING}|->|[,<>()\[\]{{}}]")
 _NUMBER = re.compile(r"(-?[\d.]+(?:[eE][-+]?\d+)?|0x[\dA-Fa-f]+)(?: : (.*))?$")
+_ESCAPE = re.compile(rb"\\([\dA-F]{2}|.)")
+_TILE = re.compile(r"(?:tensor<((?:\d+x)*)(.*)>|((?:\d+x)+)(.*))")
+_POINTER = re.compile(r"!tt\.(ptr|tensordesc)<(.*?)(?:, \d+)?>")
+_ELEMENT = re.compile(r"[su]?i\d+|b?f\d+\w*")
+_SPLAT = re.compile(r"dense<(.*)> : (.*)")
+_ARRAY = re.compile(r"array<\w+(?:: (.*))?>")
+_LOCATION = re.compile(rf"{_STRING}|(#loc\d*)")
 _FLOAT_FORMATS = {"f64": ("<Q", "<d"), "f32": ("<I", "<f"), "f16": ("<H", "<e")}
 
 
@@ -44,20 +51,20 @@ def _string(text: str) -> str:
     def unescape(match: re.Match[bytes]) -> bytes:
         return bytes.fromhex(match[1].decode()) if len(match[1]) == 2 else match[1]
 
-    raw = re.sub(rb"\\([\dA-F]{2}|.)", unescape, text[1:-1].encode())
+    raw = _ESCAPE.sub(unescape, text[1:-1].encode())
     return raw.decode(errors="replace")
 
 
 @cache
 def parse_type(text: str) -> Type:
-    if tile := re.fullmatch(r"(?:tensor<((?:\d+x)*)(.*)>|((?:\d+x)+)(.*))", text):
+    if tile := _TILE.fullmatch(text):
         inner = parse_type(tile[2] or tile[4])
         shape = tuple(int(n) for n in (tile[1] or tile[3] or "").split("x") if n)
         return Type(inner.element, shape, inner.pointer)
-    if pointer := re.fullmatch(r"!tt\.(ptr|tensordesc)<(.*?)(?:, \d+)?>", text):
+    if pointer := _POINTER.fullmatch(text):
         inner = parse_type(pointer[2])
         return Type(inner.element, (), True, inner.shape or None)
-    if not re.fullmatch(r"[su]?i\d+|b?f\d+\w*", text):
+    if not _ELEMENT.fullmatch(text):
         raise Unsupported(f"the IR type {text}")
     return Type(text)
 
@@ -83,11 +90,11 @@ def _number(digits: str, kind: str) -> int | float:
 
 
 def _attribute(text: str) -> Any:
-    if splat := re.fullmatch(r"dense<(.*)> : (.*)", text):
+    if splat := _SPLAT.fullmatch(text):
         if splat[1].startswith("["):
             return [_attribute(f"{item} : {splat[2]}") for item in _items(splat[1][1:-1])]
         return _attribute(splat[1] if splat[1] in ("true", "false") else f"{splat[1]} : {splat[2]}")
-    if array := re.fullmatch(r"array<\w+(?:: (.*))?>", text):
+    if array := _ARRAY.fullmatch(text):
         return [_attribute(item) for item in _items(array[1] or "")]
     if number := _NUMBER.match(text):
         return _number(number[1], number[2] or "i64")
@@ -104,6 +111,8 @@ def _attributes(text: str | None) -> dict[str, Any]:
 
 
 def _result_names(text: str | None) -> tuple[str, ...]:
+    if text and "," not in text and ":" not in text:
+        return (text,)
     names: list[str] = []
     for item in _items(text or ""):
         name, _, count = item.partition(":")
@@ -122,10 +131,10 @@ class _Reader:
         for _ in range(len(self.aliases) + 1):
             if found := _FILE_LINE.search(location):
                 return Place(_string(found[1]), int(found[2]))
-            alias = re.search(r"#loc\d*", re.sub(_STRING, "", location))
+            alias = next(filter(None, _LOCATION.findall(location)), None)
             if alias is None:
                 break
-            location = self.aliases.get(alias.group(), "")
+            location = self.aliases.get(alias, "")
         return None
 
     def region(self) -> tuple[Region, str]:
@@ -167,13 +176,13 @@ class _Reader:
             raise Unsupported(f"the IR line {line[:80]!r}")
         return Op(
             name=head[2],
-            operands=tuple(_items(head[3])),
+            operands=tuple(head[3].split(", ")) if head[3] else (),
             results=_result_names(head[1]),
             operand_types=_types(tail[2]),
             result_types=_types(tail[3]),
             attributes=_attributes(head[5]) | _attributes(tail[1]),
             regions=tuple(regions),
-            successors=tuple(_items(head[4] or "")),
+            successors=tuple(_items(head[4])) if head[4] else (),
             place=self.place(tail[4]),
         )
 

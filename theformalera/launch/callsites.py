@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from types import ModuleType
 from typing import Any
 
+from theformalera import syntax
 from theformalera.launch.kernels import Kernel, layers
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_LAUNCH = re.compile(r"\](?:[\s)\\]|#.*\n)*\(")
 _UNKNOWN = object()
 
 
@@ -45,13 +48,23 @@ def launches(kernel: Kernel) -> list[dict[str, Any]]:
 @cache
 def _calls(source: str) -> list[tuple[str, ast.Call, frozenset[str]]]:
     try:
-        return list(_walk(ast.parse(source), frozenset()))
+        lines = {source.count("\n", 0, found.start()) + 1 for found in _LAUNCH.finditer(source)}
+        return list(_walk(syntax.parse(source), frozenset(), lines)) if lines else []
     except (SyntaxError, ValueError):
         return []
 
 
-def _walk(node: ast.AST, local: frozenset[str]) -> Iterator[tuple[str, ast.Call, frozenset[str]]]:
-    """Each `name[grid](...)` or `wrapper(name)[grid](...)`, with the names that are local there."""
+def _walk(
+    node: ast.AST, local: frozenset[str], lines: set[int]
+) -> Iterator[tuple[str, ast.Call, frozenset[str]]]:
+    """Each `name[grid](...)` or `wrapper(name)[grid](...)`, with the names that are local there.
+
+    Only code that touches one of these lines can hold one.
+    """
+    if isinstance(node, ast.stmt | ast.expr):
+        start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        if lines.isdisjoint(range(start, (node.end_lineno or start) + 1)):
+            return
     if isinstance(node, (*_SCOPES, *_COMPREHENSIONS, ast.For)):
         inside = list(ast.walk(node))
         local |= {n.arg for n in inside if isinstance(n, ast.arg)}
@@ -63,7 +76,7 @@ def _walk(node: ast.AST, local: frozenset[str]) -> Iterator[tuple[str, ast.Call,
         if isinstance(launched, ast.Name):
             yield launched.id, node, local
     for child in ast.iter_child_nodes(node):
-        yield from _walk(child, local)
+        yield from _walk(child, local, lines)
 
 
 def _constant(node: ast.expr, scope: Mapping[str, Any], local: frozenset[str]) -> Any:

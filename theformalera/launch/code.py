@@ -17,6 +17,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from theformalera import syntax
 from theformalera.launch.sources import plain_data
 from theformalera.spec.node import DECLARED, Node, NodeFunction, Spec
 
@@ -50,7 +51,7 @@ def _is_versioned(module: Any) -> bool:
 @functools.cache
 def _definitions(source: str) -> dict[int, list[ast.AST]]:
     found: dict[int, list[ast.AST]] = {}
-    for node in ast.walk(ast.parse(source.removeprefix("\ufeff"))):
+    for node in ast.walk(syntax.parse(source.removeprefix("\ufeff"))):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
             lines = [node.lineno, *(d.lineno for d in getattr(node, "decorator_list", ()))]
             found.setdefault(min(lines), []).append(node)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from theformalera import syntax
 from theformalera.annotation import Annotation, LibraryKernel, Stage
 from theformalera.errors import AnnotationError, Place
 from theformalera.launch.hints import brief
@@ -42,7 +43,7 @@ class Kernel:
 
     @cached_property
     def tree(self) -> ast.FunctionDef:
-        definition = ast.parse(self.jit.src).body[0]
+        definition = syntax.parse(self.jit.src).body[0]
         assert isinstance(definition, ast.FunctionDef)
         return definition
 

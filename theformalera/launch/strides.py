@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from theformalera.launch.model import LARGEST_SPAN, Buffer
 from theformalera.terms import ints
 from theformalera.terms.core import Index, Term
@@ -46,6 +48,18 @@ def nesting(buffer: Buffer) -> Term:
         )
         conditions.append(any_of(not_(involved), clears(buffer, d)))
     return all_of(*conditions)
+
+
+def nested(buffer: Buffer, given_nesting: bool = False) -> Term:
+    """Whether every dim clears, and no stride is negative.
+
+    Given `nesting`, it is enough that the fixed dims clear one another: a fixed dim with no free
+    one inside it gains no span from them.
+    """
+    kept = [d for d in range(len(buffer.sizes)) if not (given_nesting and d in buffer.free)]
+    sizes, strides = (tuple(part[d] for d in kept) for part in (buffer.sizes, buffer.strides))
+    part = replace(buffer, sizes=sizes, strides=strides, free=())
+    return all_of(*(clears(part, d) for d in range(len(kept))), *(le(0, s) for s in buffer.strides))
 
 
 def unpadded(buffer: Buffer) -> Term:

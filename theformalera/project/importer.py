@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from theformalera import annotation
+from theformalera import annotation, syntax
 from theformalera.annotation import Annotation
 from theformalera.check.leniency import accept_any_autotune_name
 from theformalera.project import GUARD_MODULE, reads
@@ -32,6 +33,7 @@ class Declared:
 
 _DECLARED: dict[ModuleType, Declared] = {}
 _OWNED: set[Annotation | Spec] = set()
+_RELATIVE = re.compile(r"\bfrom[\s\\]*\.")
 
 
 def prepare(search: Sequence[Path], guard_modules: Sequence[str]) -> None:
@@ -104,8 +106,12 @@ def _import(path: Path) -> ModuleType:
 
 def _packages(path: Path) -> list[Path]:
     """The folders that are packages around a file, outermost first."""
-    tree = ast.parse(path.read_bytes(), str(path))
-    depth = max((n.level for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)), default=0)
+    try:
+        source = importlib.util.decode_source(path.read_bytes())
+        nodes = ast.walk(syntax.parse(source)) if _RELATIVE.search(source) else ()
+    except (SyntaxError, ValueError):
+        nodes = ()  # Importing the file reports it.
+    depth = max((n.level for n in nodes if isinstance(n, ast.ImportFrom)), default=0)
     packages: list[Path] = []
     for folder in path.parents[:-1]:
         if len(packages) >= depth and not (folder / "__init__.py").is_file():

@@ -21,4 +21,4 @@ for _name in (
     import_module(_name)
 limit_ir()
 backend.warm_up()
-compiler._context()
+compiler.warm_up()

@@ -5,17 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from theformalera.terms import ints
-from theformalera.terms.core import Bound, Term
-from theformalera.terms.ints import Monomial, Poly
-
-
-def _least(monomial: Monomial, coefficient: int) -> Bound:
-    if len(monomial) == 1:
-        return coefficient * (monomial[0].lo if coefficient > 0 else monomial[0].hi)
-    span: tuple[Bound, Bound] = (coefficient, coefficient)
-    for atom in monomial:
-        span = ints.times(span, (atom.lo, atom.hi))
-    return span[0]
+from theformalera.terms.core import Term
+from theformalera.terms.ints import Poly
 
 
 def follows(goal: Poly, hypotheses: Sequence[Term], depth: int = 2) -> bool:
@@ -23,7 +14,7 @@ def follows(goal: Poly, hypotheses: Sequence[Term], depth: int = 2) -> bool:
 
     It does if, less some positive multiples of hypotheses, its interval has no negative number.
     """
-    if sum(_least(m, c) for m, c in goal.items() if c) >= 0:
+    if sum([c * ints.interval(m)[c < 0] for m, c in goal.items() if c]) >= 0:
         return True
     if depth == 0:
         return False

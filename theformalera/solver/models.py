@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from theformalera.launch.model import Axiom
@@ -67,10 +68,14 @@ class _Search:
     def __init__(self, ground: Ground, asked: Sequence[Term]) -> None:
         self.nonlinear = any(map(smtlib.is_nonlinear, ground.terms))
         self.exact = smtlib.query(ground, exact=True)
-        self.relaxed = smtlib.query(ground, exact=False) + products.lemmas(ground.terms)
+        self.ground = ground
         unknowns = [t for t in ground.terms if t.op in ("var", "app")]
         wanted = (*unknowns, *(i for t in unknowns for i in t.args), *asked)
         self.read = [t for t in dict.fromkeys(wanted) if t.op != "const"]
+
+    @cached_property
+    def relaxed(self) -> str:
+        return smtlib.query(self.ground, exact=False) + products.lemmas(self.ground.terms)
 
     def run(self, extra: str, effort: int) -> Model | Answer:
         if self.nonlinear and backend.check(self.relaxed + extra, _STEP_EFFORT) is Answer.UNSAT:

@@ -11,7 +11,7 @@ from functools import cache
 
 from theformalera.solver.smtlib import integer, name, polynomial, product, within
 from theformalera.terms import ints
-from theformalera.terms.core import Bound, Term, by_id
+from theformalera.terms.core import Term, by_id
 from theformalera.terms.ints import Monomial, Poly
 
 _FEW_VALUES = 32
@@ -26,13 +26,6 @@ def _with(monomial: Monomial, factor: Term) -> Monomial:
 
 def _factorings(monomial: Monomial) -> list[tuple[Term, Monomial]]:
     return [(f, monomial[:n] + monomial[n + 1 :]) for n, f in enumerate(monomial)]
-
-
-def _interval(monomial: Monomial) -> tuple[Bound, Bound]:
-    span: tuple[Bound, Bound] = (1, 1)
-    for atom in monomial:
-        span = ints.times(span, (atom.lo, atom.hi))
-    return span
 
 
 @cache
@@ -52,9 +45,9 @@ def _scaled(
 @cache
 def _basic(monomial: Monomial) -> str:
     """What holds of one product whatever else the query says."""
-    text = within(product(monomial), *_interval(monomial))
+    text = within(product(monomial), *ints.interval(monomial))
     for factor, rest in _factorings(monomial):
-        lo, hi = _interval(rest)
+        lo, hi = ints.interval(rest)
         ends = [int(end) for end in (lo, hi) if abs(end) < ints.INF]
         thresholds = {v for v in (-1, 0, 1, 2, *ends) if lo <= v <= hi}
         at_least, at_most = (tuple(sorted(thresholds - {end})) for end in (hi, lo))

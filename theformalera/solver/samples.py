@@ -10,6 +10,7 @@ import functools
 import math
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,9 @@ Column = np.ndarray
 
 _EXACT = 2.0**52
 _TINY = 1e-7
-_SPREAD = np.random.default_rng(0).random((2, 8192 + COUNT))
+_SCALES, _SHARES = np.random.default_rng(0).random((2, 8192 + COUNT))
+_SIZE_REACH = 2 ** (11 * _SCALES**0.6)
+_INDEX_REACH = np.where(_SCALES > 0.93, 2**13, 2 ** (10 * _SCALES**2.5))
 _ROWS = np.arange(COUNT)
 _OPERATORS: dict[str, Callable[..., Column]] = {
     "div": lambda a, b: np.where(b == 0, 0, a // np.where(b == 0, 1, b)),
@@ -49,13 +52,12 @@ _OPERATORS: dict[str, Callable[..., Column]] = {
 
 def _unknown(term: Term, args: list[Column]) -> Column:
     """Small values, equal for equal arguments. Sizes start at 1 and lean larger than indices."""
-    position = np.full(
-        COUNT,
-        (zlib.crc32(term.data.encode()) if term.op in ("var", "app") else term.id * 131) % 8192,
-    )
+    start: Any = zlib.crc32(term.data.encode()) if term.op in ("var", "app") else term.id * 131
+    start %= 8192
     for arg in args:
-        position = (position * 31 + arg.astype(np.int64) * 397) % 8192
-    scale, share = _SPREAD[:, position + _ROWS]
+        start = (start * 31 + arg.astype(np.int64) * 397) % 8192
+    position = start + _ROWS if args else slice(start, start + COUNT)
+    scale, share = _SCALES[position], _SHARES[position]
     if term.sort is Sort.BOOL:
         return share < 0.5
     if term.sort is Sort.REAL:
@@ -66,7 +68,7 @@ def _unknown(term: Term, args: list[Column]) -> Column:
             else max(signs) or min(signs)
         )
     lo = max(term.lo, -1 if term.op == "var" else min(0, term.hi))
-    reach = 2 ** (11 * scale**0.6 if lo > 0 else 10 * scale**2.5)
+    reach = (_SIZE_REACH if lo > 0 else _INDEX_REACH)[position]
     values = np.floor(share * np.minimum(reach, float(term.hi - lo + 1)))
     return (
         values + lo if lo >= 0 else np.where(scale > 0.98, lo, np.minimum(values, float(term.hi)))
@@ -112,9 +114,10 @@ def satisfying(formulas: list[Term], among: Column | None) -> Column | None:
     """Which of these assignments satisfy the formulas. None if none does, or it cannot be told."""
     for formula in formulas:
         holds = None if among is None else column(formula)
-        if among is None or holds is None or not (among := among & holds).any():
+        if among is None or holds is None:
             return None
-    return among
+        among = among & holds
+    return among if among is not None and np.count_nonzero(among) else None
 
 
 EVERY = np.ones(COUNT, dtype=bool)

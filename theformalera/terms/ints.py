@@ -12,6 +12,7 @@ Poly = dict[Monomial, int]
 INF = math.inf
 
 
+@cache
 def const(value: int) -> Term:
     return make("const", Sort.INT, (), value, value, value)
 
@@ -30,42 +31,52 @@ def value_of(term: Term) -> int | None:
 
 def times(a: tuple[Bound, Bound], b: tuple[Bound, Bound]) -> tuple[Bound, Bound]:
     """Multiply two intervals."""
+    if a[0] > 0 and b[0] > 0:
+        return a[0] * b[0], a[1] * b[1]
     corners = [x * y if x and y else 0 for x in a for y in b]
     return min(corners), max(corners)
 
 
-def _rank(item: tuple[Monomial, int]) -> list[int]:
-    return [atom.id for atom in item[0]]
+@cache
+def _rank(monomial: Monomial) -> tuple[int, ...]:
+    return tuple(map(by_id, monomial))
+
+
+@cache
+def interval(monomial: Monomial) -> tuple[Bound, Bound]:
+    """The interval of a product of atoms."""
+    if len(monomial) < 2:
+        return (monomial[0].lo, monomial[0].hi) if monomial else (1, 1)
+    return times(interval(monomial[:-1]), (monomial[-1].lo, monomial[-1].hi))
 
 
 def from_poly(poly: Poly) -> Term:
     """Return the term of a polynomial."""
-    items = [item for item in poly.items() if item[1]]
-    if not items:
+    monomials = sorted(filter(poly.get, poly), key=_rank)
+    if not monomials:
         return ZERO
-    if len(items) == 1:
-        monomial, coefficient = items[0]
+    if len(monomials) == 1:
+        monomial = monomials[0]
         if not monomial:
-            return const(coefficient)
-        if coefficient == 1 and len(monomial) == 1:
+            return const(poly[monomial])
+        if poly[monomial] == 1 and len(monomial) == 1:
             return monomial[0]
-    items.sort(key=_rank)
-    return _polynomial(tuple(items))
+    return _polynomial(tuple(zip(monomials, map(poly.__getitem__, monomials), strict=True)))
 
 
 @cache
 def _polynomial(items: tuple[tuple[Monomial, int], ...]) -> Term:
     lo: Bound = 0
     hi: Bound = 0
-    for monomial, coefficient in items:
-        span: tuple[Bound, Bound] = (coefficient, coefficient)
-        for atom in monomial:
-            span = times(span, (atom.lo, atom.hi))
-        lo, hi = lo + span[0], hi + span[1]
-    atoms = tuple(dict.fromkeys(atom for monomial, _ in items for atom in monomial))
-    return make("poly", Sort.INT, atoms, items, lo, hi)
+    atoms: Monomial = ()
+    for monomial, c in items:
+        least, most = interval(monomial)
+        lo, hi = (lo + c * least, hi + c * most) if c > 0 else (lo + c * most, hi + c * least)
+        atoms += monomial
+    return make("poly", Sort.INT, tuple(dict.fromkeys(atoms)), items, lo, hi)
 
 
+@cache
 def add(a: Term | int, b: Term | int, scale: int = 1) -> Term:
     """Return `a + scale * b`."""
     poly = dict(lift(a).poly)
@@ -87,6 +98,7 @@ def poly_product(a: Poly, b: Poly) -> Poly:
     return poly
 
 
+@cache
 def mul(a: Term | int, b: Term | int) -> Term:
     return from_poly(poly_product(lift(a).poly, lift(b).poly))
 
@@ -109,16 +121,20 @@ def without(monomial: Monomial, factor: Monomial) -> Monomial | None:
     return tuple(rest)
 
 
+@cache
 def split(a: Term, b: Term) -> tuple[Term, Term]:
     """Return `q, r` with `a == q * b + r`, where `q` takes the terms that `b` plainly divides."""
     if b is ZERO:
         return ZERO, a
-    lead, scale = max(b.poly.items(), key=lambda item: (len(item[0]), _rank(item)[::-1]))
+    lead = max(b.poly, key=lambda monomial: (len(monomial), _rank(monomial)[::-1]))
+    scale = b.poly[lead]
     quotient: Poly = {}
     for monomial, coefficient in a.poly.items():
         rest = without(monomial, lead)
         if rest is not None and coefficient % scale == 0:
             quotient[rest] = coefficient // scale
+    if not quotient:
+        return ZERO, a
     q = from_poly(quotient)
     return q, a - q * b
 

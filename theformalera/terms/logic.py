@@ -72,6 +72,7 @@ def le(a: Term | int, b: Term | int) -> Term:
     return nonnegative(ints.sub(b, a))
 
 
+@cache
 def lt(a: Term | int, b: Term | int) -> Term:
     return nonnegative(ints.sub(b, a) - 1)
 
@@ -84,6 +85,7 @@ def ne(a: Term | int, b: Term | int) -> Term:
     return not_(eq(a, b))
 
 
+@cache
 def below(index: Term, size: Term | int) -> Term:
     """Return `0 <= index < size`."""
     return all_of(nonnegative(index), lt(index, size))
@@ -134,10 +136,12 @@ def _connect(op: str, unit: Term, absorbing: Term, parts: tuple[Term, ...]) -> T
     return make(op, Sort.BOOL, tuple(args))
 
 
+@cache
 def all_of(*parts: Term) -> Term:
     return _connect("and", TRUE, FALSE, parts)
 
 
+@cache
 def any_of(*parts: Term) -> Term:
     return _connect("or", FALSE, TRUE, parts)
 

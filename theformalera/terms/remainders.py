@@ -44,6 +44,18 @@ def congruent(term: Term, d: Term) -> Term:
     return rebuild(term, tuple(map(bare, term.args))) if term.op == "poly" else bare(term)
 
 
+def digits(term: Term) -> list[Term]:
+    """Parts of a polynomial that are each 0 if it is.
+
+    Where it is `g * x + y` with `-g < y < g`, it is 0 only if `x` and `y` both are.
+    """
+    for g in sorted({abs(c) for monomial, c in term.poly.items() if monomial} - {1}):
+        x, y = ints.split(term, ints.const(g))
+        if y is not ints.ZERO and -g < y.lo and y.hi < g:
+            return [y, *digits(x)]
+    return [term]
+
+
 def shared_factors(a: Term, d: Term) -> list[int]:
     """The proper factors of a constant divisor that a coefficient of the dividend shares."""
     if d.op != "const":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from theformalera.terms import ints, logic, reals
 from theformalera.terms.core import BINDERS, Index, Sort, Term, fresh, make, var
@@ -32,17 +33,20 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
 
 def rebuild(term: Term, args: Index) -> Term:
     """Return the term with these operands in place of its own."""
-    if args == term.args:
-        return term
+    return term if args == term.args else _rebuilt(term, args)
+
+
+@cache
+def _rebuilt(term: Term, args: Index) -> Term:
     if term.op == "poly":
         new = dict(zip(term.args, args, strict=True))
         poly: ints.Poly = {}
         for monomial, coefficient in term.data:
-            part: ints.Poly = {(): coefficient}
-            for atom in monomial:
+            part: ints.Poly = new[monomial[0]].poly if monomial else {(): 1}
+            for atom in monomial[1:]:
                 part = ints.poly_product(part, new[atom].poly)
             for key, value in part.items():
-                poly[key] = poly.get(key, 0) + value
+                poly[key] = poly.get(key, 0) + coefficient * value
         return ints.from_poly(poly)
     if term.op in _BUILDERS:
         return _BUILDERS[term.op](*args)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from theformalera.frontend.ir import Type
 from theformalera.terms import logic, values
@@ -17,6 +18,7 @@ from theformalera.terms.rewrite import assign
 from theformalera.terms.values import Value
 
 
+@cache
 def lanes(shape: tuple[int, ...]) -> Index:
     return tuple(var(f"lane.{axis}", 0, size - 1) for axis, size in enumerate(shape))
 
@@ -106,6 +108,8 @@ def sort_of(kind: Type) -> Sort:
 
 
 def fits(term: Term, bits: int) -> Term:
+    if -(2 ** (bits - 1)) <= term.lo and term.hi < 2 ** (bits - 1):
+        return logic.TRUE
     return all_of(le(-(2 ** (bits - 1)), term), lt(term, 2 ** (bits - 1)))
 
 

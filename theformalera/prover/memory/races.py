@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from theformalera.launch.model import Buffer, View
-from theformalera.launch.strides import clears, nesting
+from theformalera.launch.strides import nested, nesting
 from theformalera.prover.algebra.equality import equal_values
 from theformalera.prover.memory.access import Access, Kind, shared_loops
 from theformalera.prover.memory.state import Memory
@@ -15,7 +15,8 @@ from theformalera.prover.outcome import Gap
 from theformalera.results import Reason
 from theformalera.solver.context import Context
 from theformalera.terms.core import Index, Term, fresh, subterms
-from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, eq, le, lt, not_, same
+from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, eq, lt, not_, same
+from theformalera.terms.remainders import digits, recombined
 from theformalera.terms.rewrite import assign
 
 
@@ -39,11 +40,10 @@ def gaps(memory: Memory, context: Context) -> Iterator[Gap]:
 
 def _aliasing(context: Context, buffer: Buffer, view: View) -> Term:
     """FALSE if distinct elements have distinct addresses, and otherwise when they might not."""
-    nested = all_of(
-        *(clears(buffer, d) for d in range(len(buffer.sizes))), *(le(0, s) for s in buffer.strides)
-    )
-    if not context.assume(nesting(buffer)).proves(nested, hard=True):
-        return not_(nested)
+    if not context.plainly(nested(buffer, given_nesting=True)):
+        whole = nested(buffer)
+        if not context.assume(nesting(buffer)).proves(whole, hard=True):
+            return not_(whole)
     if view.cell == view.index:
         return FALSE
     a, b = (tuple(fresh("alias") for _ in view.index) for _ in range(2))
@@ -89,6 +89,8 @@ def _harmless(context: Context, write: Access, other: Access) -> bool:
         return False  # `Memory.final` reads stores or one kind of atomic, not a mixture
     twin = write.twin(write.variables)
     unordered = _unordered(write, twin, other)
+    if other.view is not None and _digits_agree(twin, other).plainly(not_(unordered)):
+        return True
     meet = eq(twin.address, other.address) if other.view is None else same(twin.index, other.index)
     both = context.assume(other.guard, twin.guard, meet)
     if both.plainly(not_(unordered)):
@@ -107,6 +109,14 @@ def _harmless(context: Context, write: Access, other: Access) -> bool:
     if twin.value is None or other.value is None:
         return False
     return equal_values(both.assume(unordered), twin.value, other.value)
+
+
+def _digits_agree(a: Access, b: Access) -> Context:
+    """What plainly holds of two accesses to one element of one view, and so to one address."""
+    gaps = [i - j for i, j in zip(a.index, b.index, strict=True)]
+    if any(atom.op == "mod" for gap in gaps for atom in gap.args):
+        gaps.append(recombined(a.address) - recombined(b.address))
+    return Context(eq(digit, 0) for gap in gaps for digit in digits(gap))
 
 
 def _owners_agree(context: Context, write: Access, twin: Access, other: Access) -> Term:
