@@ -20,8 +20,11 @@ MOST_ELEMENTS = 2**24
 _INTEGERS = {"i64": "int64", "i32": "int32", "i16": "int16", "i8": "int8", "u8": "uint8"}
 
 
-def prepare(folder, subject):
-    """Save the launch and return its path, or None if there is none small enough to interpret."""
+def prepare(folder, subject, large=False):
+    """Save the launch and return its path, or None if there is none small enough to interpret.
+
+    With `large`, any size will do, but the large float buffers are zeros and no output is checked.
+    """
     variants = resolve(subject.annotation, subject.node).variants
     # The last variants have the largest blocks, which the interpreter runs fastest.
     for variant in reversed(variants):
@@ -35,7 +38,7 @@ def prepare(folder, subject):
     if world is None or any(isinstance(stage, HostStep) for stage in variant.stages):
         return None
     memory = Memory(world)
-    if sum(storage.placement.last for storage in memory.storages) > MOST_ELEMENTS:
+    if not large and sum(storage.placement.last for storage in memory.storages) > MOST_ELEMENTS:
         return None
     tensors = [_contents(storage) for storage in memory.storages]
 
@@ -58,7 +61,7 @@ def prepare(folder, subject):
         "annotation": importer.import_file(claim.path).annotations.index(subject.written),
         "search": [entry for entry in sys.path if "-packages" not in entry],
         "stages": stages,
-        "checks": list(_checks(world, memory, tensors)),
+        "checks": [] if large else list(_checks(world, memory, tensors)),
     }
     path = folder / f"{claim.path.parent.name}-{claim.path.stem}-{claim.index}.pt"
     torch.save(launch, path)
@@ -67,6 +70,8 @@ def prepare(folder, subject):
 
 def _contents(storage):
     dtype, count = storage.buffer.dtype, max(storage.placement.last + 1, 1)
+    if count > MOST_ELEMENTS and dtype in dtypes.FLOATS:
+        return {"zeros": count}
     data = (
         np.zeros(count) if storage.placement.empty else storage.initial(np.arange(count), None).data
     )

@@ -15,6 +15,7 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 import triton
 import triton.language as tl
@@ -26,6 +27,13 @@ INTERPRETING = os.environ.get("TRITON_INTERPRET") == "1"
 CLEAN, WRONG, UNABLE = 0, 3, 4
 
 
+def _made(recipe):
+    if "dtype" in recipe:
+        return tl.dtype(recipe["dtype"])
+    # numpy's zeros take no memory until they are written.
+    return torch.from_numpy(np.zeros(recipe["zeros"], np.float32))
+
+
 def load(path):
     """The launch, with the kernels of its stages."""
     launch = torch.load(path, weights_only=False)
@@ -34,6 +42,8 @@ def load(path):
     sys.path.extend(launch["search"])
     importer.prepare([], ["_theformalera_guards"])
     annotation = importer.import_file(Path(launch["file"])).annotations[launch["annotation"]]
+    for _, arguments in launch["stages"]:
+        arguments.update({n: _made(v) for n, v in arguments.items() if isinstance(v, dict)})
     os.environ["TRITON_INTERPRET"] = str(int(INTERPRETING))  # The importer clears it.
     kernels = [stage.kernel for stage in annotation.stages]
     if any(isinstance(kernel, LibraryKernel) for kernel in kernels):
@@ -45,10 +55,7 @@ def load(path):
 
 def start(launch, kernels):
     for kernel, (grid, arguments) in zip(kernels, launch["stages"], strict=True):
-        typed = {
-            n: tl.dtype(v["dtype"]) if isinstance(v, dict) else v for n, v in arguments.items()
-        }
-        kernel[grid](**typed)
+        kernel[grid](**arguments)
 
 
 def is_right(launch):

@@ -79,11 +79,21 @@ class Peer:
         return time.perf_counter() - began
 
 
-def prepare(pool, claims, scratch):
-    answers = pool.map(partial(launches.prepare, scratch), claims)
+def prepare(pool, claims, scratch, large=False):
+    answers = pool.map(partial(launches.prepare, scratch, large=large), claims)
     return {
         claim: path for claim, path in zip(claims, answers, strict=True) if isinstance(path, Path)
     }
+
+
+def one_for_each_kernel(pool, scratch):
+    """A launch of each kernel: for its first target that is small, or else for its first."""
+    claims, ready = pool.discover().claims, {}
+    for large in (False, True):
+        left = [claim for claim in claims if claim.kernel not in ready]
+        for claim, path in prepare(pool, left, scratch, large).items():
+            ready.setdefault(claim.kernel, (claim, path))
+    return dict(ready.values())
 
 
 def side_by_side(peers, work):
@@ -97,9 +107,7 @@ def against_peers(peers, kernels, scratch, chart):
     cold = measure.verify(*kernels, "--timeout", 20, env=cache)
     rerun = measure.verify(*kernels, "--timeout", 20, env=cache).seconds
     with Pool(open_project(kernels)) as pool:
-        found = prepare(pool, pool.discover().claims, scratch)
-    # Each kernel is run for its first target that is small enough to interpret.
-    ready = {c: found[c] for c in {c.kernel: c for c in reversed(found)}.values()}
+        ready = one_for_each_kernel(pool, scratch)
     norm = next(claim for claim in ready if claim.kernel == "rmsnorm_kernel")
     one = norm.path, "-k", norm.target, "--no-cache"
     rounds = [
