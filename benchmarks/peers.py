@@ -85,8 +85,20 @@ def attempt(path, limit, pipe):
     return CLEAN if right else WRONG
 
 
+@triton.jit
+def _norm(x, y, N, BLOCK: tl.constexpr):
+    cols = tl.program_id(0).to(tl.int64) * N + tl.arange(0, BLOCK)
+    mask = tl.arange(0, BLOCK) < N
+    value = tl.load(x + cols, mask=mask, other=0.0).to(tl.float32)
+    tl.store(y + cols, value * tl.rsqrt(tl.sum(value * value, axis=0) / N), mask=mask)
+
+
 def serve():
     warnings.simplefilter("ignore")
+    # `verify` proves a small norm before it forks, so a peer too has its first use for free.
+    x, y = torch.ones(2, 4, 100)
+    _norm[(4,)](x, y, 100, BLOCK=128)
+    torch.allclose(x.double(), y.double())
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     for line in iter(sys.stdin.readline, ""):

@@ -10,6 +10,7 @@ The sanitizer needs Triton 3.8, hence its own environment. `cases.py` gives the 
 
 import argparse
 import compileall
+import itertools
 import json
 import os
 import random
@@ -39,6 +40,9 @@ KERNELS = HERE.parent / "kernels"
 PACKAGE = Path(theformalera.__file__).parent
 LIMIT = 5
 """Seconds that a peer may spend on one kernel."""
+ROUNDS = 7
+REPEATED_BELOW = 0.5
+"""A peer that takes more seconds than this is timed only once."""
 PEERS = ("interpreter test", "Triton-Sanitizer")
 
 
@@ -102,12 +106,36 @@ def side_by_side(peers, work):
         return list(threads.map(work, peers))
 
 
+def after_imports(peers, pool, ready):
+    """For each kernel, the median seconds of `verify` and of each peer. None if it cannot run.
+
+    The tools take turns, each alone on the machine and in a fresh fork for each kernel.
+    """
+    taken = {claim: [[] for _ in range(1 + len(peers))] for claim in ready}
+    with ExitStack() as stack:
+        warm = list(map(stack.enter_context, peers))
+        for _ in range(ROUNDS):
+            for claim in ready:
+                (result,) = Prover(pool, cache=False).prove([claim])
+                if result.verdict != "PROVED":
+                    sys.exit(f"{claim.kernel} was not proved: {result.message}")
+                taken[claim][0].append(result.seconds)
+            for (n, peer), claim in itertools.product(enumerate(warm, 1), ready):
+                times = taken[claim][n]
+                if not times or (times[0] or LIMIT) < REPEATED_BELOW:
+                    outcome, seconds = peer.run(ready[claim], LIMIT)
+                    # A peer that ran out of time is credited with finishing at the limit.
+                    times.append(seconds if outcome in ("clean", "slow") else None)
+    return {
+        claim.kernel: [None if None in times else statistics.median(times) for times in tools]
+        for claim, tools in taken.items()
+    }
+
+
 def against_peers(peers, kernels, scratch, chart):
-    cache = {**os.environ, "THEFORMALERA_CACHE_DIR": str(scratch / "cache")}
-    cold = measure.verify(*kernels, "--timeout", 20, env=cache)
-    rerun = measure.verify(*kernels, "--timeout", 20, env=cache).seconds
     with Pool(open_project(kernels)) as pool:
         ready = one_for_each_kernel(pool, scratch)
+        times = after_imports(peers, pool, ready)
     norm = next(claim for claim in ready if claim.kernel == "rmsnorm_kernel")
     one = norm.path, "-k", norm.target, "--no-cache"
     rounds = [
@@ -116,20 +144,6 @@ def against_peers(peers, kernels, scratch, chart):
     ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
     yield row("RMS norm from cold, whole process", ours, theirs, "at most 1x")
 
-    with ExitStack() as stack:
-        warm = list(map(stack.enter_context, peers))
-        answers = side_by_side(
-            warm, lambda peer: [peer.run(path, LIMIT) for path in ready.values()]
-        )
-    seconds = {(r["kernel"], r["target"]): r["seconds"] for r in cold.results}
-    # A peer that ran out of time is credited with finishing at the limit.
-    times = {
-        claim.kernel: [
-            seconds[claim.kernel, claim.target],
-            *(taken if outcome in ("clean", "slow") else None for outcome, taken in answer),
-        ]
-        for claim, *answer in zip(ready, *answers, strict=True)
-    }
     if chart:
         from chart import draw
 
@@ -138,17 +152,26 @@ def against_peers(peers, kernels, scratch, chart):
     for name, summary, goal in (("median", statistics.median, "at most 0.5x"), ("total", sum, "")):
         ours, theirs = map(summary, zip(*pairs, strict=True))
         name = f"after imports, {name} of {len(pairs)} kernels"
-        yield [
-            name,
-            f"{ours:.3f} s",
-            f"the faster for each {theirs:.3f} s",
-            f"{ours / theirs:.2f}x",
-            goal,
-        ]
+        detail = f"the faster for each {theirs:.3f} s"
+        yield [name, f"{ours:.3f} s", detail, f"{ours / theirs:.2f}x", goal]
+    ratios = [ours / theirs for ours, theirs in pairs]
+    sooner = f"sooner on {sum(ratio < 1 for ratio in ratios)}"
+    yield [
+        "after imports, median of their ratios",
+        sooner,
+        "",
+        f"{statistics.median(ratios):.2f}x",
+        "",
+    ]
+
+
+def unchanged(kernels, scratch):
+    cache = {**os.environ, "THEFORMALERA_CACHE_DIR": str(scratch / "cache")}
+    cold, rerun = (measure.verify(*kernels, "--timeout", 20, env=cache) for _ in range(2))
     proved = sum(result["verdict"] == "PROVED" for result in cold.results)
     name = f"unchanged rerun ({proved} of {len(cold.results)} proved)"
-    detail = f"{rerun:.2f} s against {cold.seconds:.1f} s cold"
-    yield [name, detail, "", f"{cold.seconds / rerun:.0f}x faster", "at least 20x"]
+    detail = f"{rerun.seconds:.2f} s against {cold.seconds:.1f} s cold"
+    return [name, detail, "", f"{cold.seconds / rerun.seconds:.0f}x faster", "at least 20x"]
 
 
 def row(name, ours, theirs, goal):
@@ -266,6 +289,7 @@ def main():
         else:
             rows = [
                 *against_peers(peers, options.kernels, scratch, options.chart),
+                unchanged(options.kernels, scratch),
                 *at_scale(scratch, options.work),
             ]
             measure.print_table(["Measure", "verify", "Peers at 128 tokens", "Ratio", "Goal"], rows)
