@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from term_support import EVERY, VARIABLES, Draw, at
 
-from theformalera.solver import backend, facts, intervals, products, smtlib
+from theformalera.solver import backend, facts, intervals, products, propagation, smtlib
 from theformalera.solver.backend import Answer
 from theformalera.solver.context import Context, recombined
 from theformalera.solver.ground import Ground
@@ -100,3 +100,32 @@ def test_the_stated_meaning_of_division_and_its_recombination_are_true(seed):
         assert (at(recombined(whole)) == at(a * scale)).all(), (a, d)
         for term in (t for t in subterms(whole) if t.sort is Sort.INT):
             assert all(at(fact).all() for fact in facts.meaning(term)), term
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_what_propagation_concludes_holds_at_every_solution(seed):
+    draw, refuted, narrowed = Draw(seed), 0, 0
+    for _ in range(500):
+        forms = [*draw.choices(VARIABLES, k=2), polynomial(draw)]
+
+        def literal(forms=forms):
+            compare = draw.choice((logic.le, logic.lt, logic.eq, logic.ne, logic.ne))
+            return compare(draw.choice(forms) * draw.choice((-1, 1, 2)), draw.randint(-4, 6))
+
+        def part():
+            return logic.all_of(*(literal() for _ in range(draw.choice((1, 1, 2)))))
+
+        clauses = [logic.any_of(*(part() for _ in range(draw.randint(1, 3)))) for _ in range(6)]
+        holds = np.logical_and.reduce([at(clause) for clause in clauses])
+        found = propagation.consequences(clauses)
+        assert all(at(fact)[holds].all() for fact in found), (clauses, found)
+        refuted += found == [logic.FALSE]
+        narrowed += bool(set(found) - {logic.FALSE, *clauses})
+    assert refuted > 50 and narrowed > 50
+
+
+def test_propagation_refutes_only_when_no_value_is_left():
+    c = VARIABLES[2]
+    excluded = [logic.ne(c, n) for n in (2, 1, 5, 4, 3)]
+    assert propagation.consequences(excluded) == [logic.FALSE]
+    assert propagation.consequences(excluded[:-1]) == []

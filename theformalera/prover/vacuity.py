@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import itertools
+from functools import partial
 
-from theformalera.launch.model import Variant
+from theformalera.launch.model import Tensor, Variant
 from theformalera.launch.strides import nesting
 from theformalera.prover.algebra.finiteness import excused
 from theformalera.solver.context import Context
 from theformalera.solver.models import Answer, solve
 from theformalera.spec.trace import Traced
 from theformalera.terms import ints
-from theformalera.terms.core import fresh
-from theformalera.terms.logic import FALSE
+from theformalera.terms.core import Index, Sort, Term, fresh
+from theformalera.terms.logic import FALSE, TRUE
+from theformalera.terms.rewrite import defining, substitute, substitution
+
+_MOST_INSTANCES = 8
 
 
 def is_inhabited(variant: Variant) -> bool | None:
@@ -38,10 +42,43 @@ def is_inhabited(variant: Variant) -> bool | None:
         for b in buffers
         if any(b.strides[d].op != "var" or b.strides[d] in assumed for d in b.free)
     ]
-    if not (variant.facts or entries or tied):
+    facts = [*variant.facts, *map(nesting, tied)]
+    if not (facts or entries) or _admits_the_least(variant, facts):
         return True
-    answer = solve([*variant.facts, *map(nesting, tied)], variant.axioms, watch=entries)
+    answer = solve(facts, variant.axioms, watch=entries)
     return None if answer is Answer.UNKNOWN else answer is not Answer.UNSAT
+
+
+def _admits_the_least(variant: Variant, facts: list[Term]) -> bool:
+    """Whether the hypotheses hold with each variable at its least, and each table counting up.
+
+    Every axiom is tried at every entry, so the tables that axioms are about must then be tiny.
+    """
+    tensors = {name: t for name, t in variant.tensors.items() if t.sort is Sort.INT}
+    sizes = (size for tensor in tensors.values() for size in tensor.shape)
+    free = frozenset().union(*(t.free for t in (*facts, *sizes, *(a.body for a in variant.axioms))))
+    least = {v: ints.const(int(v.lo)) for v in free if v.sort is Sort.INT and v.lo > -ints.INF}
+    counting = defining({name: partial(_counting, tensor) for name, tensor in tensors.items()})
+    at_least = substitution(least)
+    if any(counting(at_least(fact)) is not TRUE for fact in facts):
+        return False
+    for axiom in variant.axioms:
+        if any(pattern.data not in tensors for pattern in axiom.patterns):
+            return False
+        variables = [v for pattern in axiom.patterns for v in pattern.args]
+        extents = [at_least(n) for p in axiom.patterns for n in tensors[p.data].shape]
+        if ints.product(extents).hi > _MOST_INSTANCES or any(n.op != "const" for n in extents):
+            return False
+        for index in itertools.product(*(map(ints.const, range(n.data)) for n in extents)):
+            point = least | dict(zip(variables, index, strict=True))
+            if counting(substitute(axiom.body, point)) is not TRUE:
+                return False
+    return True
+
+
+def _counting(tensor: Tensor, index: Index) -> Term:
+    entry = tensor.at(index)
+    return ints.minimum(ints.maximum(index[0] if index else 0, int(entry.lo)), int(entry.hi))
 
 
 def is_finite_nowhere(variant: Variant, traced: Traced) -> bool:

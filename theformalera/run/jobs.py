@@ -52,8 +52,9 @@ def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]
     """The claim's result and identity, with a fingerprint only if that is asked for."""
     from theformalera.run.verify import verify
 
-    began, claim = time.monotonic(), subject.claim
-    result = verify(subject.annotation, subject.target, subject.node, subject.settings)
+    claim, node = subject.claim, subject.node  # This may import a file of specs.
+    began = time.monotonic()
+    result = verify(subject.annotation, subject.target, node, subject.settings)
     result = replace(result, file=claim.file, line=claim.line, seconds=time.monotonic() - began)
     # The fingerprint comes second so that the proof starts from one state, cache or no cache.
     wanted = identified and result.verdict is not Verdict.ERROR

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from theformalera.launch.model import Axiom
-from theformalera.solver import backend, intervals, products, samples, smtlib
+from theformalera.solver import backend, intervals, products, propagation, samples, smtlib
 from theformalera.solver.backend import Answer
 from theformalera.solver.ground import Ground
 from theformalera.terms import ints
@@ -132,6 +132,9 @@ class Context:
         ground = Ground((*self.facts, formula), self.axioms, hard)
         if samples.satisfying(ground.instances, sampled) is not None:
             return False
+        # What follows from the formula itself may be used against it.
+        if Context(propagation.consequences(ground.formulas)).plainly(not_(formula)):
+            return True
         before = backend.spent()
         refuted = self._solve(ground, hard)
         self._meter.spend(_PER_TERM * len(ground.terms) + backend.spent() - before)

@@ -79,12 +79,13 @@ def _polynomial(items: tuple[tuple[Monomial, int], ...]) -> Term:
 @cache
 def add(a: Term | int, b: Term | int, scale: int = 1) -> Term:
     """Return `a + scale * b`."""
-    poly = dict(lift(a).poly)
-    for monomial, coefficient in lift(b).poly.items():
+    poly: Poly = dict(a.poly) if isinstance(a, Term) else {(): int(a)}
+    for monomial, coefficient in b.poly.items() if isinstance(b, Term) else [((), int(b))]:
         poly[monomial] = poly.get(monomial, 0) + scale * coefficient
     return from_poly(poly)
 
 
+@cache
 def sub(a: Term | int, b: Term | int) -> Term:
     return add(a, b, -1)
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from operator import attrgetter
 
 from theformalera.terms import ints
 from theformalera.terms.core import Index, Sort, Term, make, ordered
 
 TRUE = make("const", Sort.BOOL, (), True)
 FALSE = make("const", Sort.BOOL, (), False)
+_FOLDED = frozenset({"min", "max", "ite", "div"})
+"""The atoms that a comparison may be rid of."""
+_op = attrgetter("op")
 
 
 def truth(value: bool) -> Term:
@@ -33,6 +37,8 @@ def nonnegative(p: Term) -> Term:
     content = math.gcd(*(c for monomial, c in p.poly.items() if monomial))
     if content > 1:
         return nonnegative(ints.from_poly({m: c // content for m, c in p.poly.items()}))
+    if _FOLDED.isdisjoint(map(_op, p.args if p.op == "poly" else (p,))):
+        return make("ge", Sort.BOOL, (p,))
     if lone := _lone_atom(p, ("min", "max")):
         atom, c, rest = lone
         join = all_of if (atom.op == "min") == (c > 0) else any_of
@@ -68,13 +74,17 @@ def _vanishes(p: Term) -> Term:
     return make("eq", Sort.BOOL, (p,))
 
 
+@cache
 def le(a: Term | int, b: Term | int) -> Term:
     return nonnegative(ints.sub(b, a))
 
 
 @cache
 def lt(a: Term | int, b: Term | int) -> Term:
-    return nonnegative(ints.sub(b, a) - 1)
+    poly = dict(ints.lift(b).poly)
+    for monomial, coefficient in (*ints.lift(a).poly.items(), ((), 1)):
+        poly[monomial] = poly.get(monomial, 0) - coefficient
+    return nonnegative(ints.from_poly(poly))
 
 
 def eq(a: Term | int, b: Term | int) -> Term:

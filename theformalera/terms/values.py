@@ -31,7 +31,7 @@ class Value(NamedTuple):
     """It is surely not finite. Errs towards false; it excuses a kernel where the spec is so."""
 
     def map(self, change: Callable[[Term], Term]) -> Value:
-        return Value(*map(change, self))
+        return Value._make([part if part is FALSE else change(part) for part in self])
 
     @property
     def infinite(self) -> Term:
