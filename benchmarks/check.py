@@ -4,6 +4,7 @@ python benchmarks/check.py [PATH...]       # default: kernels/
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 from measure import print_machine, print_table
 
 ROOT = Path(__file__).parent.parent
-RUNS = 3
+ROUNDS = 7
 
 
 def timed(*arguments):
@@ -29,18 +30,25 @@ def main():
     print_machine()
     check = ("-m", "theformalera", "check", *paths)
     commands = {
-        "Cold verify": (1, ("-m", "theformalera", "verify", *paths, "--no-cache")),
-        "check": (RUNS, (*check, "--no-cache")),
-        "check, nothing edited": (RUNS, check),
-        "Importing torch alone": (RUNS, ("-c", "import os, torch; os._exit(0)")),
+        "Cold verify": ("-m", "theformalera", "verify", *paths, "--no-cache"),
+        "check": (*check, "--no-cache"),
+        "check, nothing edited": check,
+        "Importing torch alone": ("-c", "import os, torch; os._exit(0)"),
     }
-    times = {name: min(timed(*words) for _ in range(n)) for name, (n, words) in commands.items()}
+    timed(*check)
+    rounds = [[timed(*words) for words in commands.values()] for _ in range(ROUNDS)]
+    times = {
+        name: tuple(map(statistics.median, zip(*runs, strict=True)))
+        for name, runs in zip(commands, zip(*rounds, strict=True), strict=True)
+    }
     wall, cpu = times["Cold verify"]
     rows = [
-        [name, f"{w:.1f} s", f"{w / wall:.2f}", f"{c:.1f} s", f"{c / cpu:.2f}"]
+        [name, f"{w:.2f} s", f"{w / wall:.3f}", f"{c:.1f} s", f"{c / cpu:.2f}"]
         for name, (w, c) in times.items()
     ]
-    print_table(["Best run", "Wall", "Of verify's", "CPU", "Of verify's"], rows)
+    print_table(
+        [f"Median of {ROUNDS}, in turns", "Wall", "Of verify's", "CPU", "Of verify's"], rows
+    )
 
 
 if __name__ == "__main__":
