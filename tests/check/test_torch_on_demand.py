@@ -11,6 +11,7 @@ from theformalera.check.pool import CheckingPool
 from theformalera.check.project import Checker
 from theformalera.project.files import open_project
 from theformalera.run.lean_torch import suffices
+from theformalera.run.pool import Pool
 
 IMPORTS = "import torch\nimport torch.nn.functional as F\n" + HEAD
 
@@ -59,7 +60,7 @@ def test_lean_torch_is_for_files_that_need_no_more(source, lean):
     assert suffices({Path("a.py"): source.encode(), Path("helper.py"): b""}) is lean
 
 
-@pytest.mark.parametrize("use", ["torch.export.Dim('n')", "from torch.export import Dim"])
+@pytest.mark.parametrize("use", ["torch.distributions.Normal", "from torch.export import Dim"])
 def test_lean_torch_completes_itself(use):
     script = f"""
 import sys
@@ -71,3 +72,15 @@ assert "torch._meta_registrations" not in sys.modules
 assert "torch._meta_registrations" in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_torch_is_imported_whole_if_it_will_not_import_in_parts(tmp_path):
+    class Brittle(Pool):
+        def _prepare(self, root, lean):
+            if lean:
+                root.call(int, "torch")
+            super()._prepare(root, lean)
+
+    write(tmp_path, {"a.py": IMPORTS + kernel()})
+    with Brittle(open_project([tmp_path], start=tmp_path), preload=("torch",)) as pool:
+        assert [claim.kernel for claim in pool.discover().claims] == ["add"]

@@ -37,8 +37,10 @@ class CheckingPool(Pool):
         self._full = Pool(project, jobs, preload=(*_TRACING, *_CHECKING), keep=False)
 
     def close(self) -> None:
-        self._full.close()
+        ending = threading.Thread(target=self._full.close)
+        ending.start()
         super().close()
+        ending.join()
         self._background.shutdown()
 
     def map(
@@ -56,10 +58,10 @@ class CheckingPool(Pool):
         listing = self.listings[claim.path]
         return bool(listing.specs or listing.imported_specs or self.spec_files(claim))
 
-    def _prepare(self, root: Process) -> None:
+    def _prepare(self, root: Process, lean: bool) -> None:
         if any(b"Spec(" in source for source in self._sources().values()):
             self._background.submit(self._import_torch)
-        root.call(inside.warm, _CHECKING, False)
+        root.call(inside.warm, _CHECKING, lean)
         root.call(absent_torch.withhold)
 
     def _import_torch(self) -> None:

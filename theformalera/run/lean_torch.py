@@ -1,4 +1,4 @@
-"""Imports torch without its compiler support, which is over a third of the time and no proof uses.
+"""Imports torch without the parts that no proof uses, which are over a third of the time.
 
 The rest is imported as soon as anything asks for a part of torch that is not there.
 """
@@ -13,11 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-_DEFERRED = ("export", "_meta_registrations")
-"""Deferring more upsets the order that torch's circular imports depend on."""
+_DEFERRED = ("distributions", "quantization", "masked", "export", "_meta_registrations")
+"""In torch's own order. Deferring `func` or `nested` too breaks its circular imports."""
 _LIGHT = {"torch", "triton", "numpy", "theformalera", *sys.stdlib_module_names}
 _IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
-_MORE = re.compile(rb"\bkernel\(\s*[\"']|torch\.(compile|library|export|distributed|fx|_)")
+_PARTS = "|".join(("compile", "library", "distributed", "fx", "_", *_DEFERRED)).encode()
+_MORE = re.compile(rb"\bkernel\(\s*[\"']|torch\.(?:" + _PARTS + rb")")
 
 
 def suffices(sources: Mapping[Path, bytes]) -> bool:
@@ -30,49 +31,45 @@ def suffices(sources: Mapping[Path, bytes]) -> bool:
     return True
 
 
-class _Deferral:
-    def __init__(self) -> None:
-        self.pending = True
+def _stand_in(name: str) -> ModuleType:
+    """It lasts while torch is being imported, unless another part of torch uses it."""
 
-    def placeholder(self, short: str) -> ModuleType:
-        def attribute(name: str) -> Any:
-            if name.startswith("__") and name != "__path__":
-                raise AttributeError(name)
-            self.complete()
-            return getattr(sys.modules[f"torch.{short}"], name)
+    def attribute(wanted: str) -> Any:
+        if wanted.startswith("__") and wanted != "__path__":
+            raise AttributeError(wanted)
+        if sys.modules.get(name) is module:
+            del sys.modules[name]
+        return getattr(import_module(name), wanted)
 
-        module = ModuleType(f"torch.{short}")
-        vars(module)["__getattr__"] = attribute
-        return module
-
-    def withdraw(self) -> None:
-        for short in _DEFERRED:
-            sys.modules.pop(f"torch.{short}", None)
-            vars(sys.modules["torch"]).pop(short, None)
-
-    def complete(self) -> None:
-        if self.pending:
-            self.pending = False
-            self.withdraw()
-            for short in _DEFERRED:
-                import_module(f"torch.{short}")
+    module = ModuleType(name)
+    vars(module)["__getattr__"] = attribute
+    return module
 
 
 def import_torch() -> None:
+    """If this raises, torch is half imported, and the process is of no more use."""
     if "torch" in sys.modules:
         return
-    deferral = _Deferral()
-    sys.modules.update({f"torch.{short}": deferral.placeholder(short) for short in _DEFERRED})
+    stand_ins = {short: _stand_in(f"torch.{short}") for short in _DEFERRED}
+    sys.modules.update({module.__name__: module for module in stand_ins.values()})
     import torch
 
-    if not deferral.pending:
-        return
-    deferral.withdraw()
-    missing = vars(torch).get("__getattr__")
+    for short, module in stand_ins.items():
+        for scope, name in ((sys.modules, module.__name__), (vars(torch), short)):
+            if scope.get(name) is module:
+                del scope[name]
+    missing, pending = vars(torch).get("__getattr__"), True
+
+    def complete() -> None:
+        nonlocal pending
+        if pending:
+            pending = False
+            for short in _DEFERRED:
+                vars(torch)[short] = import_module(f"torch.{short}")
 
     def attribute(name: str) -> Any:
         if not name.startswith("__"):
-            deferral.complete()
+            complete()
         if name in vars(torch):
             return vars(torch)[name]
         if missing is None:
@@ -80,8 +77,8 @@ def import_torch() -> None:
         return missing(name)
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "import" and deferral.pending and arguments[0].startswith("torch."):
-            deferral.complete()
+        if event == "import" and pending and arguments[0].startswith("torch."):
+            complete()
 
     vars(torch)["__getattr__"] = attribute
     sys.addaudithook(audit)

@@ -188,8 +188,8 @@ class Pool:
         self._root = Process.start(worker_environment())
         return self._root
 
-    def _prepare(self, root: Process) -> None:
-        root.call(inside.warm, self._preload, self._is_lean())
+    def _prepare(self, root: Process, lean: bool) -> None:
+        root.call(inside.warm, self._preload, lean)
 
     def _sources(self) -> dict[Path, bytes]:
         return {path: _contents(path) for path in (*self.project.files, *self.project.spec_files)}
@@ -204,15 +204,22 @@ class Pool:
                 raise Died("was stopped")
             if self._root is not None and self._root.alive:
                 return self._root
-            if self._root is not None:
-                self._root.kill()
-            root = self._starter.submit(self._start_root).result()
-            try:
-                self._prepare(root)
-            except Raised:
-                root.kill()
-                raise
-            return root
+            if self._is_lean():
+                # Another release of torch may not import in parts.
+                with suppress(Raised):
+                    return self._restart(lean=True)
+            return self._restart(lean=False)
+
+    def _restart(self, lean: bool) -> Process:
+        if self._root is not None:
+            self._root.kill()
+        root = self._starter.submit(self._start_root).result()
+        try:
+            self._prepare(root, lean)
+        except Raised:
+            root.kill()
+            raise
+        return root
 
     def _load(self, path: Path) -> Listing:
         """Start the file's host."""
