@@ -21,7 +21,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -186,15 +186,19 @@ def weighed(folder, jobs, scratch):
     run = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         try:
-            if run.wait(1):
+            if run.wait(0.5):
                 sys.exit(f"the kernels in {folder} were not proved")
             return time.perf_counter() - began, peak / 2**20
         except psutil.TimeoutExpired:
-            try:
-                tree = (run, *run.children(recursive=True))
-                peak = max(peak, sum(process.memory_full_info().pss for process in tree))
-            except psutil.Error:
-                continue
+            with suppress(psutil.Error):
+                peak = max(peak, sum(map(held_by, (run, *run.children(recursive=True)))))
+
+
+def held_by(process):
+    try:
+        return process.memory_full_info().pss
+    except psutil.Error:  # It has ended since it was listed.
+        return 0
 
 
 def at_scale(scratch, work):
