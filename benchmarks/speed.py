@@ -109,8 +109,10 @@ def side_by_side(peers, work):
 def after_imports(peers, pool, ready):
     """For each kernel, the median seconds of `verify` and of each peer. None if it cannot run.
 
-    The tools take turns, each alone on the machine and in a fresh fork for each kernel.
+    The tools take turns, each alone on the machine and in a fresh fork for each kernel. The second
+    answer is the seconds of Triton's front end alone.
     """
+    front_ends = {claim: [] for claim in ready}
     taken = {claim: [[] for _ in range(1 + len(peers))] for claim in ready}
     with ExitStack() as stack:
         warm = list(map(stack.enter_context, peers))
@@ -120,22 +122,24 @@ def after_imports(peers, pool, ready):
                 if result.verdict != "PROVED":
                     sys.exit(f"{claim.kernel} was not proved: {result.message}")
                 taken[claim][0].append(result.seconds)
+                front_ends[claim] += pool.map(launches.front_end, [claim])
             for (n, peer), claim in itertools.product(enumerate(warm, 1), ready):
                 times = taken[claim][n]
                 if not times or (times[0] or LIMIT) < REPEATED_BELOW:
                     outcome, seconds = peer.run(ready[claim], LIMIT)
                     # A peer that ran out of time is credited with finishing at the limit.
                     times.append(seconds if outcome in ("clean", "slow") else None)
-    return {
+    medians = {
         claim.kernel: [None if None in times else statistics.median(times) for times in tools]
         for claim, tools in taken.items()
     }
+    return medians, list(map(statistics.median, front_ends.values()))
 
 
 def against_peers(peers, kernels, scratch, chart):
     with Pool(open_project(kernels)) as pool:
         ready = one_for_each_kernel(pool, scratch)
-        times = after_imports(peers, pool, ready)
+        times, front_ends = after_imports(peers, pool, ready)
     norm = next(claim for claim in ready if claim.kernel == "rmsnorm_kernel")
     one = norm.path, "-k", norm.target, "--no-cache"
     rounds = [
@@ -154,6 +158,8 @@ def against_peers(peers, kernels, scratch, chart):
         name = f"after imports, {name} of {len(pairs)} kernels"
         detail = f"the faster for each {theirs:.3f} s"
         yield [name, f"{ours:.3f} s", detail, f"{ours / theirs:.2f}x", goal]
+    least, theirs = statistics.median(front_ends), statistics.median(pair[1] for pair in pairs)
+    yield ["Triton's front end alone, median", f"{least:.3f} s", "", f"{least / theirs:.2f}x", ""]
     ratios = [ours / theirs for ours, theirs in pairs]
     sooner = f"sooner on {sum(ratio < 1 for ratio in ratios)}"
     yield [

@@ -60,3 +60,7 @@ def test_stopping_a_run_leaves_no_process_and_no_report(tmp_path, number):
     assert run.returncode == (130 if number == signal.SIGINT else -number)
     assert ("interrupted" in err) == (number == signal.SIGINT)
     assert "Traceback" not in err and not (tmp_path / "report.json").exists()
+
+
+def test_the_warm_process_has_no_thread_for_a_fork_to_lose(pool_of):
+    assert len(os.listdir(f"/proc/{pool_of({'k.py': GOOD}).warm().pid}/task")) == 1
