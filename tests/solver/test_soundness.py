@@ -129,3 +129,13 @@ def test_propagation_refutes_only_when_no_value_is_left():
     excluded = [logic.ne(c, n) for n in (2, 1, 5, 4, 3)]
     assert propagation.consequences(excluded) == [logic.FALSE]
     assert propagation.consequences(excluded[:-1]) == []
+
+
+def test_a_query_that_outlasts_its_effort_is_stopped_and_charged():
+    names = "".join(f"(declare-const {name} Int)" for name in "xyz")
+    cubes = f"{names}(assert (= (+ (* x x x) (* y y y) (* z z z)) 42))"
+    before = backend.spent()
+    with backend.watched(1):
+        assert backend.check(cubes, 2**31) is Answer.UNKNOWN
+    assert backend.spent() - before >= 8_000_000
+    assert backend.check(f"{names}(assert (< x y x))", 300_000) is Answer.UNSAT

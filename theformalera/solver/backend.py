@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -14,6 +16,11 @@ class Answer(Enum):
     UNKNOWN = "unknown"
 
 
+_PER_SECOND = 4_000_000
+"""About how many resource units Z3 uses in a second."""
+_OVERRUN = 25
+_NO_TIMEOUT = 2**32 - 1
+_overruns: list[int] = []
 on_unsat: list[Callable[[str], None]] = []
 """Called with the text of each query that Z3 finds unsatisfiable."""
 
@@ -36,8 +43,8 @@ def warm_up() -> None:
 
 
 def spent() -> int:
-    """The resource units that Z3 has used so far."""
-    return int(_run("(get-info :rlimit)").split()[1].rstrip(")"))
+    """The resource units that Z3 has used so far, with the worth of the time that it overran."""
+    return int(_run("(get-info :rlimit)").split()[1].rstrip(")")) + sum(_overruns)
 
 
 def check(text: str, effort: int, afresh: bool = False) -> Answer:
@@ -47,6 +54,23 @@ def check(text: str, effort: int, afresh: bool = False) -> Answer:
     lets Z3 preprocess the query, which costs milliseconds and helps hard ones.
     """
     return check_and_read(text, effort, afresh, ())[0]
+
+
+@contextmanager
+def watched(effort: int) -> Iterator[None]:
+    """Stop each query inside that takes many times as long as its `effort` should.
+
+    Nonlinear Z3 can work on huge numbers for minutes and count none of it. Only then does a clock
+    bear on an answer, which would otherwise have been the whole result's timeout.
+    """
+    seconds, began = max(2.0, _OVERRUN * effort / _PER_SECOND), time.monotonic()
+    _run(f"(set-option :timeout {int(seconds * 1000)})")
+    try:
+        yield
+    finally:
+        _run(f"(set-option :timeout {_NO_TIMEOUT})")
+        if time.monotonic() - began >= seconds:
+            _overruns.append(int(seconds * _PER_SECOND))
 
 
 def check_and_read(

@@ -150,7 +150,9 @@ class Context:
             return True
         answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
         if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, ground.terms)):
-            answer = backend.check(smtlib.query(ground, exact=True), _NONLINEAR_EFFORT, afresh=True)
+            exact = smtlib.query(ground, exact=True)
+            with backend.watched(_NONLINEAR_EFFORT):
+                answer = backend.check(exact, _NONLINEAR_EFFORT, afresh=True)
         return answer is Answer.UNSAT
 
     def decide(self, condition: Term) -> bool | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -81,9 +82,10 @@ class _Search:
         if self.nonlinear and backend.check(self.relaxed + extra, _STEP_EFFORT) is Answer.UNSAT:
             return Answer.UNSAT
         names = tuple(map(smtlib.name, self.read))
-        answer, text = backend.check_and_read(self.exact + extra, effort, False, names)
-        if answer is Answer.UNKNOWN and not extra:
-            answer, text = backend.check_and_read(self.exact + extra, effort, True, names)
+        with backend.watched(effort) if self.nonlinear else nullcontext():
+            answer, text = backend.check_and_read(self.exact + extra, effort, False, names)
+            if answer is Answer.UNKNOWN and not extra:
+                answer, text = backend.check_and_read(self.exact + extra, effort, True, names)
         if answer is not Answer.SAT:
             return answer
         kinds: dict[Sort, Any] = {Sort.INT: int, Sort.BOOL: bool, Sort.REAL: Fraction}
