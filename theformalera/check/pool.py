@@ -8,13 +8,13 @@ torch. That one starts at once if a file declares a spec, since a spec is checke
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from theformalera.project.claims import Claim, Failure, Listing
+from theformalera.project.claims import Claim, Discovery, Failure, Listing
 from theformalera.project.files import Project
 from theformalera.project.subject import Subject
 from theformalera.results import Reason
@@ -43,6 +43,11 @@ class CheckingPool(Pool):
         ending.join()
         self._background.shutdown()
 
+    def discover(self, known: Mapping[Path, Listing] | None = None) -> Discovery:
+        found = super().discover(known)
+        self._full.listings = self.listings
+        return found
+
     def map(
         self,
         job: Callable[[Subject], T],
@@ -57,6 +62,10 @@ class CheckingPool(Pool):
     def _may_trace(self, claim: Claim) -> bool:
         listing = self.listings[claim.path]
         return bool(listing.specs or listing.imported_specs or self.spec_files(claim))
+
+    def _is_lean(self) -> bool:
+        """This pool imports no torch, so it need not read the files to choose how much of it."""
+        return False
 
     def _prepare(self, root: Process, lean: bool) -> None:
         if any(b"Spec(" in source for source in self._sources().values()):
@@ -86,7 +95,6 @@ class CheckingPool(Pool):
 
     def _run(self, job: Callable[[Subject], T], claim: Claim, is_only: bool) -> T | Failure:
         if self._may_trace(claim):
-            self._full.listings = self.listings
             return self._full._run(job, claim, is_only)
         return super()._run(job, claim, is_only)
 
@@ -98,7 +106,6 @@ class CheckingPool(Pool):
                 answer = super()._call(path, is_only, function, *arguments)
             if not (isinstance(answer, Failure) and _is_doubtful(answer)):
                 return answer
-        self._full.listings = self.listings
         return self._full._call(path, is_only, function, *arguments)
 
 

@@ -105,11 +105,6 @@ def _lowering() -> tuple[Any, Any]:
     return backend.get_codegen_implementation(options), backend.get_module_map()
 
 
-def warm_up() -> None:
-    """Pay for the compiler's start, so that forked workers need not."""
-    _context(), _lowering()
-
-
 @cache
 def _context() -> Any:
     from triton._C.libtriton import ir

@@ -3,7 +3,6 @@
 import sys
 from importlib import import_module
 
-from theformalera.frontend import compiler
 from theformalera.run.limits import limit_ir
 from theformalera.run.rehearsal import rehearse
 from theformalera.solver import backend
@@ -23,7 +22,6 @@ for _name in (
     import_module(_name)
 limit_ir()
 backend.warm_up()
-compiler.warm_up()
 # A miss in this cache writes to the page of the name that it evicts, which a fork must then copy.
 getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
 rehearse()

@@ -112,12 +112,13 @@ def column(term: Term) -> Column | None:
 
 def satisfying(formulas: list[Term], among: Column | None) -> Column | None:
     """Which of these assignments satisfy the formulas. None if none does, or it cannot be told."""
+    if among is None:
+        return None
     for formula in formulas:
-        holds = None if among is None else column(formula)
-        if among is None or holds is None:
+        if (holds := column(formula)) is None:
             return None
         among = among & holds
-    return among if among is not None and np.count_nonzero(among) else None
+    return among if np.count_nonzero(among) else None
 
 
 EVERY = np.ones(COUNT, dtype=bool)

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from operator import attrgetter
 
 from theformalera.terms import ints
 from theformalera.terms.core import Index, Sort, Term, make, ordered
 
 TRUE = make("const", Sort.BOOL, (), True)
 FALSE = make("const", Sort.BOOL, (), False)
-_FOLDED = frozenset({"min", "max", "ite", "div"})
-"""The atoms that a comparison may be rid of."""
-_op = attrgetter("op")
 
 
 def truth(value: bool) -> Term:
@@ -37,8 +33,6 @@ def nonnegative(p: Term) -> Term:
     content = math.gcd(*(c for monomial, c in p.poly.items() if monomial))
     if content > 1:
         return nonnegative(ints.from_poly({m: c // content for m, c in p.poly.items()}))
-    if _FOLDED.isdisjoint(map(_op, p.args if p.op == "poly" else (p,))):
-        return make("ge", Sort.BOOL, (p,))
     if lone := _lone_atom(p, ("min", "max")):
         atom, c, rest = lone
         join = all_of if (atom.op == "min") == (c > 0) else any_of
