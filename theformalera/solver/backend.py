@@ -56,6 +56,11 @@ def check(text: str, effort: int, afresh: bool = False) -> Answer:
     return check_and_read(text, effort, afresh, ())[0]
 
 
+def has_solution(text: str, effort: int) -> bool:
+    """Whether a solution is found. No proof rests on the answer, so `on_unsat` is not told."""
+    return _ask(text, effort, False, ())[0] is Answer.SAT
+
+
 @contextmanager
 def watched(effort: int) -> Iterator[None]:
     """Stop each query inside that takes many times as long as its `effort` should.
@@ -77,6 +82,14 @@ def check_and_read(
     text: str, effort: int, afresh: bool, names: tuple[str, ...]
 ) -> tuple[Answer, str]:
     """As `check`, with the values of these expressions in a model, if there is one."""
+    answer, values = _ask(text, effort, afresh, names)
+    if answer is Answer.UNSAT:
+        for listener in on_unsat:
+            listener(text)
+    return answer, values
+
+
+def _ask(text: str, effort: int, afresh: bool, names: tuple[str, ...]) -> tuple[Answer, str]:
     z3, _ = _z3()
     command = "(check-sat-using (then simplify solve-eqs smt))" if afresh else "(check-sat)"
     try:
@@ -91,7 +104,4 @@ def check_and_read(
     except BaseException:
         _z3.cache_clear()  # its assertions must not outlive the query
         raise
-    if answer is Answer.UNSAT:
-        for listener in on_unsat:
-            listener(text)
     return answer, values

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from theformalera.launch.model import Axiom
-from theformalera.solver import backend, intervals, products, propagation, samples, smtlib
-from theformalera.solver.backend import Answer
+from theformalera.solver import attempts, backend, intervals, propagation, samples
 from theformalera.solver.ground import Ground
 from theformalera.terms import ints
 from theformalera.terms.core import BINDERS, Sort, Term, subterms
@@ -15,13 +14,8 @@ from theformalera.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, 
 from theformalera.terms.remainders import as_remainder, congruent, recombined, shared_factors
 from theformalera.terms.rewrite import rebuild
 
-_EFFORT = 300_000
-_HARD_EFFORT = 4_000_000
-_NONLINEAR_EFFORT = 600_000
 _PER_TERM = 200
 """What writing out a term costs, in Z3's units."""
-_MANY_LEMMAS = 4000
-"""In characters. With more, a query is first tried without any."""
 
 
 class Meter:
@@ -29,6 +23,8 @@ class Meter:
 
     def __init__(self, alarms: Iterable[tuple[int, Callable[[], None]]] = ()) -> None:
         self._alarms, self._spent = list(alarms), 0
+        self.unrefuted: list[set[Term]] = []
+        """The conjunctions on which work was spent in vain. Less of one is not worth trying."""
 
     def spend(self, work: int) -> None:
         self._spent += work
@@ -122,6 +118,9 @@ class Context:
         return not known_signs and not any(t.op in ("top", "exists") for t in subterms(*deep))
 
     def _refutes(self, formula: Term, hard: bool) -> bool:
+        asked = {*self.facts, *conjuncts(formula)}
+        if not hard and any(map(asked.issubset, self._meter.unrefuted)):
+            return False
         sampled = (
             samples.satisfying([formula], self._samples)
             if self._may_sample(formula, hard)
@@ -136,24 +135,11 @@ class Context:
         if Context(propagation.consequences(ground.formulas)).plainly(not_(formula)):
             return True
         before = backend.spent()
-        refuted = self._solve(ground, hard)
+        refuted = attempts.refute(ground, hard)
         self._meter.spend(_PER_TERM * len(ground.terms) + backend.spent() - before)
+        if not refuted:
+            self._meter.unrefuted.append(asked)
         return refuted
-
-    def _solve(self, ground: Ground, hard: bool) -> bool:
-        linear, lemmas = smtlib.query(ground, exact=False), products.lemmas(ground.terms, hard)
-        if (
-            len(lemmas) > _MANY_LEMMAS
-            and not hard
-            and backend.check(linear, _EFFORT) is Answer.UNSAT
-        ):
-            return True
-        answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
-        if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, ground.terms)):
-            exact = smtlib.query(ground, exact=True)
-            with backend.watched(_NONLINEAR_EFFORT):
-                answer = backend.check(exact, _NONLINEAR_EFFORT, afresh=True)
-        return answer is Answer.UNSAT
 
     def decide(self, condition: Term) -> bool | None:
         if self.plainly(condition):

@@ -35,6 +35,7 @@ def meaning(term: Term) -> tuple[Term, ...]:
             implies(lt(0, d), all_of(le(0, r), lt(r, d))),
             implies(lt(d, 0), all_of(lt(d, r), le(r, 0))),
             implies(eq(d, 0), eq(q, 0)),
+            implies(all_of(lt(0, d), le(0, a)), le(0, q)),
         )
     if term.sort is not Sort.REAL or term.op in ("const", "var", "app", "add", "ite", "real"):
         return ()

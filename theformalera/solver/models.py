@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -45,26 +44,6 @@ class Model:
         return found
 
 
-def _expressions(text: str) -> list[Any]:
-    stack: list[list[Any]] = [[]]
-    for token in re.findall(r"[()]|[^\s()]+", text):
-        if token == "(":
-            stack.append([])
-        else:
-            item = stack.pop() if token == ")" else token
-            stack[-1].append(item)
-    return stack[0]
-
-
-def _number(item: Any) -> Fraction:
-    if isinstance(item, str):
-        return Fraction({"true": "1", "false": "0"}.get(item, item))
-    if item[0] == "-":
-        return -_number(item[1])
-    # Anything else but a quotient is an irrational root, for which any guess will do.
-    return _number(item[1]) / _number(item[2]) if item[0] == "/" else Fraction(1)
-
-
 class _Search:
     def __init__(self, ground: Ground, asked: Sequence[Term]) -> None:
         self.nonlinear = any(map(smtlib.is_nonlinear, ground.terms))
@@ -89,8 +68,8 @@ class _Search:
         if answer is not Answer.SAT:
             return answer
         kinds: dict[Sort, Any] = {Sort.INT: int, Sort.BOOL: bool, Sort.REAL: Fraction}
-        pairs = zip(self.read, _expressions(text)[0] if names else (), strict=True)
-        return Model({term: kinds[term.sort](_number(pair[1])) for term, pair in pairs})
+        pairs = zip(self.read, smtlib.read_values(text), strict=True)
+        return Model({term: kinds[term.sort](value) for term, value in pairs})
 
 
 def solve(

@@ -15,6 +15,7 @@ from theformalera.terms.core import Term, by_id
 from theformalera.terms.ints import Monomial, Poly
 
 _FEW_VALUES = 32
+_SMALL = 2**10
 _MOST_PAIRS = 28
 _MOST_LEMMAS = 1200
 _Items = tuple[tuple[Monomial, int], ...]
@@ -89,9 +90,52 @@ def _crossed(poly: Poly) -> list[Monomial]:
     )
 
 
+def products_in(terms: list[Term]) -> list[Monomial]:
+    return list({m: None for t in terms if t.op == "poly" for m in t.poly if len(m) > 1})
+
+
+def _tails(monomials: list[Monomial]) -> list[Monomial]:
+    """The products as the query nests them."""
+    return list({m[n:]: None for m in monomials for n in range(len(m) - 1)})
+
+
+@cache
+def _outline(monomial: Monomial) -> str:
+    text = within(product(monomial), *ints.interval(monomial))
+    for factor, rest in _factorings(monomial) if len(monomial) == 2 else _factorings(monomial)[:1]:
+        lo, hi = ints.interval(rest)
+        most = (int(hi),) if hi < _SMALL else ()
+        text += _scaled(factor, ((rest, 1),), (1, 0) if lo < 1 else (1,), most)
+    return text
+
+
+def outlines(monomials: list[Monomial]) -> str:
+    """The few lemmas that most queries need: a product's sign, and that small factors bound it."""
+    return "".join(map(_outline, _tails(monomials)))
+
+
+def _narrowest(monomial: Monomial) -> Monomial:
+    """All the factors but the one with the most values."""
+    return tuple(sorted(monomial, key=lambda f: f.hi - max(f.lo, 0))[:-1])
+
+
+def leading_factors(monomials: list[Monomial]) -> list[Term]:
+    """Factors whose values make every product linear."""
+    return list({factor: None for m in _tails(monomials) for factor in _narrowest(m)})
+
+
+def pinned(monomials: list[Monomial], values: dict[Term, int]) -> str:
+    """That the leading factors have these values, and what each product then is. Not a lemma."""
+    text = "".join(within(name(factor), value, value) for factor, value in values.items())
+    for monomial in _tails(monomials):
+        factors = " ".join(integer(values[f]) if f in values else name(f) for f in monomial)
+        text += f"(assert (= {product(monomial)} (* {factors})))"
+    return text
+
+
 def lemmas(terms: list[Term], hard: bool = False) -> str:
     polys = [t.poly for t in terms if t.op == "poly"]
-    monomials = {m: None for poly in polys for m in poly if len(m) > 1}
+    monomials = dict.fromkeys(products_in(terms))
     if not monomials:
         return ""
     if hard:

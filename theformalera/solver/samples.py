@@ -26,6 +26,10 @@ _TINY = 1e-7
 _SCALES, _SHARES = np.random.default_rng(0).random((2, 8192 + COUNT))
 _SIZE_REACH = 2 ** (11 * _SCALES**0.6)
 _INDEX_REACH = np.where(_SCALES > 0.93, 2**13, 2 ** (10 * _SCALES**2.5))
+_ALIKE = COUNT // 2
+"""In this many assignments all sizes are equal, and so meet the bounds that they set each other."""
+_COMMON_SIZE = np.floor(2 ** (3 + 10 * _SHARES[:_ALIKE]))
+_COMMON_SIZE[::4] = 2 ** np.ceil(np.log2(_COMMON_SIZE[::4]))  # for sizes that a block must divide
 _ROWS = np.arange(COUNT)
 _OPERATORS: dict[str, Callable[..., Column]] = {
     "div": lambda a, b: np.where(b == 0, 0, a // np.where(b == 0, 1, b)),
@@ -70,6 +74,8 @@ def _unknown(term: Term, args: list[Column]) -> Column:
     lo = max(term.lo, -1 if term.op == "var" else min(0, term.hi))
     reach = (_SIZE_REACH if lo > 0 else _INDEX_REACH)[position]
     values = np.floor(share * np.minimum(reach, float(term.hi - lo + 1)))
+    if lo > 0:
+        values[:_ALIKE] = np.clip(_COMMON_SIZE - lo, 0, float(term.hi - lo))
     return (
         values + lo if lo >= 0 else np.where(scale > 0.98, lo, np.minimum(values, float(term.hi)))
     )

@@ -1,10 +1,12 @@
-"""Writes a ground query as SMT-LIB. Names are made from term ids, never from users' text."""
+"""Writes a ground query as SMT-LIB, and reads a solution. Names come from term ids, not users."""
 
 from __future__ import annotations
 
 import math
+import re
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
 from theformalera.solver.ground import Ground
 from theformalera.terms.core import BINDERS, Bound, Sort, Term
@@ -138,3 +140,28 @@ def is_nonlinear(term: Term) -> bool:
     if term.op == "poly":
         return any(len(monomial) > 1 for monomial in term.poly)
     return term.op == "mul" and len(term.args) - (term.args[0].op == "const") > 1
+
+
+def _expressions(text: str) -> list[Any]:
+    stack: list[list[Any]] = [[]]
+    for token in re.findall(r"[()]|[^\s()]+", text):
+        if token == "(":
+            stack.append([])
+        else:
+            item = stack.pop() if token == ")" else token
+            stack[-1].append(item)
+    return stack[0]
+
+
+def _number(item: Any) -> Fraction:
+    if isinstance(item, str):
+        return Fraction({"true": "1", "false": "0"}.get(item, item))
+    if item[0] == "-":
+        return -_number(item[1])
+    # Anything else but a quotient is an irrational root, for which any guess will do.
+    return _number(item[1]) / _number(item[2]) if item[0] == "/" else Fraction(1)
+
+
+def read_values(text: str) -> list[Fraction]:
+    """The numbers in the answer to a `get-value`, in order. A truth is 0 or 1."""
+    return [_number(value) for pairs in _expressions(text) for _, value in pairs]

@@ -1,0 +1,38 @@
+"""The questions that Z3 is asked about one ground query, cheapest first."""
+
+from __future__ import annotations
+
+from theformalera.solver import backend, products, smtlib
+from theformalera.solver.backend import Answer
+from theformalera.solver.ground import Ground
+from theformalera.terms.ints import Monomial
+
+_EFFORT = 300_000
+_HARD_EFFORT = 4_000_000
+_NONLINEAR_EFFORT = 600_000
+
+
+def refute(ground: Ground, hard: bool) -> bool:
+    """Whether the query is shown to have no solution."""
+    linear, monomials = smtlib.query(ground, exact=False), products.products_in(ground.terms)
+    if monomials:
+        answer = _with_few_lemmas(linear, monomials)
+        if answer is Answer.UNSAT or (answer is Answer.SAT and not hard):
+            return answer is Answer.UNSAT
+    lemmas = products.lemmas(ground.terms, hard)
+    answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
+    if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, ground.terms)):
+        with backend.watched(_NONLINEAR_EFFORT):
+            answer = backend.check(smtlib.query(ground, exact=True), _NONLINEAR_EFFORT, afresh=True)
+    return answer is Answer.UNSAT
+
+
+def _with_few_lemmas(linear: str, monomials: list[Monomial]) -> Answer:
+    """SAT only for a solution in which every product is right, which no lemma could rule out."""
+    text, factors = linear + products.outlines(monomials), products.leading_factors(monomials)
+    answer, model = backend.check_and_read(text, _EFFORT, False, tuple(map(smtlib.name, factors)))
+    if answer is not Answer.SAT:
+        return answer
+    values = dict(zip(factors, map(int, smtlib.read_values(model)), strict=True))
+    pins = products.pinned(monomials, values)
+    return Answer.SAT if backend.has_solution(linear + pins, _EFFORT) else Answer.UNKNOWN
