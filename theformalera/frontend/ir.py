@@ -36,7 +36,7 @@ class Type:
         return -(-int(re.findall(r"\d+", self.element)[0]) // 8)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Op:
     """One operation. Operands and results are SSA names, unique within their scope."""
 

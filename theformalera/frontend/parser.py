@@ -11,14 +11,12 @@ from typing import Any
 from theformalera.errors import Place, Unsupported
 from theformalera.frontend.ir import Block, Module, Op, Region, Type
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _HEAD = re.compile(
     r'(?:(%[^=]*) = )?"([\w.]+)"\(([^)]*)\)(?:\[([^\]]*)\])?(?: <\{(.*?)\}>(?= [:({]))?'
 )
-_TAIL = re.compile(r"(?: \{(.*)\})? : \((.*?)\) -> (.*?) loc\((.*)\)$")
+_TAIL = re.compile(r"(?: \{(.*)\})? : \((.*?)\) -> (.*)")
 _BLOCK = re.compile(r"(\^\w+)(?:\((.*)\))?:")
-_ALIAS = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
-_FILE_LINE = re.compile(rf"({_STRING}):(\d+):\d+")
 _TOKEN = re.compile(rf"{_STRING}|->|[,<>()\[\]{{}}]")
 _NUMBER = re.compile(r"(-?[\d.]+(?:[eE][-+]?\d+)?|0x[\dA-Fa-f]+)(?: : (.*))?$")
 _ESCAPE = re.compile(rb"\\([\dA-F]{2}|.)")
@@ -27,7 +25,7 @@ _POINTER = re.compile(r"!tt\.(ptr|tensordesc)<(.*?)(?:, \d+)?>")
 _ELEMENT = re.compile(r"[su]?i\d+|b?f\d+\w*")
 _SPLAT = re.compile(r"dense<(.*)> : (.*)")
 _ARRAY = re.compile(r"array<\w+(?:: (.*))?>")
-_LOCATION = re.compile(rf"{_STRING}|(#loc\d*)")
+_LOCATION = re.compile(rf"({_STRING})(?::(\d+):\d+)?|(#loc\d*)")
 _FLOAT_FORMATS = {"f64": ("<Q", "<d"), "f32": ("<I", "<f"), "f16": ("<H", "<e")}
 
 
@@ -120,43 +118,44 @@ def _result_names(text: str | None) -> tuple[str, ...]:
     return tuple(names)
 
 
+@cache
+def _signature(text: str) -> tuple[tuple[Type, ...], tuple[Type, ...], dict[str, Any]] | None:
+    """What follows an operation's regions: its operands' and results' types, and attributes."""
+    tail = _TAIL.match(text.removeprefix(")"))
+    return None if tail is None else (_types(tail[2]), _types(tail[3]), _attributes(tail[1]))
+
+
+def _block(label: str, arguments: list[str], ops: list[Op]) -> Block:
+    pairs = [item.partition(" loc(")[0].partition(": ") for item in arguments]
+    kinds = tuple(parse_type(kind) for _, _, kind in pairs)
+    return Block(label, tuple(name for name, _, _ in pairs), kinds, tuple(ops))
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.aliases = dict(_ALIAS.findall(text))
+        lines = [line for line in map(str.strip, text.split("\n")) if line]
+        defined = (line[:-1].partition(" = loc(") for line in lines if line[0] == "#")
+        self.aliases = {alias: location for alias, _, location in defined}
         self.place = cache(self._place)
-        stripped = (line.strip() for line in text.split("\n"))
-        self.lines: Iterator[str] = (line for line in stripped if line and line[0] != "#")
+        self.lines: Iterator[str] = (line for line in lines if line[0] != "#")
 
     def _place(self, location: str) -> Place | None:
-        for _ in range(len(self.aliases) + 1):
-            if found := _FILE_LINE.search(location):
-                return Place(_string(found[1]), int(found[2]))
-            alias = next(filter(None, _LOCATION.findall(location)), None)
-            if alias is None:
-                break
-            location = self.aliases.get(alias, "")
+        """The first file and line that a location names, itself or through its first alias."""
+        if location in self.aliases:
+            return self.place(self.aliases[location])
+        for file, line, alias in _LOCATION.findall(location):
+            if line or alias:
+                return _line(file, line) if line else self.place(self.aliases.get(alias, ""))
         return None
 
     def region(self) -> tuple[Region, str]:
         """Read blocks up to a closing brace. Return them, and the rest of that line."""
-        blocks: list[tuple[str, list[tuple[str, str]], list[Op]]] = []
+        blocks: list[tuple[str, list[str], list[Op]]] = []
         for line in self.lines:
-            if line.startswith("}"):
-                region = tuple(
-                    Block(
-                        label,
-                        tuple(a for a, _ in args),
-                        _types(", ".join(t for _, t in args)),
-                        tuple(ops),
-                    )
-                    for label, args, ops in blocks
-                )
-                return region, line[1:]
-            if header := _BLOCK.match(line):
-                pairs = (
-                    item.partition(" loc(")[0].partition(": ") for item in _items(header[2] or "")
-                )
-                blocks.append((header[1], [(name, kind) for name, _, kind in pairs], []))
+            if line[0] == "}":
+                return tuple(_block(*block) for block in blocks), line[1:]
+            if line[0] == "^" and (header := _BLOCK.match(line)):
+                blocks.append((header[1], _items(header[2] or ""), []))
                 continue
             if not blocks:
                 blocks.append(("^bb0", [], []))
@@ -167,24 +166,30 @@ class _Reader:
         head = _HEAD.match(line)
         if head is None:
             raise Unsupported(f"the IR line {line[:80]!r}")
+        results, name, operands, successors, properties = head.groups()
         rest, regions = line[head.end() :], []
         while rest in (" ({", ", {"):
             region, rest = self.region()
             regions.append(region)
-        tail = _TAIL.match(rest.removeprefix(")"))
-        if tail is None:
+        rest, _, location = rest.rpartition(" loc(")
+        if (signature := _signature(rest)) is None:
             raise Unsupported(f"the IR line {line[:80]!r}")
         return Op(
-            name=head[2],
-            operands=tuple(head[3].split(", ")) if head[3] else (),
-            results=_result_names(head[1]),
-            operand_types=_types(tail[2]),
-            result_types=_types(tail[3]),
-            attributes=_attributes(head[5]) | _attributes(tail[1]),
-            regions=tuple(regions),
-            successors=tuple(_items(head[4])) if head[4] else (),
-            place=self.place(tail[4]),
+            name,
+            tuple(operands.split(", ")) if operands else (),
+            _result_names(results),
+            signature[0],
+            signature[1],
+            _attributes(properties) | signature[2],
+            tuple(regions),
+            tuple(_items(successors)) if successors else (),
+            self.place(location[:-1]),
         )
+
+
+@cache
+def _line(file: str, line: str) -> Place:
+    return Place(_string(file), int(line))
 
 
 def parse_module(text: str, parameters: tuple[str, ...]) -> Module:

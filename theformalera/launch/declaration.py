@@ -50,6 +50,8 @@ class Declaration:
 
 def same_size(a: Expression, b: Expression) -> bool:
     """Whether two sizes are written alike. Equal values do not make two dims one."""
+    if a.name or b.name:
+        return a.name == b.name
     return ast.dump(a.tree) == ast.dump(b.tree)
 
 

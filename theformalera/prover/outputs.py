@@ -76,12 +76,14 @@ class Checker:
                 partial(self._unwrapped, buffer, memory.final(buffer, view, exact=False))
             )
             return
+        places = [store.bare() for store in writes]
         for n, store in enumerate(writes):
             assert store.value is not None
-            stands = all_of(store.guard, not_(self._overwritten(store, writes[n + 1 :], writes)))
+            overwritten = self._overwritten(places[n], places[n + 1 :], places)
+            stands = all_of(store.guard, not_(overwritten))
             yield from self.compare(stands, store.index, store.value, store.place)
         index = self.element
-        missed = not_(self._covered(writes, index))
+        missed = not_(self._covered(places, index))
         if missed is not FALSE:
             left = memory.initial(buffer, view, index)
             place = writes[-1].place if writes else self.place

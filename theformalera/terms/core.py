@@ -35,6 +35,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -74,29 +75,29 @@ class Term:
     """An integer term as a map from products of atoms to their coefficients."""
 
     def __add__(self, other: Term | int) -> Term:
-        return _ints().add(self, other)
+        return ints.add(self, other)
 
     __radd__ = __add__
 
     def __sub__(self, other: Term | int) -> Term:
-        return _ints().sub(self, other)
+        return ints.sub(self, other)
 
     def __rsub__(self, other: int) -> Term:
-        return _ints().sub(other, self)
+        return ints.sub(other, self)
 
     def __mul__(self, other: Term | int) -> Term:
-        return _ints().mul(self, other)
+        return ints.mul(self, other)
 
     __rmul__ = __mul__
 
     def __neg__(self) -> Term:
-        return _ints().mul(self, -1)
+        return ints.mul(self, -1)
 
     def __floordiv__(self, other: Term | int) -> Term:
-        return _ints().div(self, other)
+        return ints.div(self, other)
 
     def __mod__(self, other: Term | int) -> Term:
-        return _ints().mod(self, other)
+        return ints.mod(self, other)
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value: compare it with `is`, or ask a solver")
@@ -112,19 +113,9 @@ Index = tuple[Term, ...]
 by_id = attrgetter("id")
 
 _TABLE: dict[Any, Term] = {}
-_SERIAL = itertools.count()
+_IDS, _SERIAL = itertools.count(1), itertools.count()
 _NOTHING: frozenset[Any] = frozenset()
 _REAL = frozenset({"real"})
-_INTS: Any = None
-
-
-def _ints() -> Any:
-    global _INTS
-    if _INTS is None:
-        from theformalera.terms import ints
-
-        _INTS = ints
-    return _INTS
 
 
 def make(
@@ -140,33 +131,43 @@ def make(
     term = _TABLE.get(key)
     if term is not None:
         return term
-    term = _TABLE[key] = Term()
-    term.op, term.sort, term.args, term.data, term.lo, term.hi = key
-    term.id = len(_TABLE)
-    free, names, height = _NOTHING, _REAL if sort is Sort.REAL else _NOTHING, 0
+    term = _TABLE[key] = new(*key)
+    if op == "var":
+        term.free = frozenset((term,))
+    elif op == "app":
+        term.names = _union(term.names, frozenset((data,)))
+    elif op in BINDERS:
+        term.free = term.free.difference(data)
+        term.height = max([term.height, *(int(v.data[1:]) + 1 for v in data)])
+    if sort is Sort.INT:
+        term.poly = {(term,): 1} if op != "const" else {(): data} if data else {}
+    elif sort is Sort.REAL:
+        term.names = _union(term.names, _REAL)
+    return term
+
+
+def new(op: str, sort: Sort, args: tuple[Term, ...], data: Any, lo: Bound, hi: Bound) -> Term:
+    """A node with what it inherits from its operands. The caller must intern and complete it."""
+    term = Term()
+    term.op, term.sort, term.args = op, sort, args
+    term.data, term.lo, term.hi = data, lo, hi
+    term.id = next(_IDS)
+    free, names, height = _NOTHING, _NOTHING, 0
     for arg in args:
-        if not arg.free <= free:
-            free = free | arg.free if free else arg.free
-        if not arg.names <= names:
-            names = names | arg.names if names else arg.names
+        if arg.free is not free:
+            free = _union(free, arg.free)
+        if arg.names is not names:
+            names = _union(names, arg.names)
         if arg.height > height:
             height = arg.height
-    if op == "var":
-        free = frozenset((term,))
-    elif op == "app":
-        names = names | {data}
-    elif op in BINDERS:
-        free = free.difference(data)
-        height = max([height, *(int(v.data[1:]) + 1 for v in data)])
     term.free, term.names, term.height = free, names, height
-    if sort is Sort.INT:
-        if op == "poly":
-            term.poly = dict(data)
-        elif op == "const":
-            term.poly = {(): data} if data else {}
-        else:
-            term.poly = {(term,): 1}
     return term
+
+
+@cache
+def _union(a: frozenset[Any], b: frozenset[Any]) -> frozenset[Any]:
+    """Few sets occur, so terms share them."""
+    return a if b <= a else b if a <= b else a | b
 
 
 def var(name: str, lo: Bound = -math.inf, hi: Bound = math.inf, sort: Sort = Sort.INT) -> Term:
@@ -206,3 +207,6 @@ def subterms(*roots: Term) -> Iterator[Term]:
             seen.add(term)
             yield term
             stack.extend(reversed(term.args))
+
+
+from theformalera.terms import ints  # noqa: E402 (it is built on this module)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from theformalera.terms.core import Bound, Sort, Term, by_id, make
+from theformalera.terms.core import Bound, Sort, Term, by_id, make, new
 
 Monomial = tuple[Term, ...]
 Poly = dict[Monomial, int]
@@ -61,11 +61,12 @@ def from_poly(poly: Poly) -> Term:
             return const(poly[monomial])
         if poly[monomial] == 1 and len(monomial) == 1:
             return monomial[0]
-    return _polynomial(tuple(zip(monomials, map(poly.__getitem__, monomials), strict=True)))
+    return _polynomial(*[(monomial, poly[monomial]) for monomial in monomials])
 
 
 @cache
-def _polynomial(items: tuple[tuple[Monomial, int], ...]) -> Term:
+def _polynomial(*items: tuple[Monomial, int]) -> Term:
+    """This cache is what interns polynomials."""
     lo: Bound = 0
     hi: Bound = 0
     atoms: Monomial = ()
@@ -73,16 +74,24 @@ def _polynomial(items: tuple[tuple[Monomial, int], ...]) -> Term:
         least, most = interval(monomial)
         lo, hi = (lo + c * least, hi + c * most) if c > 0 else (lo + c * most, hi + c * least)
         atoms += monomial
-    return make("poly", Sort.INT, tuple(dict.fromkeys(atoms)), items, lo, hi)
+    term = new("poly", Sort.INT, tuple(dict.fromkeys(atoms)), items, lo, hi)
+    term.poly = dict(items)
+    return term
 
 
 @cache
 def add(a: Term | int, b: Term | int, scale: int = 1) -> Term:
     """Return `a + scale * b`."""
-    poly: Poly = dict(a.poly) if isinstance(a, Term) else {(): int(a)}
+    if isinstance(a, Term) and (b is ZERO or b == 0):
+        return a
+    return from_poly(combined(a, b, scale))
+
+
+def combined(a: Term | int, b: Term | int, scale: int) -> Poly:
+    poly: Poly = a.poly.copy() if isinstance(a, Term) else {(): int(a)}
     for monomial, coefficient in b.poly.items() if isinstance(b, Term) else [((), int(b))]:
         poly[monomial] = poly.get(monomial, 0) + scale * coefficient
-    return from_poly(poly)
+    return poly
 
 
 @cache
@@ -101,11 +110,18 @@ def poly_product(a: Poly, b: Poly) -> Poly:
 
 @cache
 def mul(a: Term | int, b: Term | int) -> Term:
-    return from_poly(poly_product(lift(a).poly, lift(b).poly))
+    a, b = lift(a), lift(b)
+    if a is ONE or b is ONE:
+        return b if a is ONE else a
+    return from_poly(poly_product(a.poly, b.poly))
 
 
 def total(terms: list[Term] | tuple[Term, ...]) -> Term:
-    return sum(terms, ZERO)
+    poly: Poly = {}
+    for term in terms:
+        for monomial, coefficient in term.poly.items():
+            poly[monomial] = poly.get(monomial, 0) + coefficient
+    return from_poly(poly)
 
 
 def product(terms: list[Term] | tuple[Term, ...]) -> Term:
@@ -125,8 +141,8 @@ def without(monomial: Monomial, factor: Monomial) -> Monomial | None:
 @cache
 def split(a: Term, b: Term) -> tuple[Term, Term]:
     """Return `q, r` with `a == q * b + r`, where `q` takes the terms that `b` plainly divides."""
-    if b is ZERO:
-        return ZERO, a
+    if b is ZERO or b is ONE:
+        return (a, ZERO) if b is ONE else (ZERO, a)
     lead = max(b.poly, key=lambda monomial: (len(monomial), _rank(monomial)[::-1]))
     scale = b.poly[lead]
     quotient: Poly = {}

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from operator import attrgetter
 
 from theformalera.terms import ints
-from theformalera.terms.core import Index, Sort, Term, make, ordered
+from theformalera.terms.core import Bound, Index, Sort, Term, make, ordered
 
 TRUE = make("const", Sort.BOOL, (), True)
 FALSE = make("const", Sort.BOOL, (), False)
+_OPENED = frozenset({"min", "max", "ite", "div"})
+"""The atoms that `nonnegative` may rewrite away."""
+_op = attrgetter("op")
 
 
 def truth(value: bool) -> Term:
@@ -18,11 +22,20 @@ def truth(value: bool) -> Term:
 
 def _lone_atom(p: Term, ops: tuple[str, ...]) -> tuple[Term, int, Term] | None:
     """Write `p` as `c * atom + rest`, where `atom` is its only atom with one of these ops."""
-    found = [atom for atom in (p.args if p.op == "poly" else (p,)) if atom.op in ops]
+    found = [atom for atom in _atoms(p) if atom.op in ops]
     if len(found) != 1 or any(found[0] in m and len(m) > 1 for m in p.poly):
         return None
     c = p.poly[(found[0],)]
-    return found[0], c, p - c * found[0]
+    return found[0], c, ints.add(p, found[0], -c)
+
+
+def _atoms(p: Term) -> Index:
+    return p.args if p.op == "poly" else (p,)
+
+
+def _content(p: Term) -> int:
+    """The greatest common factor of all but the constant."""
+    return math.gcd(*map(p.poly.__getitem__, filter(None, p.poly)))
 
 
 @cache
@@ -30,9 +43,11 @@ def nonnegative(p: Term) -> Term:
     """Return the formula `p >= 0`."""
     if p.lo >= 0 or p.hi < 0:
         return truth(p.lo >= 0)
-    content = math.gcd(*(c for monomial, c in p.poly.items() if monomial))
+    content = _content(p)
     if content > 1:
         return nonnegative(ints.from_poly({m: c // content for m, c in p.poly.items()}))
+    if _OPENED.isdisjoint(map(_op, _atoms(p))):
+        return make("ge", Sort.BOOL, (p,))
     if lone := _lone_atom(p, ("min", "max")):
         atom, c, rest = lone
         join = all_of if (atom.op == "min") == (c > 0) else any_of
@@ -55,7 +70,7 @@ def nonnegative(p: Term) -> Term:
 def _vanishes(p: Term) -> Term:
     if p.lo > 0 or p.hi < 0 or p is ints.ZERO:
         return truth(p is ints.ZERO)
-    content = math.gcd(*(c for monomial, c in p.poly.items() if monomial))
+    content = _content(p)
     if p.poly.get((), 0) % content:
         return FALSE
     if next(c for monomial, c in p.poly.items() if monomial) < 0:
@@ -75,14 +90,13 @@ def le(a: Term | int, b: Term | int) -> Term:
 
 @cache
 def lt(a: Term | int, b: Term | int) -> Term:
-    poly = dict(ints.lift(b).poly)
-    for monomial, coefficient in (*ints.lift(a).poly.items(), ((), 1)):
-        poly[monomial] = poly.get(monomial, 0) - coefficient
-    return nonnegative(ints.from_poly(poly))
+    gap = ints.combined(b, a, -1)
+    return nonnegative(ints.from_poly({**gap, (): gap.get((), 0) - 1}))
 
 
+@cache
 def eq(a: Term | int, b: Term | int) -> Term:
-    return _vanishes(ints.sub(a, b))
+    return TRUE if a is b else _vanishes(ints.sub(a, b))
 
 
 def ne(a: Term | int, b: Term | int) -> Term:
@@ -95,6 +109,13 @@ def below(index: Term, size: Term | int) -> Term:
     return all_of(nonnegative(index), lt(index, size))
 
 
+def within(term: Term, lo: Bound, hi: Bound) -> Term:
+    """Return `lo <= term <= hi`, for numbers that may be infinite."""
+    above = TRUE if lo <= term.lo else le(int(lo), term)
+    return all_of(above, TRUE if term.hi <= hi else le(term, int(hi)))
+
+
+@cache
 def inside(index: Index, shape: Index) -> Term:
     return all_of(*(below(i, size) for i, size in zip(index, shape, strict=True)))
 

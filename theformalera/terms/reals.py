@@ -15,33 +15,45 @@ FUNCTIONS = ("erf", "sin", "cos", "atan", "asin", "acos", "lgamma")
 
 
 def const(value: Fraction | int) -> Term:
-    return make("const", Sort.REAL, (), Fraction(value))
+    return _ratio(value.numerator, value.denominator)
+
+
+@cache
+def _ratio(numerator: int, denominator: int) -> Term:
+    """Integers are far quicker to look up than a fraction."""
+    return make("const", Sort.REAL, (), Fraction(numerator, denominator))
 
 
 ZERO, ONE, MINUS_ONE = const(0), const(1), const(-1)
 PI = make("pi", Sort.REAL)
 
 
+@cache
 def add(*parts: Term) -> Term:
-    rest = [part for part in parts if part.op != "const"]
-    constant = sum(part.data for part in parts if part.op == "const")
-    if constant or not rest:
-        rest.append(const(constant))
+    constant, rest = ZERO, []
+    for part in parts:
+        if part.op == "const":
+            constant = part if constant is ZERO else const(constant.data + part.data)
+        else:
+            rest.append(part)
+    if constant is not ZERO or not rest:
+        rest.append(constant)
     return rest[0] if len(rest) == 1 else make("add", Sort.REAL, tuple(rest))
 
 
+@cache
 def mul(*parts: Term) -> Term:
-    constant, rest = Fraction(1), []
+    constant, rest = ONE, []
     for part in parts:
         for factor in part.args if part.op == "mul" else (part,):
             if factor.op == "const":
-                constant *= factor.data
+                constant = factor if constant is ONE else const(constant.data * factor.data)
             else:
                 rest.append(factor)
-    if not constant or not rest:
-        return const(constant)
-    if constant != 1:
-        rest.insert(0, const(constant))
+    if constant is ZERO or not rest:
+        return constant
+    if constant is not ONE:
+        rest.insert(0, constant)
     return rest[0] if len(rest) == 1 else make("mul", Sort.REAL, tuple(rest))
 
 
@@ -54,9 +66,9 @@ def sub(a: Term, b: Term) -> Term:
 
 
 def power(a: Term, exponent: Fraction | int) -> Term:
-    exponent = Fraction(exponent)
-    if exponent in (0, 1):
+    if exponent in (1, 0):
         return a if exponent else ONE
+    exponent = Fraction(exponent)
     if a is ZERO or a is ONE:
         return a
     if a.op == "const" and exponent.denominator == 1:
@@ -185,6 +197,7 @@ def positive(a: Term) -> Term:
     return make("pos", Sort.BOOL, (a,))
 
 
+@cache
 def is_zero(a: Term) -> Term:
     """Return the formula `a == 0`."""
     signs = signs_of(a)

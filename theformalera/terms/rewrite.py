@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from theformalera.terms import ints, logic, reals
 from theformalera.terms.core import BINDERS, Index, Sort, Term, fresh, make, var
@@ -70,8 +70,8 @@ def _binder(op: str, variables: Index, args: Index) -> Term:
 
 def substitution(mapping: Mapping[Term, Term]) -> Callable[[Term], Term]:
     """Return a function that replaces free variables. Its calls share their work."""
-    keys = frozenset(v for v, new in mapping.items() if v is not new and v.op == "var")
-    memo = {v: mapping[v] for v in keys}
+    memo = {v: new for v, new in mapping.items() if v is not new and v.op == "var"}
+    keys = frozenset(memo)
 
     def visit(term: Term) -> Term:
         if keys.isdisjoint(term.free):
@@ -80,7 +80,7 @@ def substitution(mapping: Mapping[Term, Term]) -> Callable[[Term], Term]:
         if result is None:
             inner: Callable[[Term], Term] = visit
             if term.op in BINDERS and not keys.isdisjoint(term.data):
-                inner = substitution({v: mapping[v] for v in keys.difference(term.data)})
+                inner = substitution({v: memo[v] for v in keys.difference(term.data)})
             result = memo[term] = rebuild(term, tuple(map(inner, term.args)))
         return result
 
@@ -93,6 +93,11 @@ def substitute(term: Term, mapping: Mapping[Term, Term]) -> Term:
 
 def assign(variables: Sequence[Term], values: Sequence[Term]) -> Callable[[Term], Term]:
     """Return the substitution of each value for its variable."""
+    return _assignment(tuple(variables), tuple(values))
+
+
+@lru_cache(maxsize=256)
+def _assignment(variables: Index, values: Index) -> Callable[[Term], Term]:
     return substitution(dict(zip(variables, values, strict=True)))
 
 

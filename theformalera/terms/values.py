@@ -16,6 +16,8 @@ from theformalera.terms.core import Bound, Index, Sort, Term, fresh, fresh_name,
 from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, ite, not_
 from theformalera.terms.rewrite import close
 
+_FINITE = (FALSE,) * 5
+
 
 class Value(NamedTuple):
     """An integer, boolean or real. Where `bad` holds, the other fields but `dead` say nothing."""
@@ -31,6 +33,8 @@ class Value(NamedTuple):
     """It is surely not finite. Errs towards false; it excuses a kernel where the spec is so."""
 
     def map(self, change: Callable[[Term], Term]) -> Value:
+        if self[1:] == _FINITE:
+            return Value(change(self.term))
         return Value._make([part if part is FALSE else change(part) for part in self])
 
     @property
@@ -57,12 +61,13 @@ def garbage(sort: Sort) -> Value:
 
 
 def tainted(a: Value, bad: Term) -> Value:
-    return a._replace(bad=any_of(a.bad, bad))
+    return a if bad is FALSE else a._replace(bad=any_of(a.bad, bad))
 
 
 def strict(function: Callable[..., Term], *operands: Value) -> Value:
     """Apply a function of terms. The result is bad wherever an operand is bad or infinite."""
-    return Value(function(*(a.term for a in operands)), any_of(*(a.unusable for a in operands)))
+    terms, bad, minus_inf, plus_inf, _, _ = zip(*operands, strict=True)
+    return Value(function(*terms), any_of(*bad, *minus_inf, *plus_inf))
 
 
 def select(condition: Value, a: Value, b: Value) -> Value:
@@ -71,7 +76,7 @@ def select(condition: Value, a: Value, b: Value) -> Value:
     term = b.term if a.unusable is TRUE else a.term if b.unusable is TRUE else None
     if term is None:
         term = ite(c, a.term, b.term)
-    bad, minus_inf, plus_inf, soft, dead = (ite(c, x, y) for x, y in zip(a[1:], b[1:], strict=True))
+    bad, minus_inf, plus_inf, soft, dead = map(ite, [c] * 5, a[1:], b[1:])
     dead = all_of(not_(condition.bad), dead)
     return Value(term, any_of(condition.bad, bad), minus_inf, plus_inf, soft, dead)
 

@@ -187,7 +187,7 @@ class Machine:
         handler = HANDLERS.get(op.name)
         if handler is None:
             raise self.unsupported(f"the operation {op.name}")
-        results = handler(self, op, *(self._names[name] for name in op.operands))
+        results = handler(self, op, *map(self._names.__getitem__, op.operands))
         if not isinstance(results, list):
             results = [] if results is None else [results]
         for name, kind, result in zip(op.results, op.result_types, results, strict=True):

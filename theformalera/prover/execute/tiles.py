@@ -7,13 +7,14 @@ multiplying and narrowing keep that true. Any other use first takes a `signed` o
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from theformalera.frontend.ir import Type
 from theformalera.terms import logic, values
 from theformalera.terms.core import Index, Sort, Term, var
-from theformalera.terms.logic import FALSE, all_of, any_of, le, lt, not_
+from theformalera.terms.logic import FALSE, all_of, any_of, not_
 from theformalera.terms.rewrite import assign
 from theformalera.terms.values import Value
 
@@ -23,8 +24,7 @@ def lanes(shape: tuple[int, ...]) -> Index:
     return tuple(var(f"lane.{axis}", 0, size - 1) for axis, size in enumerate(shape))
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(NamedTuple):
     value: Value
     """Over `lanes(shape)`. For a pointer, its offset in elements."""
     shape: tuple[int, ...] = ()
@@ -41,11 +41,10 @@ class Tile:
         return self.value.term
 
     def holding(self, value: Value) -> Tile:
-        return replace(self, value=value, bits_of=None)
+        return self._replace(value=value, bits_of=None)
 
     def map(self, change: Callable[[Term], Term], shape: tuple[int, ...] | None = None) -> Tile:
-        return replace(
-            self,
+        return self._replace(
             value=self.value.map(change),
             shape=self.shape if shape is None else shape,
             base=None if self.base is None else change(self.base),
@@ -108,9 +107,8 @@ def sort_of(kind: Type) -> Sort:
 
 
 def fits(term: Term, bits: int) -> Term:
-    if -(2 ** (bits - 1)) <= term.lo and term.hi < 2 ** (bits - 1):
-        return logic.TRUE
-    return all_of(le(-(2 ** (bits - 1)), term), lt(term, 2 ** (bits - 1)))
+    limit = 1 << bits - 1
+    return logic.within(term, -limit, limit - 1)
 
 
 def wraps(tile: Tile, bits: int) -> Term:

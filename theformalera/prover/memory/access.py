@@ -9,7 +9,7 @@ from enum import Enum
 from theformalera.errors import Place
 from theformalera.launch.model import Buffer, View
 from theformalera.terms.core import Index, Term, var
-from theformalera.terms.logic import all_of, le
+from theformalera.terms.logic import all_of, within
 from theformalera.terms.rewrite import substitution
 from theformalera.terms.values import Value
 
@@ -73,18 +73,24 @@ class Access:
     def at(self, choice: Mapping[Term, Term]) -> Access:
         """One instance. Its guard also says that each chosen term is in its variable's range."""
         change = substitution(choice)
-        moved = self.map(change)
-        ranges = (all_of(le(int(v.lo), t), le(t, int(v.hi))) for v, t in choice.items())
-        program, counters, lanes = (
-            tuple(map(change, part)) for part in (self.program, self.counters, self.lanes)
+        ranges = (within(t, v.lo, v.hi) for v, t in choice.items())
+        index, program, counters, lanes = (
+            tuple(map(change, part))
+            for part in (self.index, self.program, self.counters, self.lanes)
         )
         return replace(
-            moved,
-            guard=all_of(moved.guard, *ranges),
+            self,
+            index=index,
+            guard=all_of(change(self.guard), *ranges),
             program=program,
             counters=counters,
             lanes=lanes,
+            value=None if self.value is None else self.value.map(change),
         )
+
+    def bare(self) -> Access:
+        """Without the value, which is costly to carry through a question about positions."""
+        return self if self.value is None else replace(self, value=None)
 
     def twin(self, variables: Index) -> Access:
         """The same access with new variables in place of these."""

@@ -94,7 +94,7 @@ def _stored(buffer: Buffer, tile: Tile, kind: Type) -> Value:
         return tile.value
     if buffer.dtype == "u8" or kind.bits == 1:
         return unsigned(tile, kind.bits)
-    return signed(replace(tile, wide=FALSE), kind.bits)
+    return signed(tile._replace(wide=FALSE), kind.bits)
 
 
 def _store(
@@ -118,13 +118,13 @@ def _tile_of(
         address = values.strict(ints.add, address, step)
         if d in checked:
             mask = values.both(mask, values.strict(logic.below, position, window.sizes[d].value))
-    return replace(window.pointer, value=address, shape=shape), mask
+    return window.pointer._replace(value=address, shape=shape), mask
 
 
 def _exact(op: Op, operands: tuple[Tile, ...], first: int) -> tuple[Tile, ...]:
     """Scalars as the machine reads them: at their width in the IR, however wide the arguments."""
     kinds = op.operand_types[first : first + len(operands)]
-    narrowed = (replace(tile, wide=FALSE) for tile in operands)
+    narrowed = (tile._replace(wide=FALSE) for tile in operands)
     return tuple(Tile(signed(tile, kind.bits)) for tile, kind in zip(narrowed, kinds, strict=True))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, reduce
 
 from theformalera.frontend.ir import Op
@@ -38,10 +37,10 @@ def map_elementwise(machine: Machine, op: Op, *tiles: Tile) -> list[Tile]:
     if op.attributes["pack"] != 1:
         raise machine.unsupported("tl.map_elementwise with pack")
     before = len(machine.memory.accesses)
-    results = machine.run(op.regions[0], [replace(tile, shape=()) for tile in tiles])
+    results = machine.run(op.regions[0], [tile._replace(shape=()) for tile in tiles])
     if len(machine.memory.accesses) > before:
         raise machine.unsupported("an access inside tl.map_elementwise")
-    return [replace(flatten(result)[0], shape=tiles[0].shape) for result in results]
+    return [flatten(result)[0]._replace(shape=tiles[0].shape) for result in results]
 
 
 @handles("scf.if")

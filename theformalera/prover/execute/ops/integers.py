@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from theformalera.frontend.ir import Op
 from theformalera.prover.execute.machine import Machine, handles
@@ -53,7 +52,7 @@ def _views(machine: Machine, op: Op, a: Tile, b: Tile, is_signed: bool) -> tuple
     if is_signed:
         return checked(machine, a, bits), checked(machine, b, bits)
     wide = any_of(a.wide, b.wide)
-    return unsigned(replace(a, wide=wide), bits), unsigned(replace(b, wide=wide), bits)
+    return unsigned(a._replace(wide=wide), bits), unsigned(b._replace(wide=wide), bits)
 
 
 @handles("arith.constant")
@@ -100,7 +99,7 @@ def modular(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
         if op.name == "arith.subi":
             value = value._replace(term=as_remainder(value.term))
         if op.name == "arith.xori" and (swapped := _swapped(a, b)):
-            return replace(swapped, value=Value(swapped.term, any_of(value.bad, swapped.value.bad)))
+            return swapped._replace(value=Value(swapped.term, any_of(value.bad, swapped.value.bad)))
     return _result(value, a, b)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from theformalera.frontend.ir import Op
 from theformalera.prover.execute.machine import Machine, garbage, handles
@@ -20,7 +19,7 @@ def make_range(machine: Machine, op: Op) -> Value:
 @handles("tt.splat", "tt.broadcast", "tt.unsplat")
 def broadcast(machine: Machine, op: Op, a: Tile) -> Tile:
     # A value never mentions the lane of an axis of size 1.
-    return replace(a, shape=op.result_types[0].shape)
+    return a._replace(shape=op.result_types[0].shape)
 
 
 @handles("tt.expand_dims")
@@ -55,7 +54,7 @@ def split(machine: Machine, op: Op, a: Tile) -> list[Tile]:
 @handles("tt.join")
 def join(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     shape = op.result_types[0].shape
-    return replace(choose(Value(logic.eq(lanes(shape)[-1], 0)), a, b), shape=shape)
+    return choose(Value(logic.eq(lanes(shape)[-1], 0)), a, b)._replace(shape=shape)
 
 
 @handles("tt.cat")
