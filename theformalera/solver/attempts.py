@@ -5,6 +5,7 @@ from __future__ import annotations
 from theformalera.solver import backend, products, smtlib
 from theformalera.solver.backend import Answer
 from theformalera.solver.ground import Ground
+from theformalera.terms.core import Sort
 from theformalera.terms.ints import Monomial
 
 _EFFORT = 300_000
@@ -15,13 +16,13 @@ _NONLINEAR_EFFORT = 600_000
 def refute(ground: Ground, hard: bool) -> bool:
     """Whether the query is shown to have no solution."""
     linear, monomials = smtlib.query(ground, exact=False), products.products_in(ground.terms)
-    if monomials:
-        answer = _with_few_lemmas(linear, monomials)
-        if answer is Answer.UNSAT or (answer is Answer.SAT and not hard):
-            return answer is Answer.UNSAT
-    lemmas = products.lemmas(ground.terms, hard)
-    answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
-    if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, ground.terms)):
+    answer = _with_few_lemmas(linear, monomials) if monomials else Answer.UNKNOWN
+    # Once the integer products are right, only products of reals can still be in the way.
+    inexact = [t for t in ground.terms if answer is not Answer.SAT or t.sort is Sort.REAL]
+    if answer is Answer.UNKNOWN:
+        lemmas = products.lemmas(ground.terms, hard)
+        answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
+    if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, inexact)):
         with backend.watched(_NONLINEAR_EFFORT):
             answer = backend.check(smtlib.query(ground, exact=True), _NONLINEAR_EFFORT, afresh=True)
     return answer is Answer.UNSAT
