@@ -60,7 +60,15 @@ def test_lean_torch_is_for_files_that_need_no_more(source, lean):
     assert suffices({Path("a.py"): source.encode(), Path("helper.py"): b""}) is lean
 
 
-@pytest.mark.parametrize("use", ["torch.distributions.Normal", "from torch.export import Dim"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from torch.export import Dim",
+        "import importlib; importlib.import_module('torch.func').vmap",
+        "assert torch.vmap(torch.sum)(torch.ones(2, 3)).tolist() == [3, 3]",
+        "torch.compile(lambda x: x + 1, backend='eager')(torch.ones(2))",
+    ],
+)
 def test_lean_torch_completes_itself(use):
     script = f"""
 import sys
