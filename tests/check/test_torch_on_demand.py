@@ -41,6 +41,19 @@ def test_no_answer_rests_on_the_stand_in(tmp_path):
     assert problems(tmp_path, files) == (expected, True)
 
 
+def test_a_spec_is_traced_without_triton(tmp_path):
+    body = "x + h if 'triton' not in __import__('sys').modules else x[:, :7]"
+    files = {"ops.py": spec(body=body), "a.py": HEAD + kernel(target="acme/ops@1.0:add")}
+    assert problems(tmp_path, files) == ([], True)
+
+
+@pytest.mark.parametrize(("domain", "expected"), [("(2, 9)", []), ("1", ["ops.add.function"])])
+def test_a_spec_that_fails_at_some_sizes_is_traced_for_each_annotation(tmp_path, domain, expected):
+    narrowed = kernel(target="acme/ops@1.0:add", extra=f"domain={{'T': {domain}}}")
+    files = {"ops.py": spec(body="x + h + x[1]"), "a.py": HEAD + narrowed}
+    assert problems(tmp_path, files) == (expected, True)
+
+
 def test_a_job_that_uses_torch_is_run_again_with_it(tmp_path):
     heuristic = "@triton.heuristics({'BLOCK': lambda a: torch.finfo(torch.half).bits})\n@triton.jit"
     source = kernel().replace(', "BLOCK": 128', "").replace("@triton.jit", heuristic)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from term_support import EVERY, VARIABLES, Draw, at
 
-from theformalera.solver import backend, facts, intervals, products, propagation, smtlib
+from theformalera.solver import attempts, backend, facts, intervals, products, propagation, smtlib
 from theformalera.solver.backend import Answer
 from theformalera.solver.context import Context, recombined
 from theformalera.solver.ground import Ground
@@ -62,8 +62,28 @@ def test_linearising_with_product_lemmas_loses_no_solution(seed):
         true = [logic.le(t, int(at(t, point)) + draw.randrange(2)) for t in terms]
         true += [logic.le(int(at(t, point)), t) for t in terms]
         ground = Ground([*pins, *true], (), True)
-        text = smtlib.query(ground, exact=False) + products.lemmas(ground.terms)
+        few = products.outlines(products.products_in(ground.terms))
+        text = smtlib.query(ground, exact=False) + few + products.lemmas(ground.terms)
         assert backend.check(text, 300_000) is not Answer.UNSAT, (point, terms)
+
+
+def test_a_guess_at_the_factors_that_fails_is_no_proof(monkeypatch):
+    """Only one pair of factors makes 1009 * 1013, and the first solution found has another."""
+    a, b, heard = var("a", 2, 2000), var("b", 2, 2000), []
+    monkeypatch.setattr(backend, "on_unsat", [heard.append])
+    assert not attempts.refute(Ground([logic.eq(a * b, 1009 * 1013)], (), False), hard=False)
+    assert not heard
+
+
+def test_a_solution_whose_products_are_right_spares_the_other_lemmas(monkeypatch):
+    a, b, c = var("a", 1, 2000), var("b", 1, 2000), var("c", 1)
+    monkeypatch.delattr(products, "lemmas")
+    assert not attempts.refute(Ground([logic.le(a, c), logic.le(c, a * b)], (), True), hard=True)
+
+
+def test_a_solution_with_a_wrong_product_does_not_end_the_search():
+    a, b, c = (var(name, 1, 2000) for name in "abc")
+    assert attempts.refute(Ground([logic.le(a, b), logic.lt(b * c, a * c)], (), False), hard=False)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,31 +1,29 @@
-"""The field layer, on live annotations and specs. Nothing here depends on a Triton release."""
+"""The field layer, on live annotations. Nothing here depends on a Triton release."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from theformalera.annotation import Annotation, Stage
-from theformalera.check.findings import Findings, dotted
+from theformalera.check.findings import Findings, dotted, problem_of, shortened
 from theformalera.check.hidden import add_hidden, add_storage_types
 from theformalera.check.packs import PACKS
 from theformalera.check.rules import arguments_of, rule_problems
+from theformalera.check.specs import general, is_users, tracing_mistakes
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.launch import reading
 from theformalera.launch.assumptions import read_assumption
-from theformalera.launch.claim import Claim, Known
 from theformalera.launch.declaration import declare, parse_span
 from theformalera.launch.forms import read_layout
 from theformalera.launch.hints import brief, choices
-from theformalera.launch.instance import Instance
 from theformalera.launch.kernels import Kernel, kernel_name, open_kernel
-from theformalera.launch.model import Plan, Role, Variant
+from theformalera.launch.model import Plan
 from theformalera.launch.problems import Problems
-from theformalera.launch.regions import explore
 from theformalera.launch.resolve import resolve
 from theformalera.project.problems import Problem
 from theformalera.spec.node import Node, Spec
@@ -43,6 +41,8 @@ class Scope:
     others: Sequence[Spec] = ()
     catalog: bool = True
     """Without it, a target outside the given specs is checked only for its form."""
+    tracing: bool = True
+    """Without it, a node of the user's is only reported as `untraced`, and torch is not needed."""
 
 
 def check_annotation(
@@ -50,7 +50,7 @@ def check_annotation(
 ) -> Findings:
     module = dotted(file, scope.root)
     path, problems = f"{module}.{kernel_name(annotation)}", Problems()
-    node, plan, notes = None, None, []
+    node, plan, notes, untraced = None, None, [], ""
     if not isinstance(target, str) or not _TARGET.fullmatch(target):
         form = '"<spec>@<version>:<node>", such as "ops@1.0:softmax"'
         problems.add("target", f"expected {form}; got {brief(target)}")
@@ -63,8 +63,12 @@ def check_annotation(
     try:
         if node is None:
             launches = [(kernel, [{}]) for kernel in _alone(annotation, problems)]
-        else:
-            plan = _against(annotation, node, problems, scope.catalog)
+        elif (plan := _against(annotation, node, problems)) and scope.catalog and is_users(node):
+            if scope.tracing:
+                with suppress(Unsupported):
+                    problems.found += tracing_mistakes(plan.variants, node)
+            else:
+                untraced = node.target
     except Unsupported as error:
         notes.append(Problem("warning", path, f"it was not fully checked: {error}"))
         launches = [(kernel, [{}]) for kernel in _alone(annotation, problems)]
@@ -74,25 +78,13 @@ def check_annotation(
             (step.kernel, [arguments_of(variant.launches[n]) for variant in plan.variants])
             for n, step in enumerate(plan.claim.steps)
         ]
-    notes += [_problem(error, path, node, scope.root) for error in problems.found]
+    notes += [problem_of(error, path, node, scope.root) for error in problems.found]
     rules: list[Problem] = []
     for kernel, arguments in launches if scope.version in PACKS else ():
         rules += rule_problems(PACKS[scope.version], f"{module}.{kernel.name}", kernel, arguments)
     dims = dict(declare(node).dims) if node and not declare(node).problems else None
-    return Findings(_short(notes, scope.root), _short(rules, scope.root), str(target), dims)
-
-
-def _short(problems: Sequence[Problem], root: Path) -> tuple[Problem, ...]:
-    prefix = f"{root}/"
-    return tuple(replace(p, message=p.message.replace(prefix, "")) for p in problems)
-
-
-def _problem(error: AnnotationError, path: str, node: Node | None, root: Path) -> Problem:
-    """A mistake in a spec gets the spec's path, so that it is reported once."""
-    if node is not None and error.field.startswith("spec."):
-        path = f"{dotted(node.place.file, root)}.{error.field.removeprefix('spec.')}"
-        return Problem("error", path, error.message)
-    return Problem("error", f"{path}.{error.field}", error.message)
+    layers = shortened(notes, scope.root), shortened(rules, scope.root)
+    return Findings(*layers, str(target), dims, untraced)
 
 
 def _find(target: str, scope: Scope) -> Node | None:
@@ -100,13 +92,8 @@ def _find(target: str, scope: Scope) -> Node | None:
         from theformalera.spec.catalog import find
 
         return find(target, scope.own, scope.others)
-    general = _general(target)
     nodes = (node for spec in (*scope.own, *scope.others) for node in spec.nodes)
-    return next((node for node in nodes if node.target in (target, general)), None)
-
-
-def _general(target: str) -> str:
-    return re.sub(r":layers\[\d+\]", ":layers[*]", target)
+    return next((node for node in nodes if node.target in (target, general(target))), None)
 
 
 def _sought(target: str, error: AnnotationError, scope: Scope) -> str:
@@ -122,9 +109,9 @@ def _sought(target: str, error: AnnotationError, scope: Scope) -> str:
     return message if "Specs: " in message else f"{message}. Specs: {names}"
 
 
-def _against(annotation: Annotation, node: Node, problems: Problems, catalog: bool) -> Plan | None:
+def _against(annotation: Annotation, node: Node, problems: Problems) -> Plan | None:
     try:
-        plan = resolve(annotation, node)
+        return resolve(annotation, node)
     except AnnotationError as first:
         reading.read_claim(annotation, node, problems)
         problems.add(first.field, first.message)
@@ -134,35 +121,6 @@ def _against(annotation: Annotation, node: Node, problems: Problems, catalog: bo
         else:
             add_hidden(annotation, node, problems)
         return None
-    # A spec may call the catalog's nodes, which the catalog's own tests cover.
-    if catalog and not str(getattr(node.function, "__module__", "")).startswith("theformalera."):
-        problems.found += _traced(plan.variants, node)
-    return plan
-
-
-def _unlaunched(node: Node) -> list[Variant]:
-    """A node over its whole domain, with no kernel."""
-    declared = declare(node)
-    claim = Claim(declared, dict(declared.dims), {})
-    for role, types in ((Role.INPUT, declared.inputs), (Role.OUTPUT, declared.outputs)):
-        for name, type in types.items():
-            claim.tensors[name] = Known(role, len(type.shape or ()), type.dtype, type)
-    return explore(lambda path: Instance(claim, path, solving=True).variant())
-
-
-def _traced(variants: Sequence[Variant], node: Node) -> Iterator[AnnotationError]:
-    from theformalera.prover.vacuity import is_inhabited
-    from theformalera.spec.trace import trace
-
-    try:
-        with suppress(Unsupported):
-            for variant in variants:
-                if is_inhabited(variant) is not False:
-                    trace(variant)
-                    break
-    except AnnotationError as error:
-        own = error.field == node.target
-        yield AnnotationError(f"spec.{node.name}.function", error.message) if own else error
 
 
 def _alone(annotation: Annotation, problems: Problems) -> list[Kernel]:
@@ -209,32 +167,3 @@ def _stage(annotation: Annotation, stage: Stage, problems: Problems) -> Kernel:
             known = choices(name, kernel.parameters, "Parameters")
             problems.add(f"{field}.{name}", f"{kernel.name} has no such parameter. {known}")
     return kernel
-
-
-def check_specs(
-    specs: Sequence[Spec], root: Path, implemented: Collection[str] | None = None
-) -> Findings:
-    """Check every node's declaration. Given the targets that kernels have, trace the others."""
-    found, traced = [], {_general(target) for target in implemented or ()}
-    for spec in specs:
-        if not isinstance(spec.name, str) or ":" in spec.name:
-            message = f'expected a name like "acme/ops@1.0", not {brief(spec.name)}'
-            found.append(Problem("error", f"{dotted(spec.place.file, root)}.name", message))
-        for node in spec.nodes:
-            declared, problems = declare(node), Problems(f"spec.{node.name}.")
-            problems.found += declared.problems
-            if [other.name for other in spec.nodes].count(node.name) > 1:
-                problems.add("name", f"{spec.name} has two nodes of this name: rename one")
-            if not declared.problems:
-                with problems.caught():
-                    known = [*declared.inputs, *declared.numbers]
-                    reading.wanted_names(node.function, known, "function")
-            if (
-                implemented is not None
-                and not problems.found
-                and _general(node.target) not in traced
-            ):
-                with problems.caught(), suppress(Unsupported):
-                    problems.found += _traced(_unlaunched(node), node)
-            found += [_problem(error, "", node, root) for error in problems.found]
-    return Findings(_short(found, root))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from theformalera.check.packs import PACKS
+from theformalera.errors import AnnotationError
 from theformalera.project.problems import Problem
+from theformalera.spec.node import Node
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Findings:
     target: str = ""
     dims: Mapping[str, tuple[int, int]] | None = field(default_factory=dict)
     """The spec's range for each dim of the target. None if the target is not known."""
+    untraced: str = ""
+    """For an annotation: its node, if that has yet to be traced."""
+    traced: tuple[str, ...] = ()
+    """For specs: the nodes that were traced over their whole domains, with no mistake."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,19 @@ def conclude(findings: Iterable[Findings], version: str) -> Validation:
 
 def _sorted(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(dict.fromkeys(problems), key=lambda problem: problem.path)
+
+
+def shortened(problems: Sequence[Problem], root: Path) -> tuple[Problem, ...]:
+    prefix = f"{root}/"
+    return tuple(replace(p, message=p.message.replace(prefix, "")) for p in problems)
+
+
+def problem_of(error: AnnotationError, path: str, node: Node | None, root: Path) -> Problem:
+    """A mistake in a spec gets the spec's path, so that it is reported once."""
+    if node is not None and error.field.startswith("spec."):
+        path = f"{dotted(node.place.file, root)}.{error.field.removeprefix('spec.')}"
+        return Problem("error", path, error.message)
+    return Problem("error", f"{path}.{error.field}", error.message)
 
 
 def dotted(file: Path | str, root: Path) -> str:

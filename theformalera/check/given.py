@@ -75,7 +75,8 @@ def _project(paths: Sequence[Path], whole: bool) -> tuple[Project | None, Findin
 
 
 def _live(items: Sequence[Any], root: Path, version: str, catalog: bool) -> Iterator[Findings]:
-    from theformalera.check.fields import Scope, check_annotation, check_specs
+    from theformalera.check.fields import Scope, check_annotation
+    from theformalera.check.specs import check_specs
 
     specs = [item for item in items if isinstance(item, Spec)]
     for module in (item for item in items if isinstance(item, ModuleType)):

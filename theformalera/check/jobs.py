@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from theformalera.check.findings import Findings
@@ -16,10 +15,10 @@ from theformalera.run import inside
 Answer = tuple[Findings, Mapping[str, str]]
 
 
-def check_claim(version: str, catalog: bool, subject: Subject) -> Answer:
+def check_claim(version: str, catalog: bool, tracing: bool, subject: Subject) -> Answer:
     from theformalera.check.fields import Scope, check_annotation
 
-    scope = Scope(subject.project.root, version, subject.own, subject.others, catalog)
+    scope = Scope(subject.project.root, version, subject.own, subject.others, catalog, tracing)
     given = subject.written, subject.given_target, subject.claim.path
     found = check_annotation(*given, scope)
     if any(problem.path.startswith("references.") for problem in found.fields):
@@ -30,10 +29,9 @@ def check_claim(version: str, catalog: bool, subject: Subject) -> Answer:
 
 
 def check_batch(
-    version: str, catalog: bool, batches: Mapping[Claim, Sequence[Claim]], subject: Subject
+    job: Callable[[Subject], Answer], batches: Mapping[Claim, Sequence[Claim]], subject: Subject
 ) -> list[Answer | Failure]:
     """Check several claims of one file, since a fork costs more than a check."""
-    job = partial(check_claim, version, catalog)
     shared = subject.project, subject.spec_files, subject.unrelated_spec_files
     return [inside.work(job, claim, *shared) for claim in batches[subject.claim]]
 
@@ -41,6 +39,12 @@ def check_batch(
 def check_file(
     root: Path, implemented: Mapping[Path, Collection[str] | None], path: Path
 ) -> Answer:
-    from theformalera.check.fields import check_specs
+    from theformalera.check.specs import check_specs
 
     return check_specs(importer.import_file(path).specs, root, implemented[path]), reads.observed()
+
+
+def trace_file(targets: Mapping[Path, Collection[str]], path: Path) -> Answer:
+    from theformalera.check.specs import traceable
+
+    return traceable(importer.import_file(path).specs, targets[path]), reads.observed()

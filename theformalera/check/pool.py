@@ -14,17 +14,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from theformalera.project.claims import Claim, Discovery, Failure, Listing
+from theformalera.project.claims import Discovery, Failure, Listing
 from theformalera.project.files import Project
-from theformalera.project.subject import Subject
 from theformalera.results import Reason
 from theformalera.run import absent_torch, inside
 from theformalera.run.pool import Pool
 from theformalera.run.process import Died, Process, Raised
 
 T = TypeVar("T")
-_CHECKING = ("theformalera.check.jobs", "theformalera.check.fields", "theformalera.spec.catalog")
-_TRACING = ("torch", "theformalera.prover.vacuity")
+_EVERY = ("theformalera.check.jobs", "theformalera.check.specs", "theformalera.spec.catalog")
+_CHECKING = (*_EVERY, "theformalera.check.fields")
+_TRACING = ("torch", *_EVERY, "theformalera.prover.vacuity")
+
+
+class _TracingPool(Pool):
+    """Imports Triton only for a file that may have kernels. Most often it just traces specs."""
+
+    def _prepare(self, root: Process, lean: bool) -> None:
+        root.call(inside.warm, self._preload, lean, False)
+
+    def _load(self, path: Path) -> Listing:
+        if path in self.listings and not self.listings[path].claims:
+            listing = super()._load(path)
+            if not _is_doubtful(listing.failure):
+                return listing
+        with suppress(Died, Raised, OSError):  # Loading reports a failure to start.
+            self.warm().call(inside.warm, _CHECKING, False)
+        return super()._load(path)
 
 
 class CheckingPool(Pool):
@@ -34,7 +50,7 @@ class CheckingPool(Pool):
         self._background = ThreadPoolExecutor(1)
         # Everything waits for torch in the end, so its import gets a core of its own.
         self._cores = threading.Semaphore(self.jobs)
-        self._full = Pool(project, jobs, preload=(*_TRACING, *_CHECKING), keep=False)
+        self._full = _TracingPool(project, jobs, preload=_TRACING, keep=False)
 
     def close(self) -> None:
         ending = threading.Thread(target=self._full.close)
@@ -48,20 +64,9 @@ class CheckingPool(Pool):
         self._full.listings = self.listings
         return found
 
-    def map(
-        self,
-        job: Callable[[Subject], T],
-        claims: Sequence[Claim],
-        done: Callable[[Claim, T | Failure], None] | None = None,
-    ) -> list[T | Failure]:
-        """The claims that can do without torch go first, while it is being imported."""
-        ordered = sorted(claims, key=self._may_trace)
-        answers = dict(zip(ordered, super().map(job, ordered, done), strict=True))
-        return [answers[claim] for claim in claims]
-
-    def _may_trace(self, claim: Claim) -> bool:
-        listing = self.listings[claim.path]
-        return bool(listing.specs or listing.imported_specs or self.spec_files(claim))
+    def map_files(self, job: Callable[[Path], T], paths: Sequence[Path]) -> list[T | Failure]:
+        """These jobs are on specs, and so will want torch."""
+        return self._full.map_files(job, paths)
 
     def _is_lean(self) -> bool:
         """This pool imports no torch, so it need not read the files to choose how much of it."""
@@ -92,11 +97,6 @@ class CheckingPool(Pool):
                 return listing
         self._need_torch.add(path)
         return self._full._survey(path)
-
-    def _run(self, job: Callable[[Subject], T], claim: Claim, is_only: bool) -> T | Failure:
-        if self._may_trace(claim):
-            return self._full._run(job, claim, is_only)
-        return super()._run(job, claim, is_only)
 
     def _call(
         self, path: Path, is_only: bool, function: Callable[..., T], *arguments: Any

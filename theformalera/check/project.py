@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from theformalera.check.profiles import check_profiles
 from theformalera.project.claims import Claim, Failure
 from theformalera.project.config import Config
 from theformalera.project.problems import Problem
+from theformalera.project.subject import Subject
 from theformalera.results import Reason, Verdict
 from theformalera.run.cache import Cache
 from theformalera.run.pool import Pool
@@ -45,53 +46,71 @@ class Checker:
         self.root = pool.project.root
 
     def findings(self, claims: Sequence[Claim], slow_import: str = "error") -> list[Findings]:
-        found, keys = [], {}
+        """Tracing needs torch, so it comes last. A node is traced once for all its annotations,
+        and for each of them only if that does not go well."""
+        found = []
         for path, listing in self.pool.listings.items():
             if fault := listing.failure:
                 severity = slow_import if fault.reason is Reason.TIMEOUT else "error"
                 where = f"{self.pool.project.show(path)}:{fault.line or 1}"
                 problem = Problem(severity, dotted(path, self.root), f"{fault.message} ({where})")
                 found.append(Findings((problem,), dims=None))
-            elif listing.specs:
-                keys[path] = path, self._implemented(path)
-        files = {path: self._recall(key) for path, key in keys.items()}
-        unchecked = {path: keys[path][1] for path, kept in files.items() if kept is None}
-        job = partial(jobs.check_file, self.root, unchecked)
-        for path, own in zip(unchecked, self.pool.map_files(job, [*unchecked]), strict=True):
-            files[path] = self._keep(keys[path], dotted(path, self.root), own)
-        known = {claim: self._recall(self._key(claim)) for claim in claims}
-        new = [claim for claim in claims if known[claim] is None]
-        for claim, answer in self._check(new, _BATCH).items():
-            name = f"{dotted(claim.path, self.root)}.{claim.kernel}"
-            known[claim] = self._keep(self._key(claim), name, answer)
-        return [*found, *filter(None, (*files.values(), *known.values()))]
+        own = self._of_claims(claims, tracing=False)
+        specs = {p: x.specs for p, x in self.pool.listings.items() if x.specs and not x.failure}
+        implemented = {path: self._implemented(path) for path in specs}
+        found += self._of_files(partial(jobs.check_file, self.root), implemented, "specs")
+        owed = sorted({one.untraced for one in own.values()})
+        targets = {p: [t for t in owed if t.partition(":")[0] in specs[p]] for p in specs}
+        tried = self._of_files(jobs.trace_file, {p: t for p, t in targets.items() if t}, "traces")
+        traced = {"", *(target for one in tried for target in one.traced)}
+        own |= self._of_claims([c for c in claims if own[c].untraced not in traced], tracing=True)
+        return [*found, *(own[claim] for claim in claims)]
 
-    def _check(self, claims: Sequence[Claim], size: int) -> dict[Claim, jobs.Answer | Failure]:
+    def _of_files(
+        self, job: Callable[..., jobs.Answer], given: Mapping[Path, Any], kind: str
+    ) -> list[Findings]:
+        keys = {path: (kind, path, argument) for path, argument in given.items()}
+        known = {path: kept for path in given if (kept := self._recall(keys[path]))}
+        new = [path for path in given if path not in known]
+        for path, answer in zip(new, self.pool.map_files(partial(job, given), new), strict=True):
+            known[path] = self._keep(keys[path], dotted(path, self.root), answer)
+        return list(known.values())
+
+    def _of_claims(self, claims: Sequence[Claim], tracing: bool) -> dict[Claim, Findings]:
+        setting = self.version, self.catalog, tracing
+        keys = {claim: (claim, self.pool.spec_files(claim), setting) for claim in claims}
+        known = {claim: kept for claim in claims if (kept := self._recall(keys[claim]))}
+        new = [claim for claim in claims if claim not in known]
+        for claim, answer in self._check(partial(jobs.check_claim, *setting), new, _BATCH).items():
+            name = f"{dotted(claim.path, self.root)}.{claim.kernel}"
+            known[claim] = self._keep(keys[claim], name, answer)
+        return known
+
+    def _check(
+        self, job: Callable[[Subject], jobs.Answer], claims: Sequence[Claim], size: int
+    ) -> dict[Claim, jobs.Answer | Failure]:
         """If a batch's worker fails, each of its claims gets one of its own."""
         alike = defaultdict(list)
         for claim in claims:
             alike[claim.path, *self.pool.spec_files(claim)].append(claim)
         starts = ((own, n) for own in alike.values() for n in range(0, len(own), size))
         batches = {own[n]: own[n : n + size] for own, n in starts}
-        job = partial(jobs.check_batch, self.version, self.catalog, batches)
+        answers = self.pool.map(partial(jobs.check_batch, job, batches), [*batches])
         found: dict[Claim, jobs.Answer | Failure] = {}
-        for batch, answer in zip(batches.values(), self.pool.map(job, [*batches]), strict=True):
+        for batch, answer in zip(batches.values(), answers, strict=True):
             if not isinstance(answer, Failure):
                 found |= zip(batch, answer, strict=True)
             else:
-                found |= self._check(batch, 1) if batch[1:] else {batch[0]: answer}
+                found |= self._check(job, batch, 1) if batch[1:] else {batch[0]: answer}
         return found
 
     def _implemented(self, path: Path) -> list[str] | None:
-        """The file's nodes that a claim traces. None if no other node is to be traced either."""
+        """The file's nodes that claims have. None if no other node is to be traced either."""
         if not self.catalog or path not in self.pool.project.files:
             return None
         specs, listings = self.pool.listings[path].specs, self.pool.listings.values()
         targets = {claim.target for listing in listings for claim in listing.claims}
         return sorted(target for target in targets if target.partition(":")[0] in specs)
-
-    def _key(self, claim: Claim) -> Any:
-        return claim, self.pool.spec_files(claim), self.version, self.catalog
 
     def _keep(self, key: Any, path: str, answer: jobs.Answer | Failure) -> Findings:
         if isinstance(answer, Failure):
@@ -109,4 +128,5 @@ class Checker:
             return None
         fields, rules = (tuple(Problem(**p) for p in data[layer]) for layer in ("fields", "rules"))
         dims = data["dims"] and {dim: (lo, hi) for dim, (lo, hi) in data["dims"].items()}
-        return Findings(fields, rules, data["target"], dims)
+        tracing = data["untraced"], tuple(data["traced"])
+        return Findings(fields, rules, data["target"], dims, *tracing)

@@ -18,6 +18,7 @@ from typing import Any
 import triton.language as tl
 from triton.runtime.jit import JITFunction
 
+from theformalera import syntax
 from theformalera.check import tiles
 from theformalera.check.tiles import UNKNOWN, Call, Tile
 from theformalera.errors import Place
@@ -191,13 +192,14 @@ class _Function:
         return None
 
     def loop(self, node: ast.For | ast.While) -> None:
-        for name in ast.walk(node):
+        for name in syntax.nodes(node):
             written = isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store)
             if written and not isinstance(self.names.get(key := ast.unparse(name)), Tile):
                 self.names[key] = UNKNOWN
         head = node.iter if isinstance(node, ast.For) else node.test
         self.value(head)
-        unrolled = "static_range" in ast.unparse(head)
+        names = (getattr(n, "attr", None) or getattr(n, "id", "") for n in syntax.nodes(head))
+        unrolled = any("static_range" in name for name in names)
         if isinstance(node, ast.For):
             self.assign(node.target, UNKNOWN if unrolled else Tile(None, ()))
         before = dict(self.names)

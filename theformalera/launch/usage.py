@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from theformalera import syntax
 from theformalera.launch.kernels import Kernel
 
 _ACCESS = re.compile(r"load|store|atomic_\w+|make_block_ptr|make_tensor_descriptor")
@@ -19,7 +20,7 @@ def _called(node: ast.AST) -> str:
 
 
 def mentions(kernel: Kernel, name: str) -> list[ast.Name]:
-    nodes = (node for statement in kernel.tree.body for node in ast.walk(statement))
+    nodes = (node for statement in kernel.tree.body for node in syntax.nodes(statement))
     return [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
 
 
@@ -36,7 +37,7 @@ def looks_like_pointer(kernel: Kernel, name: str) -> bool:
     if annotation or name.lower().endswith("ptr"):
         return not annotation or annotation.startswith(("*", "const"))
     holders: set[str | None] = {name}
-    nodes = [node for statement in kernel.tree.body for node in ast.walk(statement)]
+    nodes = [node for statement in kernel.tree.body for node in syntax.nodes(statement)]
     for node in nodes:
         if isinstance(node, ast.Assign) and _base(node.value) in holders:
             holders.update(target.id for target in node.targets if isinstance(target, ast.Name))

@@ -36,12 +36,13 @@ _OWNED: set[Annotation | Spec] = set()
 _RELATIVE = re.compile(r"\bfrom[\s\\]*\.")
 
 
-def prepare(search: Sequence[Path], guard_modules: Sequence[str]) -> None:
+def prepare(search: Sequence[Path], guard_modules: Sequence[str], triton: bool = True) -> None:
     """Set this process up to import users' files, which may import from the `search` folders."""
     sys.path[:0] = map(str, search)
     sys.meta_path.insert(0, _GuardFinder(guard_modules))
     sys.dont_write_bytecode = True
-    accept_any_autotune_name()
+    if triton:
+        accept_any_autotune_name()
     get_code, exec_module = SourceFileLoader.get_code, SourceFileLoader.exec_module
 
     def current_code(self: SourceFileLoader, name: str) -> CodeType | None:
@@ -108,7 +109,7 @@ def _packages(path: Path) -> list[Path]:
     """The folders that are packages around a file, outermost first."""
     try:
         source = importlib.util.decode_source(path.read_bytes())
-        nodes = ast.walk(syntax.parse(source)) if _RELATIVE.search(source) else ()
+        nodes = syntax.statements(syntax.parse(source)) if _RELATIVE.search(source) else ()
     except (SyntaxError, ValueError):
         nodes = ()  # Importing the file reports it.
     depth = max((n.level for n in nodes if isinstance(n, ast.ImportFrom)), default=0)

@@ -31,16 +31,17 @@ _pairs: list[tuple[Annotation, Any]] = []
 _own: list[Spec] = []
 
 
-def warm(modules: Sequence[str], lean: bool) -> None:
+def warm(modules: Sequence[str], lean: bool, triton: bool = True) -> None:
     """Import what every worker needs, so that each inherits it."""
     # The collector would scan the growing heap many times over, and later dirty its shared pages.
     gc.disable()
     warnings.simplefilter("default" if DEBUG else "ignore")
-    from triton import knobs
+    if triton:
+        from triton import knobs
 
-    # A knob that is set outranks the variable, which many kernel files set for their own tests.
-    knobs.runtime.interpret = False
-    os.environ.pop("TRITON_INTERPRET", None)
+        # A knob that is set outranks the variable, which many kernel files set for their own tests.
+        knobs.runtime.interpret = False
+        os.environ.pop("TRITON_INTERPRET", None)
     if lean and "torch" in modules:
         import_torch()
     for name in modules:
@@ -63,7 +64,7 @@ def load(path: Path, project: Project) -> Listing:
     code.set_checkout(project.root)
     limit_memory(project.config.memory_gb)
     folders = [project.root / entry for entry in project.config.specs]
-    importer.prepare([project.root], project.guard_modules)
+    importer.prepare([project.root], project.guard_modules, triton="triton" in sys.modules)
     sys.path.extend(str(folder) for folder in folders if folder.is_dir())
     reads.start()
     try:
