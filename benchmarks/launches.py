@@ -1,13 +1,11 @@
 """Prepares one concrete launch of a claim for `peers.py`: 128 tokens, dense, in fp32."""
 
 import sys
-import time
 
 import numpy as np
 import torch
 
 from theformalera import dtypes
-from theformalera.frontend.compiler import compile_launch
 from theformalera.launch.model import Constexpr, HostStep, Pointer, Role
 from theformalera.launch.resolve import resolve
 from theformalera.project import importer
@@ -98,12 +96,3 @@ def _checks(world, memory, tensors):
                     torch.from_numpy(addresses[counts]),
                     torch.from_numpy(expected[counts]),
                 )
-
-
-def front_end(subject):
-    """The seconds that it takes to have the IR of each launch, which no proof can do without."""
-    variants = resolve(subject.annotation, subject.node).variants
-    began = time.perf_counter()
-    for launch in (launch for variant in variants for launch in variant.launches):
-        compile_launch(launch)
-    return time.perf_counter() - began

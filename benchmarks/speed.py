@@ -29,6 +29,7 @@ import cases
 import launches
 import measure
 import psutil
+from floors import FLOORS
 
 import theformalera
 from theformalera.project.files import open_project
@@ -110,9 +111,9 @@ def after_imports(peers, pool, ready):
     """For each kernel, the median seconds of `verify` and of each peer. None if it cannot run.
 
     The tools take turns, each alone on the machine and in a fresh fork for each kernel. The second
-    answer is the seconds of Triton's front end alone.
+    answer is the median over the kernels for each of the `FLOORS`.
     """
-    front_ends = {claim: [] for claim in ready}
+    floors = {name: {claim: [] for claim in ready} for name in FLOORS}
     taken = {claim: [[] for _ in range(1 + len(peers))] for claim in ready}
     with ExitStack() as stack:
         warm = list(map(stack.enter_context, peers))
@@ -122,7 +123,8 @@ def after_imports(peers, pool, ready):
                 if result.verdict != "PROVED":
                     sys.exit(f"{claim.kernel} was not proved: {result.message}")
                 taken[claim][0].append(result.seconds)
-                front_ends[claim] += pool.map(launches.front_end, [claim])
+                for name, job in FLOORS.items():
+                    floors[name][claim] += pool.map(job, [claim])
             for (n, peer), claim in itertools.product(enumerate(warm, 1), ready):
                 times = taken[claim][n]
                 if not times or (times[0] or LIMIT) < REPEATED_BELOW:
@@ -133,13 +135,16 @@ def after_imports(peers, pool, ready):
         claim.kernel: [None if None in times else statistics.median(times) for times in tools]
         for claim, tools in taken.items()
     }
-    return medians, list(map(statistics.median, front_ends.values()))
+    return medians, {
+        name: statistics.median(map(statistics.median, times.values()))
+        for name, times in floors.items()
+    }
 
 
 def against_peers(peers, kernels, scratch, chart):
     with Pool(open_project(kernels)) as pool:
         ready = one_for_each_kernel(pool, scratch)
-        times, front_ends = after_imports(peers, pool, ready)
+        times, floors = after_imports(peers, pool, ready)
     norm = next(claim for claim in ready if claim.kernel == "rmsnorm_kernel")
     one = norm.path, "-k", norm.target, "--no-cache"
     rounds = [
@@ -158,8 +163,9 @@ def against_peers(peers, kernels, scratch, chart):
         name = f"after imports, {name} of {len(pairs)} kernels"
         detail = f"the faster for each {theirs:.3f} s"
         yield [name, f"{ours:.3f} s", detail, f"{ours / theirs:.2f}x", goal]
-    least, theirs = statistics.median(front_ends), statistics.median(pair[1] for pair in pairs)
-    yield ["Triton's front end alone, median", f"{least:.3f} s", "", f"{least / theirs:.2f}x", ""]
+    theirs = statistics.median(pair[1] for pair in pairs)
+    for name, least in floors.items():
+        yield [f"{name}, median", f"{least:.3f} s", "", f"{least / theirs:.2f}x", ""]
     ratios = [ours / theirs for ours, theirs in pairs]
     sooner = f"sooner on {sum(ratio < 1 for ratio in ratios)}"
     yield [
