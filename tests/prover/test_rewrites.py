@@ -49,6 +49,23 @@ def test_the_normal_form_of_an_expression(seed):
     assert sum(keeps_its_value(draw.real(4)[0]) for _ in range(120)) > 100
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_clamp_is_dropped_only_from_a_variance(seed):
+    draw, dropped = Draw(seed), 0
+    for _ in range(60):
+        count, other = (draw.choice((C, C, C, C + 1, B + 1)) for _ in range(2))
+        name = draw.choice("xxxz")
+        total = v.reduce("sum", C, lambda j: entry("x", j + A))
+        squares = v.reduce("sum", count, lambda j, name=name: v.power(entry(name, j + A), 2))
+        mean, power = (v.div(part, v.to_real(Value(other))) for part in (total, squares))
+        spread = v.sub(power, v.mul(v.real(draw.choice((1, 1, 2))), v.mul(mean, mean)))
+        shifted = v.add(spread, v.real(draw.choice((0, 0, 1, -1))))
+        clamped = draw.choice((v.maximum, v.minimum))(shifted, v.real(0))
+        assert keeps_its_value(clamped)
+        dropped += all(t.op != "larger" for t in subterms(tidy(Context(), clamped.term)))
+    assert 3 < dropped < 40
+
+
 def blocked_sum(draw):
     """A sum over blocks and lanes as a kernel makes it, with steps that may overlap or skip."""
     block, lane, width = fresh("k"), fresh("i"), draw.choice((2, 3, 4))

@@ -100,9 +100,7 @@ def compare_with_prover(variant, case):
 
 def is_symbolic(case):
     """Whether the prover gives the result a value, and the case adds to the others."""
-    opaque = (
-        "bitcast|sort|rand|xor_sum|larger_size|histogram|atan2|while|atomic_(xchg|cas|and|x?or)"
-    )
+    opaque = "bitcast|sort|rand|xor_sum|larger_size|atan2|while|atomic_(xchg|cas|and|x?or)"
     # A float's atomic maximum goes through its bits, and a store with an atomic is refused.
     mixed = "debug_barrier" + ("|atomic_m" if case.given == "fp32" else "")
     return case.given in ("i8", "i32", "u8", "bool", "fp32") and not re.search(

@@ -39,6 +39,34 @@ def test_simplifying_keeps_the_value(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_cancelling_in_a_division_keeps_the_value(seed):
+    """The low digit fits under the factor only in some draws, and only under the hypothesis."""
+    (a, b, c, d), draw, changed = VARIABLES, Draw(seed), 0
+    for _ in range(150):
+        factor, low = draw.choice((c, 2 * c, ints.const(4))), draw.choice((b, b // 3, d, b % c))
+        limit = draw.choice((logic.below(low, factor), logic.le(low, factor), logic.TRUE))
+        whole, step = a * factor + low, draw.choice((2, 3, c))
+        term = draw.choice(
+            (
+                whole // (factor * step),
+                whole % (factor * step),
+                whole // 12 * draw.choice((3, 4)) + whole % 12 // draw.choice((3, 4, 5)),
+                (low + factor + draw.randint(2, 6)) // draw.choice((4, 6)),
+            )
+        )
+        simple = Context([limit]).simplify(term)
+        assert (at(simple) == at(term))[at(limit)].all(), (limit, term)
+        changed += simple is not term
+    assert 20 < changed < 150
+
+
+def test_long_division_by_a_sum_is_exact_or_refused():
+    _, b, c, d = VARIABLES
+    assert ints.exact_quotient((b + 2 * d) * (c + 2 * d), c + 2 * d) is b + 2 * d
+    assert ints.exact_quotient((b + 2 * d) * (c + 2 * d) + b, c + 2 * d) is None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_tight_bound_is_proved_and_a_tighter_one_is_not(seed):
     draw, proved = Draw(seed), 0
     for n in range(40):

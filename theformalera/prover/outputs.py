@@ -47,7 +47,9 @@ class Checker:
         self, guard: Term, index: Index, actual: Value, place: Place | None
     ) -> Iterator[Gap]:
         """Where the guard holds and the spec is finite, the value must be the spec's."""
-        context = self.context.assume(guard)
+        # A mask that reads data takes the form that the same test in the spec will have.
+        context = self.context.assume(*(c for c in conjuncts(guard) if not c.names))
+        context = context.assume(*(context.simplify(c) for c in conjuncts(guard) if c.names))
         context = context.assume(
             *(c for c in conjuncts(self.checked(index)) if not context.plainly(c))
         )

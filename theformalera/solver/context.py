@@ -8,10 +8,16 @@ from functools import cached_property
 from theformalera.launch.model import Axiom
 from theformalera.solver import attempts, backend, intervals, propagation, samples
 from theformalera.solver.ground import Ground
-from theformalera.terms import ints
+from theformalera.terms import ints, reals
 from theformalera.terms.core import BINDERS, Sort, Term, subterms
-from theformalera.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, not_
-from theformalera.terms.remainders import as_remainder, congruent, recombined, shared_factors
+from theformalera.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, not_, truth
+from theformalera.terms.remainders import (
+    as_quotient,
+    as_remainder,
+    congruent,
+    recombined,
+    shared_factors,
+)
 from theformalera.terms.rewrite import rebuild
 
 _PER_TERM = 200
@@ -30,6 +36,11 @@ class Meter:
         self._spent += work
         while self._alarms and self._alarms[0][0] <= self._spent:
             self._alarms.pop(0)[1]()
+
+
+def _has_witnesses(term: Term) -> bool:
+    """Whether a hard query learns much by looking inside: a maximum, a claim or a count."""
+    return term.op in ("top", "exists") or (term.op == "sum" and term.args[1] is reals.ONE)
 
 
 class Context:
@@ -115,7 +126,7 @@ class Context:
         if not deep or not (hard or formula is TRUE):
             return True
         known_signs = any(axiom.patterns[0].sort is Sort.REAL for axiom in self.axioms)
-        return not known_signs and not any(t.op in ("top", "exists") for t in subterms(*deep))
+        return not known_signs and not any(map(_has_witnesses, subterms(*deep)))
 
     def _refutes(self, formula: Term, hard: bool) -> bool:
         asked = {*self.facts, *conjuncts(formula)}
@@ -159,6 +170,11 @@ class Context:
         return result
 
     def _simplify(self, term: Term) -> Term:
+        if self._parent and term.sort is Sort.BOOL:
+            # After a split on a condition, it need not be worked out again.
+            earlier = self._parent._simplified.get(term, term)
+            if earlier in self.facts or not_(earlier) in self.facts:
+                return truth(earlier in self.facts)
         if self._parent and term.op in ("div", "mod") and self._newest.free.isdisjoint(term.free):
             return self._parent.simplify(term)  # facts about other variables will hardly help
         if term.op == "ite" and (choice := self.decide(self.simplify(term.args[0]))) is not None:
@@ -167,7 +183,7 @@ class Context:
         if new.op != term.op and new is not term:
             return self.simplify(new)
         if new.op == "poly":
-            return recombined(new)
+            return recombined(as_quotient(new))
         if new.op in ("min", "max"):
             a, b = new.args
             for small, large in ((a, b), (b, a)):
@@ -184,10 +200,16 @@ class Context:
                 # Only a hard query knows the range of a position that data chose.
                 if self.proves(below(r + shift * d, d), hard=bool(r.height)):
                     return q - shift if new.op == "div" else r + shift * d
-            for g in shared_factors(a, d):
-                x, y = ints.split(a, ints.const(g))
-                if self.plainly(below(y, g)):
-                    return self.simplify(x // (d // g) if new.op == "div" else x % (d // g) * g + y)
+            if (
+                new.op == "div"
+                and min(new.lo, d.lo) > 0
+                and self.plainly(lt(a - d, d * int(new.lo)))
+            ):
+                return ints.const(int(new.lo))
+            for g, rest in shared_factors(a, d):
+                x, y = ints.split(a, g)
+                if (self.plainly if g.op == "const" else self.proves)(below(y, g)):
+                    return self.simplify(x // rest if new.op == "div" else x % rest * g + y)
         if new.sort is Sort.BOOL and new.op not in ("and", "or"):
             return TRUE if self.plainly(new) else FALSE if self.plainly(not_(new)) else new
         return new

@@ -83,9 +83,12 @@ def deeper_meaning(term: Term) -> tuple[Term, ...]:
         up = binders.some_term(term, reals.positive)
         down = binders.some_term(term, lambda body: reals.lt(body, reals.ZERO))
         above, under = _above(term), _above(reals.ZERO, term)
-        return any_of(down, all_of(not_(under), iff(up, above))), any_of(
-            up, all_of(not_(above), iff(down, under))
+        signs = (
+            any_of(down, all_of(not_(under), iff(up, above))),
+            any_of(up, all_of(not_(above), iff(down, under))),
         )
+        is_count = term.args[1] is reals.ONE
+        return (*signs, implies(above, not_(_above(reals.ONE, term)))) if is_count else signs
     if term.op == "top":
         empty = not_(binders.some_term(term, lambda _: all_of()))
         reached = binders.some_term(term, lambda body: _equal(body, term))

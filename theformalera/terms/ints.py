@@ -157,7 +157,11 @@ def split(a: Term, b: Term) -> tuple[Term, Term]:
 
 
 def exact_quotient(a: Term, b: Term) -> Term | None:
+    """Long division. By a sum it may take several rounds."""
     q, r = split(a, b)
+    for _ in a.poly if len(b.poly) > 1 else ():
+        more, r = split(r, b)
+        q += more
     return q if r is ZERO else None
 
 
@@ -232,6 +236,8 @@ def _mod(a: Term, b: Term) -> Term:
     quotient = _div(r, b)
     if quotient.op == "const":
         return r - quotient * b
+    if r.op == "mod" and b.op == r.args[1].op == "const" and r.args[1].data % b.data == 0:
+        return _mod(r.args[0], b)
     if common := _common_factor(r, b):
         g, x, y = common
         return g * _mod(x, _div(b, const(g))) + y

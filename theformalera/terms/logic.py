@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 
@@ -52,10 +53,8 @@ def nonnegative(p: Term) -> Term:
         atom, c, rest = lone
         join = all_of if (atom.op == "min") == (c > 0) else any_of
         return join(*(nonnegative(c * side + rest) for side in atom.args))
-    if (lone := _lone_atom(p, ("ite",))) and lone[2].op == "const":
-        (condition, a, b), c, rest = lone[0].args, lone[1], lone[2]
-        if a.op == b.op == "const":
-            return ite(condition, nonnegative(c * a + rest), nonnegative(c * b + rest))
+    if (cases := _settled_in_one_case(p, nonnegative)) is not None:
+        return cases
     if (lone := _lone_atom(p, ("div",))) and lone[0].args[1].op == "const":
         (a, d), c, rest = lone[0].args, lone[1], lone[2]
         if abs(c) == 1:
@@ -80,7 +79,17 @@ def _vanishes(p: Term) -> Term:
     if (lone := _lone_atom(p, ("ite",))) and lone[2].op == "const":
         (condition, a, b), c, rest = lone[0].args, lone[1], lone[2]
         return ite(condition, _vanishes(c * a + rest), _vanishes(c * b + rest))
-    return make("eq", Sort.BOOL, (p,))
+    cases = _settled_in_one_case(p, _vanishes)
+    return make("eq", Sort.BOOL, (p,)) if cases is None else cases
+
+
+def _settled_in_one_case(p: Term, test: Callable[[Term], Term]) -> Term | None:
+    """A test of a conditional whose constant side settles it, as a masked load's `other` may."""
+    if lone := _lone_atom(p, ("ite",)):
+        (condition, a, b), c, rest = lone[0].args, lone[1], lone[2]
+        if any(side.op == "const" and test(c * side + rest).op == "const" for side in (a, b)):
+            return ite(condition, test(c * a + rest), test(c * b + rest))
+    return None
 
 
 @cache

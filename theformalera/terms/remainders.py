@@ -23,6 +23,19 @@ def recombined(term: Term) -> Term:
     return term
 
 
+def as_quotient(term: Term) -> Term:
+    """Write `k * (a // (k * d)) + a % (k * d) // d` as `a // d`, for constants `k` and `d`."""
+    for atom in term.args if term.op == "poly" else ():
+        if atom.op == "div" and atom.args[0].op == "mod":
+            (a, whole), d = atom.args[0].args, atom.args[1]
+            if whole.op == d.op == "const" and whole.data % d.data == 0:
+                same = a // d - whole // d * (a // whole)
+                other = term + ints.split(term, atom)[0] * (same - atom)
+                if len(other.poly) < len(term.poly):
+                    return other
+    return term
+
+
 def as_remainder(term: Term) -> Term:
     """Write `a - d * (a // d)` as `a % d`."""
     for atom in term.args if term.op == "poly" else ():
@@ -56,8 +69,15 @@ def digits(term: Term) -> list[Term]:
     return [term]
 
 
-def shared_factors(a: Term, d: Term) -> list[int]:
-    """The proper factors of a constant divisor that a coefficient of the dividend shares."""
-    if d.op != "const":
+def shared_factors(a: Term, d: Term) -> list[tuple[Term, Term]]:
+    """Ways to write a positive divisor as `g * rest`, where a term of the dividend has `g` too."""
+    if len(d.poly) != 1 or d.lo <= 0:
         return []
-    return sorted({math.gcd(d.data, c) for m, c in a.poly.items() if m} - {1, d.data})
+    ((atoms, scale),) = d.poly.items()
+    found: dict[Term, None] = {}
+    for monomial, c in a.poly.items():
+        shared = [atom for atom in dict.fromkeys(atoms) if atom in monomial and atom.lo > 0]
+        if shared or (monomial and not atoms):
+            found[ints.product(shared) * math.gcd(scale, c)] = None
+    proper = sorted((g for g in found if g is not ints.ONE and g is not d), key=lambda g: g.hi)
+    return [(g, ints.split(d, g)[0]) for g in proper]

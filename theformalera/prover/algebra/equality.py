@@ -109,7 +109,7 @@ class Comparison:
         if self._guessing and any(atom.op != "real" for atom in polys.atoms(flat)):
             return False
         kinds = {t.op for t in outside_binders(term)}
-        simple = len(flat) <= 16 and "sum" not in kinds
+        simple = len(flat) <= 16 and ("sum" not in kinds or normaliser.knows_data)
         goal = reals.is_zero(to_term(flat)) if simple else FALSE
         if normaliser.context.proves(goal, hard=True):
             return True

@@ -35,9 +35,11 @@ class Range:
 def _indices(item: Range) -> list[Term]:
     """What the body reads at, in an order that equal bodies share. Else what the guard bounds."""
     visible = item.body.free | item.guard.free
+    counts = item.body.free.isdisjoint(item.variables)
+    tests = (c for c in conjuncts(item.guard) if "real" in c.names or (counts and c.names))
     found = [
         ((term.data if term.op == "app" else "~", n, index.poly.get((), 0), index.id), index)
-        for term in subterms(item.body, *(c for c in conjuncts(item.guard) if "real" in c.names))
+        for term in subterms(item.body, *tests)
         if term.op in ("app", "real")
         for n, index in enumerate(term.args)
         if index.free <= visible and not index.free.isdisjoint(item.variables)
@@ -136,7 +138,14 @@ def _candidates(item: Range) -> list[tuple[Term, Term, bool]]:
                 for pair in ((x, y), (y, x))
             )
             found += [((False, 0), (v, y, False)) for x, y in pairs if x is v and v not in y.free]
-    return [candidate for _, candidate in sorted(found, key=lambda pair: pair[0])]
+    ranked = [candidate for _, candidate in sorted(found, key=lambda pair: pair[0])]
+    # A loop that starts at the larger of two places has its block bounded from each of them.
+    for v in item.variables:
+        others = frozenset(item.without(v))
+        ends = [end for w, end, _ in ranked if w is v and not others.isdisjoint(end.free)]
+        if len(ends) == 2:
+            ranked.append((v, ints.minimum(*ends), False))
+    return ranked
 
 
 def eliminate(
@@ -164,12 +173,12 @@ def pruned(context: Context, item: Range) -> Range:
     """Drop what is left of the bounds on blocks, where the rest of the guard implies it."""
     kept = list(conjuncts(item.guard))
     for literal in list(kept):
-        if any(
-            t.op in ("div", "mod") and not t.free.isdisjoint(item.variables)
-            for t in subterms(literal)
-        ):
-            others = [c for c in kept if c is not literal]
+        others = [c for c in kept if c is not literal]
+        inner = (t for t in subterms(literal) if not t.free.isdisjoint(item.variables))
+        if any(t.op in ("div", "mod") for t in inner):
             kept = others if context.assume(*others).proves(literal) else kept
+        elif len(literal.free) == 1 and literal.op == "ge":  # the end of a single tile, say
+            kept = others if Context(others).plainly(literal) else kept
     return Range(item.variables, all_of(*kept), item.body)
 
 

@@ -68,10 +68,16 @@ class Normaliser:
         if "real" not in term.names or term.op in BINDERS:
             return term
         args = (self.term(a) if a.sort is Sort.REAL else self._inside(a) for a in term.args)
-        return rebuild(term, tuple(args))
+        return self._by_squares(rebuild(term, tuple(args)))
+
+    def _by_squares(self, condition: Term) -> Term:
+        from theformalera.prover.algebra import variance  # which normalises through this class
+
+        return variance.settled(self, condition)
 
     def decide(self, condition: Term) -> bool | None:
         """Decide a normal condition. One on integers that stays open must be split on."""
+        condition = self._by_squares(condition)
         if on_data(condition) and not self.knows_data and condition.op in ("pos", "zero", "not"):
             return None
         choice = self.context.decide(condition)

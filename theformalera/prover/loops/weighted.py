@@ -43,6 +43,13 @@ def _affine(term: Term, x: Term) -> tuple[Term, Term] | None:
     )
 
 
+def _outside_sums(context: Context, cell: Cell) -> tuple[Term, Term] | None:
+    """As `_affine`, for a step that sums over lanes which all hold the same state."""
+    uses = {t for t in subterms(cell.after) if t.op == "app" and t.data == cell.symbol.data}
+    step = tidy(context, cell.after) if uses == {cell.symbol} and cell.after.height else None
+    return None if step is None else _affine(step, cell.symbol)
+
+
 def _rate(exponent: Term, y: Term) -> Term | None:
     """Guess the coefficient of `y` in an exponent."""
     if exponent is y:
@@ -87,7 +94,7 @@ def linear(summary: Summary, cell: Cell) -> Form | None:
 
     Side condition: the result is used only where the final `g` is not 0.
     """
-    parts = _affine(cell.after, cell.symbol)
+    parts = _affine(cell.after, cell.symbol) or _outside_sums(summary.context, cell)
     if parts is None:
         return None
     a, b = parts

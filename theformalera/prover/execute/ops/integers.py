@@ -11,7 +11,7 @@ from theformalera.prover.outcome import program
 from theformalera.terms import ints, logic, values
 from theformalera.terms.core import Sort, Term
 from theformalera.terms.logic import FALSE, all_of, any_of, eq, le, lt, not_
-from theformalera.terms.remainders import as_remainder
+from theformalera.terms.remainders import as_remainder, shared_factors
 from theformalera.terms.rewrite import substitute
 from theformalera.terms.values import Value
 
@@ -120,6 +120,9 @@ def divide(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     plain = all_of(le(0, x.term), lt(0, y.term))
     if not machine.probing and machine.context.proves(plain):
         value = values.strict(ints.div if quotient else ints.mod, x, y)
+        if any(g.op != "const" for g, _ in shared_factors(x.term, y.term)):
+            # It will be cancelled in addresses, so masks should have the same form.
+            value = value.map(machine.context.simplify)
     else:
         value = values.strict(logic.truncated_div if quotient else logic.truncated_mod, x, y)
         least = -(2 ** (op.operand_types[0].bits - 1))

@@ -50,6 +50,20 @@ def dot(machine: Machine, op: Op, a: Tile, b: Tile, accumulator: Tile) -> Value:
     return _KINDS[total.term.sort]["sum"](accumulator.value, total)
 
 
+@handles("tt.histogram")
+def histogram(machine: Machine, op: Op, tile: Tile, *mask: Tile) -> Value:
+    """Side condition: each counted value has a bin. Triton does not say what becomes of others."""
+    shape, given = op.result_types[0].shape, _operand(tile, op.operand_types[0])
+
+    def counts(i: Term) -> Value:
+        x = given.at((i,))
+        hit = Value(logic.eq(x.term, lanes(shape)[0]), x.bad)
+        hit = values.tainted(hit, not_(logic.below(x.term, shape[0])))
+        return values.select(mask[0].at((i,)), hit, Value(FALSE)) if mask else hit
+
+    return values.to_int(values.reduce("sum", ints.const(tile.shape[0]), counts))
+
+
 def _sample(name: str, kind: Type, infinite: bool) -> Value:
     sort = sort_of(kind)
     if sort is Sort.INT:
