@@ -5,7 +5,7 @@ import pytest
 from term_support import EVERY, FUNCTIONS, VARIABLES, Draw, at, close, entry
 
 from theformalera.prover.algebra.equality import equal
-from theformalera.prover.algebra.normal import tidy
+from theformalera.prover.algebra.normal import is_total, tidy
 from theformalera.prover.algebra.polynomials import TooLarge
 from theformalera.prover.execute.tiles import Tile
 from theformalera.prover.loops.rules import summarise
@@ -186,3 +186,19 @@ def without_unknowns(value, points):
     opaque = [term for term in subterms(*value) if term.op == "opaque"]
     one, other = (value.map(replacing(dict.fromkeys(opaque, v.real(n).term))) for n in (77, 99))
     return one, at(one.term, points) != at(other.term, points)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_term_that_is_called_total_is_defined_everywhere(seed):
+    draw, total = Draw(seed), 0
+    for _ in range(200):
+        value = draw.real(3)[0]
+        partial = [t for t in subterms(value.term) if t.op in ("pow", "log")]
+        if partial and is_total(value.term):
+            total += 1
+            for term in partial:
+                x = at(term.args[0], SOME)
+                exponent = -0.5 if term.op == "log" else term.data
+                assert exponent > 0 or (x != 0).all(), term
+                assert exponent == int(exponent) or (x >= 0).all(), term
+    assert total > 3

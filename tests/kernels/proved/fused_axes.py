@@ -68,3 +68,48 @@ def fused_tap_loop_3x3(X, Y, K):
         k = (t % nb) * 32 + tl.arange(0, 32)
         s += tl.load(X + k * 9 + (t // nb) // 3 * 3 + (t // nb) % 3, k < K, 0.0)
     tl.store(Y, tl.sum(s))
+
+
+@spec.node(
+    "conv",
+    inputs={"x": "fp16[B, CI, H, W]", "f": "fp16[CO, CI, 3, 3]"},
+    outputs={"y": "fp16[B, CO, H, W]"},
+    dims={"B": (1, 16), "CI": (1, 256), "CO": (1, 256), "H": (1, 256), "W": (1, 256)},
+)
+def conv(x, f):
+    return F.conv2d(x, f, padding=1)
+
+
+@tfe.implements("tests/fused_axes@1.0:conv", grid=("cdiv(B * H * W, 32)", "cdiv(CO, 32)"))
+@triton.jit
+def conv_implicit_gemm(X, f_ptr, Y, B, CI, CO, H, W):
+    p = tl.program_id(0) * 32 + tl.arange(0, 32)
+    co = tl.program_id(1) * 32 + tl.arange(0, 32)
+    w = p % W
+    h = (p // W) % H
+    b = p // (W * H)
+    acc = tl.zeros((32, 32), tl.float32)
+    nb = tl.cdiv(CI, 32)
+    for t in range(9 * nb):
+        ci = (t % nb) * 32 + tl.arange(0, 32)
+        i = (t // nb) // 3
+        j = (t // nb) % 3
+        hh = h + i - 1
+        ww = w + j - 1
+        ok = (b < B) & (hh >= 0) & (hh < H) & (ww >= 0) & (ww < W)
+        x = tl.load(
+            X + (b * CI * H * W + hh * W + ww)[:, None] + ci[None, :] * H * W,
+            ok[:, None] & (ci < CI)[None, :],
+            0.0,
+        )
+        f = tl.load(
+            f_ptr + co[None, :] * CI * 9 + ci[:, None] * 9 + i * 3 + j,
+            (co < CO)[None, :] & (ci < CI)[:, None],
+            0.0,
+        )
+        acc = tl.dot(x, f, acc)
+    tl.store(
+        Y + (b * CO * H * W + h * W + w)[:, None] + co[None, :] * H * W,
+        acc,
+        (b < B)[:, None] & (co < CO)[None, :],
+    )

@@ -1,5 +1,5 @@
 # expect: PROVED
-# why: a variance taken in one pass is not negative, so it may be clamped or have a root
+# why: the signs of variances and norms, which decide a clamp, a root or a branch
 import torch
 import torch.nn.functional as F
 import triton
@@ -68,3 +68,19 @@ def clip_by_where(G, Y, cap, N):
     g = tl.load(G + i, i < N, 0.0)
     nrm = tl.sqrt(tl.sum(g * g)) + 1e-6
     tl.store(Y + i, g * tl.where(nrm > cap, cap / nrm, 1.0), i < N)
+
+
+@tfe.implements("tests/variances@1.0:clipped", grid=(1,), bind={"G": "g -> y"})
+@triton.jit
+def clip_norm_early_exit(G, cap, N):
+    s = tl.zeros((1024,), tl.float32)
+    for o in range(0, N, 1024):
+        i = o + tl.arange(0, 1024)
+        g = tl.load(G + i, i < N, 0.0)
+        s = tl.fma(g, g, s)
+    nrm = tl.sqrt(tl.sum(s)) + 1e-6
+    if nrm <= cap:
+        return
+    for o in range(0, N, 1024):
+        i = o + tl.arange(0, 1024)
+        tl.store(G + i, tl.load(G + i, i < N) * (cap / nrm), i < N)

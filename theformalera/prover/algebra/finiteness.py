@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from theformalera.prover.algebra.cases import outside_binders
 from theformalera.prover.algebra.equality import Comparison
 from theformalera.prover.algebra.maxima import named_alike
-from theformalera.prover.algebra.normal import Normaliser
+from theformalera.prover.algebra.normal import Normaliser, Split, is_total, on_data
+from theformalera.prover.algebra.polynomials import TooLarge
 from theformalera.results import Reason
 from theformalera.solver.context import Context
 from theformalera.terms import reals, values
@@ -33,9 +36,21 @@ def against_spec(
                 comparison.leads[value.unusable] = None
                 return reason
     a, b = values.to_real(actual).term, values.to_real(expected).term
-    normaliser = Normaliser(context, comparison.approximations)
+    normaliser = _knowing_sums(Normaliser(context, comparison.approximations))
     a = named_alike(comparison, normaliser, a, b)
     return None if comparison.equal(normaliser, a, b) else Reason.MISMATCH
+
+
+def _knowing_sums(normaliser: Normaliser) -> Normaliser:
+    """Also assume the normal form of each branch taken on a sum, which is how values will have it.
+
+    Side condition: all in the condition is defined everywhere, so that the two forms agree.
+    """
+    for fact in list(normaliser.context.facts):
+        if on_data(fact) and any(t.op == "sum" for t in outside_binders(fact)) and is_total(fact):
+            with suppress(Split, TooLarge):
+                normaliser = normaliser.within(normaliser.condition(fact))
+    return normaliser
 
 
 def _never(comparison: Comparison, context: Context, flag: Term, spec: Value | None) -> bool:

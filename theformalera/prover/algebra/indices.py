@@ -67,8 +67,10 @@ def _shift(item: Range, fixed: list[Term]) -> Range | None:
 
 def _unflatten(context: Context, item: Range, fixed: list[Term]) -> Range | None:
     """Substitute `d * q + r` for a flat index that is read only through `// d` and `% d`."""
-    for atom in (t for index in _indices(item) for t in subterms(index) if t.op == "mod"):
+    for atom in (t for t in subterms(*_indices(item), item.guard) if t.op == "mod"):
         flat, d = atom.args
+        if not atom.free <= item.guard.free | item.body.free:  # it is inside another sum
+            continue
         for v in (v for v in reversed(item.variables) if v not in fixed):
             linear = ints.coefficient_of(flat, v)
             both = flat // d in subterms(item.body) and d.free.isdisjoint(item.variables)

@@ -14,7 +14,7 @@ from theformalera.prover.algebra import softplus
 from theformalera.prover.algebra.polynomials import Poly, to_term
 from theformalera.solver.context import Context
 from theformalera.terms import reals
-from theformalera.terms.core import BINDERS, Index, Sort, Term, var
+from theformalera.terms.core import BINDERS, Index, Sort, Term, subterms, var
 from theformalera.terms.logic import ite, not_
 from theformalera.terms.rewrite import rebuild
 
@@ -220,6 +220,18 @@ def is_running(term: Term) -> bool:
     return term.op in ("top", "fold", "opaque") or (
         term.op == "app" and term.data.startswith("state#")
     )
+
+
+def is_total(term: Term) -> bool:
+    """Whether each division, root and logarithm in a term is defined by the form of its operand."""
+
+    def is_defined(part: Term) -> bool:
+        signs = reals.signs_of(part.args[0])
+        if part.op == "log":
+            return signs == {1}
+        return (part.data > 0 or 0 not in signs) and (part.data.denominator == 1 or -1 not in signs)
+
+    return all(is_defined(part) for part in subterms(term) if part.op in ("pow", "log"))
 
 
 def is_whole(term: Term) -> bool:

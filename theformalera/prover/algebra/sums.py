@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from theformalera.prover.algebra import polynomials as polys
 from theformalera.prover.algebra.indices import Range, canonical, solved
-from theformalera.prover.algebra.normal import Normaliser, Split
+from theformalera.prover.algebra.normal import Normaliser, Split, is_total
 from theformalera.prover.algebra.polynomials import Monomial, Poly, to_term
 from theformalera.solver.context import Context
 from theformalera.terms import binders, ints, reals
@@ -127,16 +127,9 @@ def _hole(outer: Normaliser, item: Range) -> tuple[Term, Term] | None:
             if literal.op == "not" and equation.op == "eq"
             else None
         )
-        if linear and ints.value_of(linear[0]) in (1, -1):
-            partial = (t for t in subterms(item.body) if t.op in ("pow", "log"))
-            if all(
-                reals.signs_of(t.args[0]) == {1}
-                or (t.op == "pow" and not _partial(t.args[0], t.data))
-                for t in partial
-            ):
-                return all_of(*(c for c in conjuncts(item.guard) if c is not literal)), -linear[
-                    0
-                ] * linear[1]
+        if linear and ints.value_of(linear[0]) in (1, -1) and is_total(item.body):
+            others = (c for c in conjuncts(item.guard) if c is not literal)
+            return all_of(*others), -linear[0] * linear[1]
     return None
 
 
