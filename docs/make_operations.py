@@ -46,7 +46,8 @@ Each name also stands for its fast, double-precision and rounding-mode forms.
 
 ## PyTorch, in specs
 
-Python's operators, indexing, and the in-place forms of the methods work too.
+Python's operators, indexing, and the in-place forms of the methods work too. Some are supported in
+part: products need floats, and adaptive pooling needs a size that divides the input's.
 
 {torch}
 """

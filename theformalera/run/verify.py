@@ -24,7 +24,8 @@ _MOST_SEARCHES = 4
 _MOST_NAMED = 6
 _LOOKS = ((15_000_000, True), (40_000_000, False))
 """A false claim can take far longer to give up on than to refute. So after this much of the
-solver's work, about 4 and 10 seconds, a proof pauses for a quick search and then for a full one."""
+solver's work, about 4 and 10 seconds, a proof pauses for a quick search and then for a full one.
+It pauses before a query that is likely to reach the total."""
 
 
 class _Refuted(Exception):

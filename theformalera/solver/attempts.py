@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from theformalera.solver import backend, products, smtlib
 from theformalera.solver.backend import Answer
 from theformalera.solver.ground import Ground
@@ -11,20 +13,25 @@ from theformalera.terms.ints import Monomial
 _EFFORT = 300_000
 _HARD_EFFORT = 4_000_000
 _NONLINEAR_EFFORT = 600_000
+_LONG_LINEAR, _LONG_EXACT, _LONG_WORK = 400_000, 40_000, 15_000_000
+"""A false query of so many characters can take as long as this much work, whatever its limit."""
 
 
-def refute(ground: Ground, hard: bool) -> bool:
-    """Whether the query is shown to have no solution."""
+def refute(ground: Ground, hard: bool, expect: Callable[[int], None] = lambda work: None) -> bool:
+    """Whether the query is shown to have no solution. `expect` hears of long work before it."""
     linear, monomials = smtlib.query(ground, exact=False), products.products_in(ground.terms)
     answer = _with_few_lemmas(linear, monomials) if monomials else Answer.UNKNOWN
     # Once the integer products are right, only products of reals can still be in the way.
     inexact = [t for t in ground.terms if answer is not Answer.SAT or t.sort is Sort.REAL]
     if answer is Answer.UNKNOWN:
-        lemmas = products.lemmas(ground.terms, hard)
-        answer = backend.check(linear + lemmas, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
+        text = linear + products.lemmas(ground.terms, hard)
+        expect(_LONG_WORK if hard and len(text) > _LONG_LINEAR else 0)
+        answer = backend.check(text, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
     if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, inexact)):
+        exact = smtlib.query(ground, exact=True)
+        expect(_LONG_WORK if len(exact) > _LONG_EXACT else 0)
         with backend.watched(_NONLINEAR_EFFORT):
-            answer = backend.check(smtlib.query(ground, exact=True), _NONLINEAR_EFFORT, afresh=True)
+            answer = backend.check(exact, _NONLINEAR_EFFORT, afresh=True)
     return answer is Answer.UNSAT
 
 

@@ -34,7 +34,11 @@ class Meter:
 
     def spend(self, work: int) -> None:
         self._spent += work
-        while self._alarms and self._alarms[0][0] <= self._spent:
+        self.expect(0)
+
+    def expect(self, work: int) -> None:
+        """Call back now for the totals that this much more would reach."""
+        while self._alarms and self._alarms[0][0] <= self._spent + work:
             self._alarms.pop(0)[1]()
 
 
@@ -146,7 +150,7 @@ class Context:
         if Context(propagation.consequences(ground.formulas)).plainly(not_(formula)):
             return True
         before = backend.spent()
-        refuted = attempts.refute(ground, hard)
+        refuted = attempts.refute(ground, hard, self._meter.expect)
         self._meter.spend(_PER_TERM * len(ground.terms) + backend.spent() - before)
         if not refuted:
             self._meter.unrefuted.append(asked)
