@@ -44,6 +44,8 @@ class _TracingPool(Pool):
 
 
 class CheckingPool(Pool):
+    has_torch = False
+
     def __init__(self, project: Project, jobs: int | None = None) -> None:
         super().__init__(project, jobs, keep=False)
         self._need_torch: set[Path] = set()

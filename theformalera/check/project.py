@@ -46,8 +46,8 @@ class Checker:
         self.root = pool.project.root
 
     def findings(self, claims: Sequence[Claim], slow_import: str = "error") -> list[Findings]:
-        """Tracing needs torch, so it comes last. A node is traced once for all its annotations,
-        and for each of them only if that does not go well."""
+        """If the pool must wait for torch, tracing comes last: each node once, and again for each
+        of its annotations only if that does not go well."""
         found = []
         for path, listing in self.pool.listings.items():
             if fault := listing.failure:
@@ -55,7 +55,7 @@ class Checker:
                 where = f"{self.pool.project.show(path)}:{fault.line or 1}"
                 problem = Problem(severity, dotted(path, self.root), f"{fault.message} ({where})")
                 found.append(Findings((problem,), dims=None))
-        own = self._of_claims(claims, tracing=False)
+        own = self._of_claims(claims, tracing=self.pool.has_torch)
         specs = {p: x.specs for p, x in self.pool.listings.items() if x.specs and not x.failure}
         implemented = {path: self._implemented(path) for path in specs}
         found += self._of_files(partial(jobs.check_file, self.root), implemented, "specs")

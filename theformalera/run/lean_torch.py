@@ -1,4 +1,4 @@
-"""Imports torch without the parts that no proof uses, which are about half of the time.
+"""Imports torch without the parts that no proof uses, which take much of the time.
 
 The rest is imported as soon as anything asks for a part of torch that is not there.
 """

@@ -65,6 +65,9 @@ class Pool:
     Unless hosts are to be kept for later jobs (`keep`), a file's only job runs in its host.
     """
 
+    has_torch = True
+    """Whether a job can use torch at no extra cost."""
+
     def __init__(
         self,
         project: Project,
