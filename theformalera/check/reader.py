@@ -81,7 +81,7 @@ def uses(kernel: Any, arguments: Mapping[str, Any]) -> list[Use]:
 
 @cache
 def _parsed(source: str) -> ast.FunctionDef:
-    tree = ast.parse(source).body[0]
+    tree = syntax.parse(source).body[0]
     assert isinstance(tree, ast.FunctionDef)
     return tree
 

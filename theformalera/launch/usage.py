@@ -19,9 +19,12 @@ def _called(node: ast.AST) -> str:
     return getattr(node.func, "attr", None) or getattr(node.func, "id", "")
 
 
+def _body(kernel: Kernel) -> list[ast.AST]:
+    return [node for statement in kernel.tree.body for node in syntax.nodes(statement)]
+
+
 def mentions(kernel: Kernel, name: str) -> list[ast.Name]:
-    nodes = (node for statement in kernel.tree.body for node in syntax.nodes(statement))
-    return [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+    return [node for node in _body(kernel) if isinstance(node, ast.Name) and node.id == name]
 
 
 def _base(node: ast.expr) -> str | None:
@@ -37,7 +40,7 @@ def looks_like_pointer(kernel: Kernel, name: str) -> bool:
     if annotation or name.lower().endswith("ptr"):
         return not annotation or annotation.startswith(("*", "const"))
     holders: set[str | None] = {name}
-    nodes = [node for statement in kernel.tree.body for node in syntax.nodes(statement)]
+    nodes = _body(kernel)
     for node in nodes:
         if isinstance(node, ast.Assign) and _base(node.value) in holders:
             holders.update(target.id for target in node.targets if isinstance(target, ast.Name))

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from theformalera.launch.model import Axiom
 from theformalera.solver import attempts, backend, intervals, propagation, samples
+from theformalera.solver.facts import is_count
 from theformalera.solver.ground import Ground
-from theformalera.terms import ints, reals
+from theformalera.terms import ints
 from theformalera.terms.core import BINDERS, Sort, Term, subterms
 from theformalera.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, not_, truth
 from theformalera.terms.remainders import (
@@ -44,7 +45,7 @@ class Meter:
 
 def _has_witnesses(term: Term) -> bool:
     """Whether a hard query learns much by looking inside: a maximum, a claim or a count."""
-    return term.op in ("top", "exists") or (term.op == "sum" and term.args[1] is reals.ONE)
+    return term.op in ("top", "exists") or is_count(term)
 
 
 class Context:
@@ -194,26 +195,31 @@ class Context:
                 if self.proves(not_(lt(large, small))):
                     return small if new.op == "min" else large
         if new.op in ("div", "mod"):
-            a, d = new.args
-            if (shorter := as_remainder(a)) is not a and congruent(shorter, d) is shorter:
-                return self.simplify(rebuild(new, (shorter, d)))
-            q, r = ints.split(a, d)
-            if new.op == "mod" and (simpler := congruent(r, d)) is not r:
-                return self.simplify(simpler % d)
-            for shift in (0, 1) if r.lo < 0 else (0,):
-                # Only a hard query knows the range of a position that data chose.
-                if self.proves(below(r + shift * d, d), hard=bool(r.height)):
-                    return q - shift if new.op == "div" else r + shift * d
-            if (
-                new.op == "div"
-                and min(new.lo, d.lo) > 0
-                and self.plainly(lt(a - d, d * int(new.lo)))
-            ):
-                return ints.const(int(new.lo))
-            for g, rest in shared_factors(a, d):
-                x, y = ints.split(a, g)
-                if (self.plainly if g.op == "const" else self.proves)(below(y, g)):
-                    return self.simplify(x // rest if new.op == "div" else x % rest * g + y)
+            return self._division(new)
         if new.sort is Sort.BOOL and new.op not in ("and", "or"):
             return TRUE if self.plainly(new) else FALSE if self.plainly(not_(new)) else new
         return new
+
+    def _division(self, term: Term) -> Term:
+        """Simplify a quotient or a remainder whose operands are simple already."""
+        a, d = term.args
+        if (shorter := as_remainder(a)) is not a and congruent(shorter, d) is shorter:
+            return self.simplify(rebuild(term, (shorter, d)))
+        q, r = ints.split(a, d)
+        if term.op == "mod" and (simpler := congruent(r, d)) is not r:
+            return self.simplify(simpler % d)
+        for shift in (0, 1) if r.lo < 0 else (0,):
+            # Only a hard query knows the range of a position that data chose.
+            if self.proves(below(r + shift * d, d), hard=bool(r.height)):
+                return q - shift if term.op == "div" else r + shift * d
+        if (
+            term.op == "div"
+            and min(term.lo, d.lo) > 0
+            and self.plainly(lt(a - d, d * int(term.lo)))
+        ):
+            return ints.const(int(term.lo))
+        for g, rest in shared_factors(a, d):
+            x, y = ints.split(a, g)
+            if (self.plainly if g.op == "const" else self.proves)(below(y, g)):
+                return self.simplify(x // rest if term.op == "div" else x % rest * g + y)
+        return term

@@ -76,6 +76,10 @@ def _power(term: Term) -> list[Term]:
     return facts
 
 
+def is_count(term: Term) -> bool:
+    return term.op == "sum" and term.args[1] is reals.ONE
+
+
 @cache
 def deeper_meaning(term: Term) -> tuple[Term, ...]:
     """Facts that look inside a sum or a maximum. They cost more, so only hard queries get them."""
@@ -87,8 +91,7 @@ def deeper_meaning(term: Term) -> tuple[Term, ...]:
             any_of(down, all_of(not_(under), iff(up, above))),
             any_of(up, all_of(not_(above), iff(down, under))),
         )
-        is_count = term.args[1] is reals.ONE
-        return (*signs, implies(above, not_(_above(reals.ONE, term)))) if is_count else signs
+        return (*signs, implies(above, not_(_above(reals.ONE, term)))) if is_count(term) else signs
     if term.op == "top":
         empty = not_(binders.some_term(term, lambda _: all_of()))
         reached = binders.some_term(term, lambda body: _equal(body, term))

@@ -53,7 +53,7 @@ def nonnegative(p: Term) -> Term:
         atom, c, rest = lone
         join = all_of if (atom.op == "min") == (c > 0) else any_of
         return join(*(nonnegative(c * side + rest) for side in atom.args))
-    if (cases := _settled_in_one_case(p, nonnegative)) is not None:
+    if (cases := _by_cases(p, nonnegative)) is not None:
         return cases
     if (lone := _lone_atom(p, ("div",))) and lone[0].args[1].op == "const":
         (a, d), c, rest = lone[0].args, lone[1], lone[2]
@@ -76,18 +76,21 @@ def _vanishes(p: Term) -> Term:
         content = -content
     if content != 1:
         return _vanishes(ints.from_poly({m: c // content for m, c in p.poly.items()}))
-    if (lone := _lone_atom(p, ("ite",))) and lone[2].op == "const":
-        (condition, a, b), c, rest = lone[0].args, lone[1], lone[2]
-        return ite(condition, _vanishes(c * a + rest), _vanishes(c * b + rest))
-    cases = _settled_in_one_case(p, _vanishes)
+    cases = _by_cases(p, _vanishes, against_constants=True)
     return make("eq", Sort.BOOL, (p,)) if cases is None else cases
 
 
-def _settled_in_one_case(p: Term, test: Callable[[Term], Term]) -> Term | None:
-    """A test of a conditional whose constant side settles it, as a masked load's `other` may."""
+def _by_cases(
+    p: Term, test: Callable[[Term], Term], against_constants: bool = False
+) -> Term | None:
+    """A test of a conditional, made on each side if a constant one (a load's `other`) settles it.
+
+    With `against_constants`, also whenever the conditional is compared with a constant.
+    """
     if lone := _lone_atom(p, ("ite",)):
         (condition, a, b), c, rest = lone[0].args, lone[1], lone[2]
-        if any(side.op == "const" and test(c * side + rest).op == "const" for side in (a, b)):
+        settled = (side.op == "const" and test(c * side + rest).op == "const" for side in (a, b))
+        if (against_constants and rest.op == "const") or any(settled):
             return ite(condition, test(c * a + rest), test(c * b + rest))
     return None
 

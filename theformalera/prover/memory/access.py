@@ -92,9 +92,10 @@ class Access:
         """Without the value, which is costly to carry through a question about positions."""
         return self if self.value is None else replace(self, value=None)
 
-    def twin(self, variables: Index) -> Access:
+    def twin(self, variables: Index, with_value: bool = False) -> Access:
         """The same access with new variables in place of these."""
-        return self.at({v: rival(v) for v in variables if v.op == "var"})
+        access = self if with_value else self.bare()
+        return access.at({v: rival(v) for v in variables if v.op == "var"})
 
 
 def rival(variable: Term) -> Term:

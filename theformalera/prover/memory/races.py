@@ -54,7 +54,7 @@ def _aliasing(context: Context, buffer: Buffer, view: View) -> Term:
 
 
 def _collision(write: Access, other: Access) -> Term:
-    twin = write.bare().twin(write.variables)
+    twin = write.twin(write.variables)
     return all_of(
         other.guard, twin.guard, eq(twin.address, other.address), _unordered(write, twin, other)
     )
@@ -87,7 +87,7 @@ def _harmless(context: Context, write: Access, other: Access) -> bool:
         return True
     if write.kind is not other.kind and other.kind is not Kind.LOAD:
         return False  # `Memory.final` reads stores or one kind of atomic, not a mixture
-    twin = write.bare().twin(write.variables)
+    twin = write.twin(write.variables)
     unordered = _unordered(write, twin, other)
     if other.view is not None and _digits_agree(twin, other).plainly(not_(unordered)):
         return True
@@ -106,7 +106,7 @@ def _harmless(context: Context, write: Access, other: Access) -> bool:
         both = both.assume(agreed)
     if both.proves(not_(unordered), hard=True):
         return True
-    theirs = write.twin(write.variables).value
+    theirs = write.twin(write.variables, with_value=True).value
     if theirs is None or other.value is None:
         return False
     return equal_values(both.assume(unordered), theirs, other.value)

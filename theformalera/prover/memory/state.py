@@ -161,7 +161,7 @@ class Memory:
         for store in accesses:
             if store.view is load.view and store.kind is Kind.STORE:
                 own = (*store.counters[shared_loops(store, load) :], *store.lanes)
-                twin = store.bare().twin(own)
+                twin = store.twin(own)
                 if not context.assume(twin.guard).proves(not_(same(twin.index, load.index))):
                     value = Writer(self.context, store, own).read(load.index, value, context)
         return value
@@ -205,5 +205,5 @@ class Memory:
         return read
 
     def _meet(self, a: Access, b: Access) -> bool:
-        twin = b.bare().twin(b.variables)
+        twin = b.twin(b.variables)
         return not self.context.assume(a.guard, twin.guard).proves(not_(same(a.index, twin.index)))
