@@ -26,9 +26,11 @@ def refused(guards, start):
 def test_a_guard_takes_what_the_assumptions_and_constants_mention():
     given = "assume=['M % 2 == 0', 'contiguous(y)', 'stride_x >= 8'], domain={'N': (1, 4)}"
     guards = made("copy", "x, y, eps, stride_x, stride_y", given).guards()
-    assert str(inspect.signature(guards.guard_k)) == "(y, eps, stride_x, M, *, N=None)"
+    assert str(inspect.signature(guards.guard_k)) == "(y, eps, stride_x, M, *, N)"
     y = torch.empty(2, 2)
-    guards.guard_k(y, 1e-6, 8, 2)
+    guards.guard_k(y, 1e-6, 8, 2, N=4)
+    with pytest.raises(TypeError, match="pass N="):
+        guards.guard_k(y, 1e-6, 8, 2, N=None)
     for arguments, start in [
         ((y, 1e-5, 8, 2), r"eps == 1e-06 \(model constant\): got eps = 1e-05"),
         ((y, math.nan, 8, 2), "eps == 1e-06"),
@@ -37,7 +39,7 @@ def test_a_guard_takes_what_the_assumptions_and_constants_mention():
         ((y.T, 1e-6, 8, 2), r"contiguous\(y\): got y = fp32\[2, 2\] with strides \(1, 2\)"),
     ]:
         with refused(guards, start):
-            guards.guard_k(*arguments)
+            guards.guard_k(*arguments, N=4)
     with refused(guards, "1 <= N <= 4"):
         guards.guard_k(y, 1e-6, 8, 2, N=5)
 
@@ -228,7 +230,7 @@ def test_guarded_checks_then_launches(monkeypatch):
         ("tl.load(x)", "tl.load(x + 1)", "the source is the one proved"),
         ("v * GAIN", "v + GAIN", "the source is the one proved"),
         ("2.0", "3.0", "the source is the one proved"),
-        ('"C": 4', '"C": 8', "the autotune configs are those proved"),
+        ('"C": 4', '"C": 8', "the autotune configs, hooks and heuristics are those proved"),
         ("def k(", "def other(", "the kernel has a proof"),
     ],
 )
@@ -260,7 +262,7 @@ def test_users_text_stays_text():
     scope = {}
     exec(source, scope)
     assert 'a""" import os\\ {{ 1 }}' in scope["check_k"].__doc__
-    assert len([n for n in ast.parse(source).body if isinstance(n, ast.Import)]) == 7
+    assert len([n for n in ast.parse(source).body if isinstance(n, ast.Import)]) == 11
     scope["check_k"]((2,), torch.empty(2, 3), torch.empty(2, 3), target=odd)
 
 

@@ -57,19 +57,19 @@ def cases_of(subject: Subject, bounded: Collection[Claim]) -> list[Case]:
 
 def sources_of(subject: Subject) -> list[tuple[str, str]]:
     """The name and the digest of each kernel of a claim, which need not be proved."""
-    from theformalera.guards import runtime
+    from theformalera.guards import identity
     from theformalera.launch.resolve import resolve
 
     claim = resolve(subject.annotation, subject.node).claim
     assert claim is not None
-    return [(step.kernel.name, runtime._source_digest(step.kernel.jit)) for step in claim.steps]
+    return [(step.kernel.name, identity._source_digest(step.kernel.jit)) for step in claim.steps]
 
 
 def build_cases(
     plan: Plan, inferred: Sequence[Sequence[Inferred]], place: str, target: str, fingerprint: str
 ) -> list[Case]:
     from theformalera.errors import Unsupported
-    from theformalera.guards import runtime
+    from theformalera.guards import identity
     from theformalera.guards.functions import check_function, guard_function
     from theformalera.guards.generic import generic_frames
     from theformalera.guards.python import Writer
@@ -88,8 +88,8 @@ def build_cases(
                 kernel.name,
                 tuple(kernel.parameters),
                 _defaults(step),
-                runtime._source_digest(kernel.jit),
-                () if step.overridden else tuple(sorted(runtime._wrappers(whole))),
+                identity._source_digest(kernel.jit),
+                () if step.overridden else tuple(sorted(identity._wrappers(whole))),
                 place,
                 target,
                 fingerprint,

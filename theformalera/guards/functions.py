@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from theformalera.guards.alignment import alignments
 from theformalera.guards.arguments import Arguments, equals
 from theformalera.guards.contents import Contents
 from theformalera.guards.python import Block, Writer, indented, joined, literal, names_in, tuple_of
@@ -24,7 +25,8 @@ class Function:
     body: tuple[str, ...]
     parameters: tuple[str, ...]
     """The names that it must be given. For a check, those beyond the launch's own arguments."""
-    optional: tuple[str, ...]
+    keywords: tuple[str, ...]
+    """The dims that it takes by keyword: a guard needs them, and a check can do without."""
     contents: tuple[str, ...]
     """The conditions that it checks only in full mode."""
     unchecked: tuple[str, ...]
@@ -80,7 +82,7 @@ def check_function(plan: Plan, frame: Frame, inferred: Sequence[Sequence[Inferre
     kinds = list(arguments.kinds())
     fixed = [block for name in arguments.constants if (block := arguments.fixed(name)) not in kinds]
     first = [*kinds, *fixed, *tensors.types(), *tensors.widened(), *tensors.reordered()]
-    first.append(tensors.shapes_read())
+    first += [tensors.one_device(), tensors.shapes_read()]
     contents.guarantees()
     listed = list(arguments.listed())
     first += [block for block in listed if set(names_in(block)).isdisjoint(writer.unknowns)]
@@ -94,6 +96,7 @@ def check_function(plan: Plan, frame: Frame, inferred: Sequence[Sequence[Inferre
         *arguments.dependent(),
         *tensors.shapes(),
         *_inferred(writer, selectors, inferred),
+        *_aligned(parts, selectors),
         _grid(parts),
     ]
     wanted = [*_facts(writer), *tensors.views(), tensors.overlap(), contents.block]
@@ -154,6 +157,19 @@ def _inferred(
         yield block if when == "True" else [f"if {when}:", *indented(block)]
 
 
+def _aligned(parts: _Parts, selectors: Selectors) -> Iterator[Block]:
+    needs = [alignments(variant.launches[parts.frame.number]) for variant in parts.plan.variants]
+    for name in parts.tensors.buffers:
+        for size, when in selectors.split([need.get(name, 1) for need in needs]).items():
+            if size > 1:
+                message = (
+                    f"{name} starts at a multiple of {size} bytes (for a descriptor or a hint)"
+                )
+                code = f"_tracing() or {name}.data_ptr() % {size} == 0"
+                block = parts.writer.require(code, message, [name])
+                yield block if when == "True" else [f"if {when}:", *indented(block)]
+
+
 def _grid(parts: _Parts) -> Block:
     writer, grid = parts.writer, parts.writer.grid
     axes = tuple_of(writer.expression(axis) for axis in parts.step.grid)
@@ -177,20 +193,21 @@ def guard_function(plan: Plan, frame: Frame) -> Function:
     contents = Contents(writer, parts.tensors, mentioned, given)
     blocks = [arguments.fixed(name) for name in constants]
     blocks += parts.assumed(contents, given, alone=True)
-    optional = []
+    narrowed = []
     for dim, (lo, hi) in writer.instance.claim.domain.items():
         local = writer.numbers[dim]
         if local in mentioned or dim in plan.narrowed:
-            optional += [local] * (local not in mentioned)
+            if local not in mentioned:
+                narrowed.append(local)
+                blocks.append([f"if {local} is None:", f"    _given({local!r}, {local})"])
             within = equals(local, lo) if lo == hi else f"{lo} <= {local} <= {hi}"
-            code = within if local in mentioned else f"{local} is None or {within}"
-            blocks.append(writer.require(code, f"{within} (domain)"))
+            blocks.append(writer.require(within, f"{within} (domain)"))
     body = parts.under_configs([*blocks, contents.block], passed=False)
     order = dict.fromkeys([*writer.parameters, *writer.numbers.values(), *writer.unknowns])
-    mentioned |= set(names_in(body)) - set(optional)
+    mentioned |= set(names_in(body)) - set(narrowed)
     names = tuple(name for name in order if name in mentioned and name not in arguments.tuned)
     return Function(
-        tuple(body), names, tuple(optional), (*contents.checked,), (*contents.unchecked,)
+        tuple(body), names, tuple(narrowed), (*contents.checked,), (*contents.unchecked,)
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -62,10 +63,14 @@ def _definition(
     chooses = len(bodies) > 1 or name.startswith("check_")
     target = own_keyword("target", cases[0].parameters) if chooses else None
     keywords = [*own, *filter(None, [target])]
+    always = [
+        n for n in own if not name.startswith("check_") and all(n in f.keywords for f in functions)
+    ]
+    declared = [word if word in always else f"{word}=None" for word in keywords]
     names = [part.partition("=")[0] for part in signature]
     return _Definition(
         name,
-        ", ".join([*signature, *["*"] * bool(keywords), *(f"{word}=None" for word in keywords)]),
+        ", ".join([*signature, *["*"] * bool(keywords), *declared]),
         ", ".join([*names, *own]),
         tuple_of(telling),
         [
@@ -87,7 +92,7 @@ def _check(cases: Sequence[Case]) -> _Definition:
     for name in parameters:
         optional |= name in defaults
         signature.append(f"{name}={defaults.get(name, '_UNSET')}" if optional else name)
-    own = _distinct(name for f in functions for name in (*f.parameters, *f.optional))
+    own = _distinct(name for f in functions for name in (*f.parameters, *f.keywords))
     return _definition(f"check_{cases[0].kernel}", cases, functions, signature, own)
 
 
@@ -95,7 +100,7 @@ def _guard(cases: Sequence[Case]) -> _Definition:
     functions = [case.guard for case in cases]
     needed = _distinct(name for function in functions for name in function.parameters)
     signature = _distinct([*(name for name in cases[0].parameters if name in needed), *needed])
-    own = _distinct(name for f in functions for name in f.optional if name not in needed)
+    own = _distinct(name for f in functions for name in f.keywords if name not in needed)
     return _definition(f"guard_{cases[0].kernel}", cases, functions, signature, own)
 
 
@@ -127,13 +132,12 @@ def count_assumptions(cases: Iterable[Case]) -> int:
 def render_guards(cases: Sequence[Case], unproved: Iterable[str] = ()) -> str:
     """`unproved` names kernels that have an annotation but no proof. Their guards always raise."""
     kernels = by_kernel(cases)
-    source = files("theformalera.guards").joinpath("runtime.py").read_text("utf-8")
     described = [
         {
             "name": name,
             "cases": own,
             "digest": own[0].digest,
-            "wrappers": tuple(sorted({wrapper for case in own for wrapper in case.wrappers})),
+            "wrappers": tuple(sorted({case.wrappers for case in own})),
             "options": own_keyword("options", own[0].parameters),
             "guard": _guard(own),
             "check": _check(own),
@@ -141,7 +145,22 @@ def render_guards(cases: Sequence[Case], unproved: Iterable[str] = ()) -> str:
         for name, own in kernels.items()
     ]
     refused = [name for name in _distinct(unproved) if name not in kernels and name.isidentifier()]
-    runtime = source[source.index("from __future__") :].rstrip()
     return render_template(
-        "guards.py.j2", first_line=FIRST_LINE, runtime=runtime, kernels=described, refused=refused
+        "guards.py.j2",
+        first_line=FIRST_LINE,
+        runtime=_runtime(),
+        kernels=described,
+        refused=refused,
     )
+
+
+def _runtime() -> str:
+    """The two files that every guard module starts with, as one."""
+    modules, bodies = set(), []
+    for file in ("identity.py", "runtime.py"):
+        source = files("theformalera.guards").joinpath(file).read_text("utf-8")
+        imports = [n for n in ast.parse(source).body if isinstance(n, ast.Import | ast.ImportFrom)]
+        modules |= {ast.unparse(node) for node in imports if isinstance(node, ast.Import)}
+        bodies.append("\n".join(source.splitlines()[imports[-1].end_lineno :]).strip())
+    head = ["from __future__ import annotations\n", *sorted(modules), "from typing import Any\n"]
+    return "\n".join([*head, "\n\n\n".join(bodies)])

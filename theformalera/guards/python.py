@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from theformalera.guards.runtime import _plain
+from theformalera.guards.identity import _plain
 from theformalera.launch.expressions import Expression
 from theformalera.launch.frame import Frame
 from theformalera.terms.core import Index, Term, var

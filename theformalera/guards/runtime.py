@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-import ast
-import hashlib
-import inspect
-import math
 import os
 import sys
-import textwrap
 from typing import Any
+
+from theformalera.guards.identity import (
+    _HOOKED,
+    _heuristics,
+    _is_jit,
+    _is_tuner,
+    _layers,
+    _plain,
+    _source_digest,
+    _tuning,
+    _wrappers,
+)
 
 
 class AssumptionViolated(AssertionError):
@@ -39,7 +46,7 @@ _SPELLINGS = {
 _TYPES: dict[str, Any] = dict.fromkeys((*_SPELLINGS.values(), "bool"), _UNSET)
 """The dtype of each name, once a tensor has shown it."""
 _KERNELS: dict[str, Any] = {}
-"""For each kernel: its check, its check's own keywords, its digest and its proved wrappers."""
+"""For each kernel: its check, its check's own keywords, its digest and each proof's wrappers."""
 _RECOGNISED: dict[int, Any] = {}
 
 
@@ -87,18 +94,6 @@ def _next_power_of_2(n: int) -> int:
     return power
 
 
-def _plain(value: Any) -> Any:
-    """A constexpr's value as the proof's report shows it."""
-    value = value.value if type(value).__name__ == "constexpr" else value
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    if value is None or isinstance(value, int | str):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    return getattr(value, "__name__", None) or str(value)
-
-
 def _close(value: Any, wanted: float) -> bool:
     """Whether a value is this float, to the precision of the fp32 that the kernel receives."""
     value = value.value if type(value).__name__ == "constexpr" else value
@@ -113,7 +108,7 @@ def _require_ints(**values: Any) -> None:
 
 def _given(name: str, value: Any) -> Any:
     if value is None:
-        raise TypeError(f"no argument of the launch shows {name}: pass {name}= to the check")
+        raise TypeError(f"no other argument shows {name}: pass {name}= as well")
     return value
 
 
@@ -274,78 +269,26 @@ def _any_holds(cases: Any, target: Any, key: tuple[Any, ...], *arguments: Any) -
     raise errors[0]
 
 
-def _layers(kernel: Any) -> list[Any]:
-    layers = [kernel]
-    while hasattr(layers[-1], "fn") and len(layers) < 20:
-        layers.append(layers[-1].fn)
-    return layers
-
-
-def _source_digest(kernel: Any, within: tuple[Any, ...] = ()) -> str:
-    """Covers a kernel, its jit helpers and its global constants, but no comment or docstring."""
-    *_, jit, function = _layers(kernel)
-    source = getattr(jit, "src", None) or textwrap.dedent(inspect.getsource(function))
-    tree = ast.parse(source).body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    body = tree.body[ast.get_docstring(tree) is not None :]
-    nodes = [node for part in (tree.args, *body) for node in ast.walk(part)]
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    scope = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
-    used = {node for part in body for node in ast.walk(part)}
-
-    def named(node: ast.AST) -> Any:
-        if isinstance(node, ast.Attribute) and inspect.ismodule(owner := named(node.value)):
-            return None if owner.__name__.startswith("triton") else getattr(owner, node.attr, None)
-        return scope.get(node.id) if isinstance(node, ast.Name) and node.id not in local else None
-
-    parts: list[Any] = []
-    for node in nodes:
-        fields = [(k, v) for k, v in ast.iter_fields(node) if v is not None and v != []]
-        shape = [
-            (k, len(v) if isinstance(v, list) else isinstance(v, ast.AST) or v) for k, v in fields
-        ]
-        parts.append((type(node).__name__, shape))
-        value: Any = named(node) if node in used else None
-        if type(value).__name__ == "constexpr":
-            parts.append(_plain(value))
-        elif not inspect.ismodule(value) and inspect.isfunction(getattr(value, "fn", None)):
-            ours = not value.fn.__module__.startswith("triton") and value.fn not in (
-                *within,
-                function,
-            )
-            parts.append(_source_digest(value, (*within, function)) if ours else None)
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
-def _wrappers(kernel: Any) -> set[str]:
-    """One text for each autotune config, and for each parameter that a heuristic sets."""
-    *outer, _, function = _layers(kernel)
-    parameters = inspect.signature(function).parameters
-    found = set()
-    for layer in outer:
-        for config in getattr(layer, "configs", ()):
-            passed = config.all_kwargs()
-            found.add(", ".join(f"{n}={_plain(passed[n])!r}" for n in parameters if n in passed))
-        if isinstance(getattr(layer, "values", None), dict):
-            found.update(f"heuristic {name}" for name in layer.values if name in parameters)
-    return found - {""}
-
-
 def _name(kernel: Any) -> str:
     """The kernel's name. With guards on, it must be the kernel that was proved."""
     layers = _layers(kernel)
-    name = str(getattr(layers[-1], "__name__", "")) if len(layers) > 1 else ""
+    name = str(getattr(layers[-1], "__name__", "")) if any(map(_is_jit, layers)) else ""
     if not ENABLED:
         return name
     if name not in _KERNELS:
         raise _violated("the kernel has a proof", kernel=name or kernel)
-    _, _, digest, wrappers = _KERNELS[name]
+    _, _, digest, proofs = _KERNELS[name]
     again = "(run `theformalera guards` again)"
     if _source_digest(kernel) != digest:
         raise _violated(f"the source is the one proved {again}", kernel=name)
-    if unproved := sorted(_wrappers(kernel) - set(wrappers)):
-        raise _violated(f"the autotune configs are those proved {again}", config=unproved[0])
+    found = _wrappers(kernel)
+    changes = (
+        sorted(found - {*proved}) + [f"no {t[2:]}" for t in {*proved} - found if _HOOKED in t]
+        for proved in proofs
+    )
+    if unproved := min(changes, key=len):
+        condition = f"the autotune configs, hooks and heuristics are those proved {again}"
+        raise _violated(condition, change=unproved[0])
     return name
 
 
@@ -363,10 +306,37 @@ vars(_name_at)["_dynamo_marked_constant"] = True
 class _Guarded:
     def __init__(self, kernel: Any, name: str) -> None:
         self.kernel, self.check, self.own = kernel, _KERNELS[name][0], _KERNELS[name][1]
+        layers = [] if _tracing() or not ENABLED else _layers(kernel)[:-1]
+        self.parameters = layers[-1].arg_names if layers else []
+        self.tuners = [layer for layer in layers if _is_tuner(layer)]
+        self.tuning = [_tuning(tuner) for tuner in self.tuners]
+        while layers and not _heuristics(layers[-1]):
+            layers.pop()
+        self.computing = layers
+        """The wrappers from the outermost to the last that has heuristics."""
+
+    def computed(self, args: Any, kwargs: dict[str, Any]) -> list[dict[str, Any]]:
+        """The keywords with what the heuristics give today, under each config that they see."""
+        named, launches = dict(zip(self.parameters, args, strict=False)), [dict(kwargs)]
+        for layer in self.computing:
+            if _is_tuner(layer):
+                launches = [kw | config.all_kwargs() for kw in launches for config in layer.configs]
+            for name, heuristic in _heuristics(layer).items():
+                for keywords in launches:
+                    keywords[name] = heuristic(named | keywords)
+        return launches
 
     def __getitem__(self, grid: Any) -> Any:
         def launch(*args: Any, **kwargs: Any) -> Any:
             self.check(grid, *args, **kwargs)
+            if ENABLED and kwargs.get("ir_override"):
+                raise _violated("the source is the one proved", ir_override=kwargs["ir_override"])
+            if (self.tuners or self.computing) and ENABLED and not _tracing():
+                if (tuning := [_tuning(tuner) for tuner in self.tuners]) != self.tuning:
+                    _name(self.kernel)
+                    self.tuning = tuning
+                for keywords in self.computed(args, kwargs) if self.computing else ():
+                    self.check(grid, *args, **keywords)
             for keyword in self.own:
                 kwargs.pop(keyword, None)
             return self.kernel[grid](*args, **kwargs)

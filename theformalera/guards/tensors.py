@@ -90,6 +90,14 @@ class Tensors:
         ]
         yield [*attempt, f"if not {typed}:", *indented(slow)] if stored else []
 
+    def one_device(self) -> Block:
+        if len(self.buffers) < 2:
+            return []
+        devices = [f"{name}.device" for name in self.buffers]
+        shown = ", ".join(f"{name}={name}.device" for name in self.buffers)
+        refusal = f"    raise _violated('the tensors are on one device', {shown})"
+        return [f"if {negated(' == '.join(devices))}:", refusal]
+
     def shapes_read(self) -> Block:
         return [f"{local} = {name}.shape" for name, local in self.shape.items()]
 
