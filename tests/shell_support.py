@@ -111,6 +111,12 @@ def kernel_type(subject):
     return type(subject.written.stages[0].kernel).__name__, os.environ.get("TRITON_INTERPRET")
 
 
+def gpu_is_real(subject):
+    torch, driver = sys.modules["torch"], sys.modules["triton.runtime.driver"].driver
+    patched = [f for f in (torch.cuda.is_available, type(driver).active.fget) if vars(f)]
+    return not patched and not torch.overrides.has_torch_function((torch.zeros(1),))
+
+
 def spec_file(subject):
     return Path(subject.node.place.file).name
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -86,6 +87,9 @@ class Annotation:
 RECORDED: list[Annotation] = []
 """Every annotation that has run in this process, in order."""
 
+CALLERS: set[Place] = set()
+"""Every line that was running when one of them was made."""
+
 unused = Unused()
 """A pointer or scalar that may hold anything."""
 
@@ -93,6 +97,11 @@ unused = Unused()
 def _caller() -> tuple[Place, Mapping[str, Any]]:
     frame = sys._getframe(2)
     return Place(frame.f_code.co_filename, frame.f_lineno), frame.f_globals
+
+
+def _running() -> set[Place]:
+    frames = traceback.walk_stack(sys._getframe(1))
+    return {Place(frame.f_code.co_filename, line) for frame, line in frames}
 
 
 def implements(
@@ -108,12 +117,13 @@ def implements(
     **stray: Any,
 ) -> Callable[[K], K]:
     """Claim that one launch of the decorated kernel computes `target`, a node of a spec."""
-    place, scope = _caller()
+    (place, scope), callers = _caller(), _running()
 
     def record(function: K) -> K:
         launch = Stage(function, grid, bind, layout, dtypes, variants)
         given = (target, (launch,), assume, domain, None, place, scope)
         RECORDED.append(Annotation(*given, stray=tuple(stray)))
+        CALLERS.update(callers, _running())
         return function
 
     if callable(target) and not isinstance(target, str):
@@ -136,6 +146,7 @@ def pipeline(
     RECORDED.append(
         Annotation(target, stages, assume, domain, buffers, *_caller(), True, tuple(stray))
     )
+    CALLERS.update(_running())
     return RECORDED[-1]
 
 

@@ -9,36 +9,24 @@ from typing import Any, NoReturn
 
 import torch
 
-from theformalera.frontend.library.hardware import Hardware
+from theformalera.frontend.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.project.cpu_tensors import CpuTensors
 
-_CUDA, _CPU = torch.device("cuda", 0), torch.device("cpu")
-_QUERIES = ("is_available", "is_bf16_supported", "device_count", "current_device")
-_QUERIES_OF_DEVICE = ("get_device_name", "get_device_capability", "get_device_properties")
+_CUDA = torch.device("cuda", 0)
 _CONSTANT_ANSWERS = {torch.Tensor.is_cuda.__get__: True, torch.Tensor.device.__get__: _CUDA}
 
 
-def _on_cpu(x: Any) -> Any:
-    named = isinstance(x, str | torch.device) and str(x).partition(":")[0] == "cuda"
-    return _CPU if named else x
-
-
-class Pretence(torch.overrides.TorchFunctionMode):
+class Pretence(CpuTensors):
     """Keeps every tensor on the CPU, and says that it is on the GPU."""
 
     paused = False
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if self.paused or function is torch.device:
-            return function(*args, **kwargs)
+        if self.paused:
+            return function(*args, **kwargs or {})
         if function in _CONSTANT_ANSWERS:
             return _CONSTANT_ANSWERS[function]
-        if function in (torch.Tensor.cuda, torch.Tensor.pin_memory):
-            return args[0]
-        if "device" in kwargs:
-            device = kwargs["device"]
-            kwargs = {**kwargs, "device": _CPU if isinstance(device, int) else _on_cpu(device)}
-        return function(*map(_on_cpu, args), **kwargs)
+        return super().__torch_function__(function, _, args, kwargs)
 
 
 def _missing(message: str) -> NoReturn:
@@ -61,14 +49,13 @@ def pretend() -> Pretence:
     import triton.testing
 
     answers = Hardware(lambda: None, _missing).modules()
-    for name in (*_QUERIES, *_QUERIES_OF_DEVICE):
+    for name in CUDA_QUERIES:
         setattr(torch.cuda, name, getattr(answers["torch.cuda"], name))
-    for name in ("synchronize", "set_device", "empty_cache"):
+    for name in CUDA_COMMANDS:
         setattr(torch.cuda, name, lambda *_, **__: None)
     torch.cuda.device = type("device", (nullcontext,), {})
     torch.cuda.is_current_stream_capturing = lambda: False
     driver = answers["triton.runtime.driver"].active
-    driver.get_active_torch_device = lambda: _CUDA
     driver.get_benchmarker = lambda: _run_once
     triton.runtime.driver.set_active(driver)
     triton.testing.do_bench = triton.testing.do_bench_cudagraph = _run_once

@@ -95,6 +95,13 @@ def project_of(
     return Project(root, config, files, every[len(files) :], _profile(config, profile))
 
 
+def neighbours(path: Path, project: Project) -> Iterator[Path]:
+    """The files that may import this one, whether or not the command covers them."""
+    configured = _configured(project.config, project.root, "kernels", needed=False)
+    yield from (*project.files, *project.spec_files)
+    yield from _expand([*configured, path.parent], project.root, project.config.exclude)
+
+
 def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))
 

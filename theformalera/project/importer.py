@@ -18,7 +18,7 @@ from typing import Any
 from theformalera import annotation, syntax
 from theformalera.annotation import Annotation
 from theformalera.check.leniency import accept_any_autotune_name
-from theformalera.project import GUARD_MODULE, reads
+from theformalera.project import GUARD_MODULE, gpu, reads
 from theformalera.spec import node
 from theformalera.spec.node import Spec
 
@@ -29,10 +29,12 @@ class Declared:
 
     annotations: list[Annotation] = field(default_factory=list)
     specs: list[Spec] = field(default_factory=list)
+    module: ModuleType | None = None
 
 
 _DECLARED: dict[ModuleType, Declared] = {}
 _OWNED: set[Annotation | Spec] = set()
+_LAUNCHERS = ("triton/runtime/jit.py", "triton/runtime/autotuner.py")
 _RELATIVE = re.compile(r"\bfrom[\s\\]*\.")
 
 
@@ -56,10 +58,12 @@ def prepare(search: Sequence[Path], guard_modules: Sequence[str], triton: bool =
         annotations, specs = len(annotation.RECORDED), len(node.DECLARED)
         try:
             exec_module(self, module)
+            gpu.notice(module.__name__)
         finally:
             made = Declared(
                 [a for a in annotation.RECORDED[annotations:] if a not in _OWNED],
                 [s for s in node.DECLARED[specs:] if s not in _OWNED],
+                module,
             )
             _OWNED.update(made.annotations, made.specs)
             _DECLARED[module] = made
@@ -78,7 +82,10 @@ def import_file(path: Path) -> Declared:
     """Import a file under the name that Python would give it, unless it is imported already."""
     depth = sys.getrecursionlimit()
     try:
-        return _DECLARED.get(_already(path) or _import(path), Declared())
+        if (module := _already(path)) is None:
+            with gpu.stand_in_gpu(path):
+                module = _import(path)
+        return _DECLARED.get(module, Declared())
     finally:
         sys.setrecursionlimit(max(depth, sys.getrecursionlimit()))
         os.environ.pop("TRITON_INTERPRET", None)
@@ -146,7 +153,8 @@ def _load(path: Path, parent: ModuleType | None) -> ModuleType:
 
 def explain(error: BaseException, path: Path) -> tuple[str, int]:
     """Say why importing `path` failed, and at which of its lines."""
-    places = [(f.filename, f.lineno or 1) for f in traceback.extract_tb(error.__traceback__)]
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(f.filename, f.lineno or 1) for f in frames]
     if isinstance(error, SyntaxError | ValueError) and (line := _undecodable(path)):
         return "the file cannot be imported: it is not UTF-8 text; save it as that", line
     if isinstance(error, SyntaxError):
@@ -154,6 +162,8 @@ def explain(error: BaseException, path: Path) -> tuple[str, int]:
         what = f"SyntaxError: {error.msg}"
     elif isinstance(error, SystemExit):
         what = f'it called exit({error.code!r}); put that under `if __name__ == "__main__":`'
+    elif any(f.name == "run" and f.filename.endswith(_LAUNCHERS) for f in frames):
+        what = 'it launches a kernel; put that under `if __name__ == "__main__":`'
     elif isinstance(error, MemoryError):
         what = "it ran out of memory; raise [verify] memory_gb if the machine has more"
     else:

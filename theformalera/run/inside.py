@@ -17,7 +17,8 @@ from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.project import importer, reads
 from theformalera.project.claims import Claim, Failure, Listing
-from theformalera.project.files import Project
+from theformalera.project.files import Project, neighbours
+from theformalera.project.skipped import Skipped, skipped_annotations
 from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason
 from theformalera.run.lean_torch import import_torch
@@ -28,6 +29,8 @@ from theformalera.spec.node import Spec
 T = TypeVar("T")
 
 _pairs: list[tuple[Annotation, Any]] = []
+_skipped: list[Skipped] = []
+"""The file's claims after those of `_pairs`."""
 _own: list[Spec] = []
 
 
@@ -83,6 +86,12 @@ def load(path: Path, project: Project) -> Listing:
         Claim(path, n, kernel_name(made), project.show(path), _line(made, path), str(target))
         for n, (made, target) in enumerate(_pairs)
     )
+    if declared.module is not None:
+        _skipped[:] = skipped_annotations(declared.module, neighbours(path, project))
+    claims += tuple(
+        Claim(path, n, skipped.kernel, project.show(path), skipped.line, skipped.target)
+        for n, skipped in enumerate(_skipped, len(_pairs))
+    )
     imported_names = tuple(str(spec.name) for spec in imported)
     return Listing(path, claims, names, imported_names, reads=reads.observed())
 
@@ -107,6 +116,8 @@ def work(
 ) -> T | Failure:
     """Run a job on one claim of the file that `load` imported."""
     limit_memory(project.config.memory_gb)
+    if claim.index >= len(_pairs):
+        return Failure(Reason.ANNOTATION, _skipped[claim.index - len(_pairs)].message)
     annotation, target = _pairs[claim.index]
     try:
         return job(Subject(claim, project, annotation, target, _own, spec_files, unrelated))

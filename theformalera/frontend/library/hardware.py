@@ -9,6 +9,13 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 DEVICE = "NVIDIA H100"
+CUDA_QUERIES = (
+    *("is_available", "is_bf16_supported", "device_count", "current_device"),
+    *("get_device_name", "get_device_capability", "get_device_properties"),
+)
+"""The functions of `torch.cuda` that the stand-in answers."""
+CUDA_COMMANDS = ("synchronize", "set_device", "empty_cache")
+"""Those that a stand-in can skip."""
 _NAME = "NVIDIA H100 80GB HBM3"
 _CAPABILITY = (9, 0)
 _MULTIPROCESSORS = 132
@@ -69,6 +76,7 @@ class Hardware:
             get_current_target=_always(GPUTarget("cuda", _level(_CAPABILITY), 32)),
             get_current_device=_always(0),
             get_device_capability=_always(_CAPABILITY),
+            get_active_torch_device=lambda: importlib.import_module("torch").device("cuda", 0),
             is_active=_always(True),
             utils=self._answers("driver.utils", get_device_properties=_always(limits)),
         )
@@ -85,6 +93,7 @@ class Hardware:
             max_threads_per_multi_processor=2048,
             regs_per_multiprocessor=65536,
             warp_size=32,
+            total_memory=80 * 2**30,
         )
         vars(properties)["name"] = _NAME
         absent = {"is_available": _always(False), "device_count": _always(0)}

@@ -1,0 +1,94 @@
+"""Shows the stand-in GPU to a user's file while it is imported.
+
+Only the user's own code sees it. An installed package would go on to use a GPU that is not there.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, NoReturn
+
+from theformalera.frontend.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.project import reads
+
+_IMPORTS: list[_StandIn] = []
+
+
+def _missing(message: str) -> NoReturn:
+    raise AttributeError(message)
+
+
+@cache
+def _answers() -> dict[str, Any]:
+    return Hardware(lambda: None, _missing).modules()
+
+
+def _nothing(*args: Any, **kwargs: Any) -> None:
+    pass
+
+
+class _StandIn:
+    def __init__(self, path: Path, undo: ExitStack) -> None:
+        self._path, self._undo = path, undo
+
+    def _replace(self, owner: Any, name: str, replacement: Any) -> None:
+        self._undo.callback(setattr, owner, name, vars(owner)[name])
+        setattr(owner, name, replacement)
+
+    def _for_users(self, real: Any, stand_in: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(real)
+        def answer(*args: Any, **kwargs: Any) -> Any:
+            caller = sys._getframe(1)
+            file = caller.f_code.co_filename
+            for_user = caller.f_globals.get("__name__") == "triton.language.target_info"
+            for_user |= file == str(self._path) or not reads.is_installed(file)
+            return (stand_in if for_user else real)(*args, **kwargs)
+
+        return answer
+
+    def enter_triton(self) -> None:
+        config = type(sys.modules["triton.runtime.driver"].driver)
+        active = self._for_users(
+            config.active.fget, lambda _: _answers()["triton.runtime.driver"].active
+        )
+        self._replace(config, "active", property(active))
+
+    def enter_torch(self) -> None:
+        from theformalera.project.cpu_tensors import CpuTensors  # It imports torch.
+
+        torch = sys.modules["torch"]
+        for name in (*CUDA_QUERIES, *CUDA_COMMANDS):
+            answer = _query(name) if name in CUDA_QUERIES else _nothing
+            self._replace(torch.cuda, name, self._for_users(getattr(torch.cuda, name), answer))
+        default = self._for_users(torch.set_default_device, _nothing)
+        self._replace(torch, "set_default_device", default)
+        self._undo.enter_context(CpuTensors())
+
+
+def _query(name: str) -> Callable[..., Any]:
+    return lambda *args, **kwargs: getattr(_answers()["torch.cuda"], name)(*args, **kwargs)
+
+
+@contextmanager
+def stand_in_gpu(path: Path) -> Iterator[None]:
+    """It imports neither torch nor Triton. Call `notice` if one is imported meanwhile."""
+    with ExitStack() as undo:
+        _IMPORTS.append(_StandIn(path, undo))
+        undo.callback(_IMPORTS.pop)
+        if "triton.runtime.driver" in sys.modules:
+            notice("triton")
+        if "torch.cuda" in sys.modules:
+            notice("torch")
+        yield
+
+
+def notice(module: str) -> None:
+    """Hear that a module has been imported."""
+    if _IMPORTS and module == "triton":
+        _IMPORTS[-1].enter_triton()
+    elif _IMPORTS and module == "torch":
+        _IMPORTS[-1].enter_torch()
