@@ -270,7 +270,7 @@ def _intruders(function: Any, definitions: list[Any], seen: set[Any]) -> list[An
 
 def _source_digest(kernel: Any) -> str:
     """Covers a kernel's code, all that it reads from outside, and how its arguments are typed."""
-    *_, jit, function = _layers(kernel)
+    jit = _layers(kernel)[-2]
     options = getattr(jit, "kwargs", None) or vars(jit)
     unspecialised = [
         [name for n, name in enumerate(jit.arg_names) if {n, name} & {*(options.get(key) or ())}]
