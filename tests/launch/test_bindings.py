@@ -274,23 +274,6 @@ def test_mistakes_in_a_spec_and_in_the_order_of_decorators():
     assert kernel_name(wrong.annotations[0]) == "k"
 
 
-@pytest.mark.parametrize(
-    ("given", "keyword", "wanted"),
-    [
-        ("bind={'x': 'x -> y'}", "", "restore_value=['x']"),
-        ("bind={'x': 'x -> y'}", "reset_to_zero=['x']", "restore_value=['x']"),
-        ("bind={'x': 'x -> y'}", "restore_value=['y']", None),
-        ("assume=['zeros(y)']", "", "reset_to_zero=['y']"),
-        ("assume=['zeros(y)']", "reset_to_zero=['y']", None),
-        ("", "", None),
-    ],
-)
-def test_a_warning_where_tuning_would_rerun_on_an_output(given, keyword, wanted):
-    above = f"@triton.autotune([triton.Config({{'C': c}}) for c in (1, 2)], key=[], {keyword})"
-    warnings = made("copy", "x, y, C!", given, above).plan().warnings
-    assert [wanted in warning.message for warning in warnings] == [True] * bool(wanted)
-
-
 PIPELINE = """
     @triton.jit
     def first(x, part, stride_x, stride_p, C: tl.constexpr):

@@ -14,6 +14,7 @@ from theformalera.launch.kernels import Kernel
 from theformalera.launch.model import HostStep, Role
 from theformalera.launch.sources import Binding, Tensors
 from theformalera.launch.types import Type
+from theformalera.launch.wrappers import Wrappers
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +47,16 @@ class Step:
     """For each pointer."""
     names: list[str]
     """What its expressions may read."""
-    overridden: list[str]
+    wrappers: Wrappers
     dtypes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """For a pointer that shares its buffer, the first pointer to it."""
     assumptions: list[Assumption] = field(default_factory=list)
     """Each predicate's subject is a pointer of this launch."""
+
+    @property
+    def overridden(self) -> list[str]:
+        return []
 
     @property
     def pointers(self) -> dict[str, Tensors]:

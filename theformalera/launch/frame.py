@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from theformalera import annotation, dtypes
@@ -10,11 +10,12 @@ from theformalera.errors import AnnotationError, Unsupported
 from theformalera.launch import buffers, entries, tables, usage
 from theformalera.launch.claim import Step
 from theformalera.launch.expressions import Expression
-from theformalera.launch.heuristics import run_heuristic
 from theformalera.launch.hints import brief
-from theformalera.launch.model import Argument, Buffer, Constexpr, Launch, Pointer, Scalar
+from theformalera.launch.model import Argument, Axiom, Buffer, Constexpr, Launch, Pointer, Scalar
 from theformalera.launch.regions import MOST_VALUES, TooManyValues
 from theformalera.launch.sources import Fixed, Heuristic, OneOf, Range, Source, plain_data
+from theformalera.launch.standins import run_heuristic
+from theformalera.launch.wrappers import CONFIGS
 from theformalera.terms import ints, logic
 from theformalera.terms.core import Sort, Term
 
@@ -34,6 +35,8 @@ class Frame(Mapping[str, Any]):
         self._arguments: dict[str, Argument] = {}
         self._buffers: dict[str, Buffer] = {}
         self._open: list[str] = []
+        self._key: Hashable = number
+        """It tells this launch's choices from those of the others."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(self.step.names))
@@ -72,11 +75,11 @@ class Frame(Mapping[str, Any]):
             # Stages that list the same types for the same tensors take them together.
             shared = key if key == "*" else self._pointers[key].holdings or (self.number, key)
             chosen = options[self.path.pick(("dtype", shared, options), len(options))]
-            self._label("dtype" if key == "*" else f"dtype({key})", chosen)
+            self.label("dtype" if key == "*" else f"dtype({key})", chosen)
             return chosen
         return options[0]
 
-    def _label(self, name: str, value: Any) -> None:
+    def label(self, name: str, value: Any) -> None:
         if self.instance.label.setdefault(name, value) != value:
             self.instance.label[f"{name}.{self.number + 1}"] = value
 
@@ -131,8 +134,19 @@ class Frame(Mapping[str, Any]):
             )
         return Constexpr(None)
 
+    @property
+    def config(self) -> int:
+        """Which of the autotuner's configs runs."""
+        return self.path.pick((self.number, CONFIGS), len(self.step.wrappers.configs))
+
+    def value(self, name: str, source: Source) -> Any:
+        """What a source would give a parameter."""
+        return self._value(name, source)
+
     def _value(self, name: str, source: Source) -> Any:
         match source:
+            case OneOf(group, options) if group == CONFIGS:
+                return self._value(name, options[self.config])
             case Fixed(value):
                 return value
             case OneOf(group, options):
@@ -165,7 +179,7 @@ class Frame(Mapping[str, Any]):
         """What the kernel receives for a value."""
         constexpr = name in self.step.kernel.constexprs
         if isinstance(value, Term) and value.sort is Sort.BOOL:
-            value = self.path.decide((self.number, name), value)
+            value = self.path.decide((self._key, name), value)
         if isinstance(value, Term) and constexpr:
             return self._constexpr(name, value)
         if constexpr or not isinstance(value, int | float | Term):
@@ -189,7 +203,7 @@ class Frame(Mapping[str, Any]):
         if term.sort is Sort.REAL:
             raise Unsupported(f"the constexpr {name} as a real number that varies", kernel.place)
         try:
-            value = self.path.constant((self.number, name), term)
+            value = self.path.constant((self._key, name), term)
         except TooManyValues:
             narrow = ("i16", "i8", "u8", "bool")
             stored = [self.instance.storage(t) for p in self._pointers.values() for t in p.names]
@@ -220,7 +234,7 @@ class Frame(Mapping[str, Any]):
         for name, argument in arguments.items():
             if not isinstance(argument, Pointer) and self._labelled(name, argument):
                 value = argument.value
-                self._label(name, plain_data(value.data if isinstance(value, Term) else value))
+                self.label(name, plain_data(value.data if isinstance(value, Term) else value))
         grid = tuple(axis.integer(self) for axis in step.grid)
         return Launch(step.kernel.jit, grid, arguments)
 
@@ -251,17 +265,64 @@ class Frame(Mapping[str, Any]):
                 axioms.append(entries.distinct(tensor, ignore))
             elif condition is not None and not assumption.predicate:
                 simple = all(name in self.instance.numbers for name in condition.names)
-                if simple == early:
+                if simple == early and not self._is_tuned(condition):
                     self._assume(condition)
 
-    def _assume(self, condition: Expression) -> None:
-        named = {word: tensor for word in condition.names if (tensor := self.tensor_named(word))}
-        if not named:
-            self.path.assume(condition.condition(self))
+    def _is_tuned(self, expression: Expression) -> bool:
+        own = (name for name in expression.names if name not in self.instance.numbers)
+        return not self.step.wrappers.tuned.isdisjoint(own)
+
+    def assume_of_some_config(self) -> None:
+        """State the assumptions on tuned values. The tuner knows nothing of them.
+
+        So they admit each launch at which some config meets them, and exclude no config there.
+        """
+        written = (a.expression for a in self.step.assumptions if not a.predicate)
+        conditions = [c for c in written if c is not None and self._is_tuned(c)]
+        if not conditions:
             return
+        frames = [UnderConfig(self, n) for n in range(len(self.step.wrappers.configs))]
+        plain = [c for c in conditions if not any(map(self.tensor_named, c.names))]
+        met = (logic.all_of(*(c.condition(frame) for c in plain)) for frame in frames)
+        self.path.assume(logic.any_of(*met))
+        for condition in (c for c in conditions if c not in plain):
+            for alike in zip(*(frame._axioms(condition) for frame in frames), strict=True):
+                body = logic.any_of(*(axiom.body for axiom in alike))
+                self.instance.axioms.append(Axiom(alike[0].patterns, body))
+
+    def _assume(self, condition: Expression) -> None:
+        if any(map(self.tensor_named, condition.names)):
+            self.instance.axioms += self._axioms(condition)
+        else:
+            self.path.assume(condition.condition(self))
+
+    def _axioms(self, condition: Expression) -> list[Axiom]:
+        named = {word: tensor for word in condition.names if (tensor := self.tensor_named(word))}
         tensors = {word: self.instance.tensor(name) for word, name in named.items()}
         numbers = {word: self[word] for word in condition.names if word not in named}
-        self.instance.axioms += entries.condition_on(condition, tensors, numbers)
+        return entries.condition_on(condition, tensors, numbers)
+
+
+class UnderConfig(Frame):
+    """The same call of a tuned kernel, with the same tensors, under a given config."""
+
+    def __init__(self, call: Frame, config: int) -> None:
+        super().__init__(call.instance, call.number, call.step)
+        self._call, self._config, self._key = call, config, (call.number, config)
+
+    @property
+    def config(self) -> int:
+        return self._config
+
+    def argument(self, name: str) -> Argument:
+        tuned = name in self.step.wrappers.tuned
+        return super().argument(name) if tuned else self._call.argument(name)
+
+    def buffer(self, pointer: str) -> Buffer:
+        return self._call.buffer(pointer)
+
+    def label(self, name: str, value: Any) -> None:
+        """Only the config that is chosen labels a variant."""
 
 
 class _NotANumber:

@@ -19,6 +19,8 @@ from theformalera.launch.model import Axiom, Buffer, Formula, HostStep, Role, Te
 from theformalera.launch.reading import wanted_names
 from theformalera.launch.regions import Path
 from theformalera.launch.tables import Table
+from theformalera.launch.timeline import Timeline
+from theformalera.launch.tuner import FirstCall, call
 from theformalera.terms import logic
 from theformalera.terms.core import Bound, Index, Sort, Term, var
 from theformalera.terms.values import Value
@@ -216,31 +218,41 @@ class Instance:
         except AnnotationError as error:
             raise _within(prefix, error) from None
 
-    def variant(self) -> Variant:
-        # Conditions on the node's own names come first: they may rule out a constexpr's values.
+    def assume_early(self) -> None:
+        """Conditions on the node's own names come first: they may rule out a constexpr's values."""
         for condition in self.claim.declaration.requires:
             if all(name in self.numbers for name in condition.names):
                 self.path.assume(condition.condition(self.numbers))
         for frame in self.frames:
             with self._located(frame.step.prefix):
                 frame.assume(early=True)
-        launches = {}
+
+    def variant(self, first: FirstCall | None = None) -> Variant:
+        """A call with the tuner's choice already made, or else the `first` call at some key."""
+        self.assume_early()
+        runs = {}
         for frame in self.frames:
             with self._located(frame.step.prefix):
-                launches[frame.step] = frame.launch()
+                runs[frame.step] = call(frame, first)
                 frame.assume(early=False)
+                frame.assume_of_some_config()
         self._guarantees()
         named = {name: self.tensor(name) for name in self.claim.tensors}
         for goal, error in self.checks:
             if not self.proves(goal):
                 raise error
-        stages = [s if isinstance(s, HostStep) else launches[s] for s in self.claim.stages]
+        events = [
+            event
+            for stage in self.claim.stages
+            for event in ([stage] if isinstance(stage, HostStep) else runs[stage])
+        ]
+        timeline = Timeline(named | self.tensors, events)
         axioms = tuple(
             axiom for axiom in dict.fromkeys(self.axioms) if axiom.body is not logic.TRUE
         )
-        tensors, node = named | self.tensors, self.claim.declaration.node
-        parts = self.dims, self.scalars, tensors, tuple(stages), self.path.facts, axioms
-        return Variant(self.label, node, *parts, self.path.region)
+        parts = self.dims, self.scalars, timeline.tensors, timeline.stages, self.path.facts, axioms
+        node = self.claim.declaration.node
+        return Variant(self.label, node, *parts, self.path.region, timeline.objection)
 
 
 def _at_most(size: Term, entry: Term, index: Index) -> Term:

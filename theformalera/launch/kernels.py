@@ -57,11 +57,6 @@ class Kernel:
     def autotuners(self) -> list[Any]:
         return [wrapper for wrapper in self.wrappers if is_autotuner(wrapper)]
 
-    def settings(self, autotuner: Any) -> list[dict[str, Any]]:
-        """What each of an autotuner's configs passes to the kernel's parameters."""
-        passed = [config.all_kwargs() for config in autotuner.configs]
-        return [{name: kw[name] for name in self.parameters if name in kw} for kw in passed]
-
 
 def is_autotuner(wrapper: Any) -> bool:
     return isinstance(getattr(wrapper, "configs", None), list | tuple)

@@ -9,9 +9,10 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from theformalera import dtypes
+from theformalera.errors import Unsupported
 from theformalera.results import Caution
 from theformalera.terms import ints, logic
 from theformalera.terms.core import Bound, Index, Sort, Term, app
@@ -180,6 +181,33 @@ class Pointer:
 Argument = Constexpr | Scalar | Pointer
 
 
+@dataclass(frozen=True)
+class Effect:
+    """What a hook does to the whole tensor behind a pointer."""
+
+    action: Literal["fill", "save", "restore"]
+    pointer: str
+    value: float
+    """The value to fill it with, or the number of the copy that is saved or restored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What `triton.autotune` does around a launch."""
+
+    config: int
+    """Which of the step's configs it chose."""
+    key: tuple[Any, ...]
+    """It reuses its choice at every launch that has these values and types."""
+    config_hook: tuple[Effect, ...]
+    """Before every run of this config."""
+    before_timing: tuple[Effect, ...] = ()
+    """Before each timing run, after the config's hook."""
+    after_timing: tuple[Effect, ...] = ()
+    after_tuning: tuple[Effect, ...] = ()
+    """Once, after the last timing run."""
+
+
 @dataclass(frozen=True, eq=False)
 class Launch:
     """One kernel launch."""
@@ -189,6 +217,8 @@ class Launch:
     grid: Index
     arguments: Mapping[str, Argument]
     """In signature order."""
+    tuning: Tuning | None = None
+    """A record only: `Variant.stages` and the buffers say all that runs in a variant."""
 
     @property
     def buffers(self) -> list[Buffer]:
@@ -198,7 +228,7 @@ class Launch:
 
 @dataclass(frozen=True, eq=False)
 class HostStep:
-    """A stage of a pipeline in PyTorch."""
+    """A step in PyTorch: a stage of a pipeline, or what a hook of the tuner does."""
 
     function: Callable[..., Any]
     outputs: tuple[str, ...]
@@ -221,6 +251,8 @@ class Variant:
     axioms: tuple[Axiom, ...] = ()
     region: Region | None = None
     """The bounds and facts that tell it from the other variants."""
+    objection: Unsupported | None = None
+    """Why it must not be proved, though a replay may show a fault."""
 
     @property
     def launches(self) -> list[Launch]:

@@ -124,7 +124,7 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
     if not sound:
         return None
     bindings = {name: binder.bindings[name] for name in kernel.parameters}
-    step = Step(problems.prefix, kernel, grid, bindings, forms, binder.names, binder.overridden)
+    step = Step(problems.prefix, kernel, grid, bindings, forms, binder.names, binder.wrappers)
     before = len(problems.found)
     pointers.arrange(claim, step, stage.dtypes, problems)
     for assumption in own:

@@ -8,19 +8,20 @@ from typing import Any
 
 from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.cautions import cautions
 from theformalera.launch.claim import Claim, Step
 from theformalera.launch.instance import Instance
 from theformalera.launch.kernels import kernel_name
 from theformalera.launch.model import Plan, Role, Variant
 from theformalera.launch.problems import Problems
+from theformalera.launch.pruning import prune
 from theformalera.launch.reading import read_claim
 from theformalera.launch.regions import MOST_VARIANTS, explore, too_many_variants
 from theformalera.launch.sources import OneOf, describe, plain_data
+from theformalera.launch.tuner import FirstCall
 from theformalera.spec.node import Node
 from theformalera.terms.logic import FALSE
 
-__all__ = ["kernel_name", "problems", "resolve"]
+__all__ = ["kernel_name", "problems", "resolve", "variants_of"]
 
 
 def resolve(annotation: Annotation, node: Node) -> Plan:
@@ -29,7 +30,7 @@ def resolve(annotation: Annotation, node: Node) -> Plan:
     claim = read_claim(annotation, node, found)
     if found.found:
         raise found.found[0]
-    variants = _variants(claim, solving=True)
+    variants = variants_of(claim, solving=True)
     declared = claim.declaration.dims
     return Plan(
         variants,
@@ -42,8 +43,7 @@ def resolve(annotation: Annotation, node: Node) -> Plan:
         tuple(name for name, span in claim.domain.items() if span != declared[name]),
         _by_parameter(claim, [_bindings(claim, step) for step in claim.steps]),
         _by_parameter(claim, [_layouts(step) for step in claim.steps]),
-        cautions(claim),
-        claim,
+        claim=claim,
     )
 
 
@@ -53,11 +53,12 @@ def problems(annotation: Annotation, node: Node) -> list[AnnotationError]:
     claim = read_claim(annotation, node, found)
     if not found.found:
         with found.caught(), contextlib.suppress(Unsupported):
-            _variants(claim, solving=False)
+            variants_of(claim, solving=False)
     return found.found
 
 
-def _variants(claim: Claim, solving: bool) -> tuple[Variant, ...]:
+def variants_of(claim: Claim, solving: bool, first: FirstCall | None = None) -> tuple[Variant, ...]:
+    prune(claim, solving)
     groups = {
         (step, binding.source.group): len(binding.source.options)
         for step in claim.steps
@@ -66,7 +67,7 @@ def _variants(claim: Claim, solving: bool) -> tuple[Variant, ...]:
     }
     if math.prod(groups.values()) > MOST_VARIANTS:
         raise too_many_variants()
-    variants = explore(lambda path: Instance(claim, path, solving).variant())
+    variants = explore(lambda path: Instance(claim, path, solving).variant(first))
     return tuple([v for v in variants if FALSE not in v.facts] or variants[:1])
 
 

@@ -11,13 +11,12 @@ from theformalera.launch.declaration import Declaration
 from theformalera.launch.expressions import Expression, parse
 from theformalera.launch.forms import Form
 from theformalera.launch.hints import choices, listed
-from theformalera.launch.kernels import Kernel, is_autotuner
+from theformalera.launch.kernels import Kernel
 from theformalera.launch.model import LARGEST_SPAN, Role
 from theformalera.launch.problems import Problems
 from theformalera.launch.sources import (
     Binding,
     Fixed,
-    Heuristic,
     OneOf,
     Range,
     Source,
@@ -26,6 +25,7 @@ from theformalera.launch.sources import (
     holding_of,
     read_value,
 )
+from theformalera.launch.wrappers import Wrappers
 
 LARGEST_POOL = 2**31 - 1
 BLOCK_GUESSES = tuple(2**n for n in range(4, 11))
@@ -54,8 +54,7 @@ class Binder:
         self.kernel, self.declaration, self.roles = kernel, declaration, roles
         self.forms, self.problems = forms, problems
         self.bindings: dict[str, Binding] = {}
-        self.overridden: list[str] = []
-        """The parameters that the annotation sets although a wrapper of the kernel does."""
+        self.wrappers = Wrappers(kernel, {})
         self._ragged = any(form.kind == "ragged" for form in forms.values())
         self.names = [*declaration.numbers, *kernel.parameters, *["tokens"] * self._ragged]
         """What an expression may read."""
@@ -148,42 +147,25 @@ class Binder:
         return [name for name in expression.names if name not in self.kernel.constexprs]
 
     def _from_wrappers(self) -> None:
-        given, later = set(self.bindings), set()
-        for depth, wrapper in reversed(list(enumerate(self.kernel.wrappers))):
-            if is_autotuner(wrapper):
-                rows = self.kernel.settings(wrapper)
-                later |= {name for row in rows for name in row}
-                rows = [{n: v for n, v in row.items() if n not in self.bindings} for row in rows]
-                self._together(rows, f"autotune {depth}", "autotune")
-                continue
-            for name, function in reversed(wrapper.values.items()):
-                later.add(name)
-                if name in self.kernel.parameters:
-                    self._set(name, Heuristic(function, frozenset(later - given)), "heuristics")
-        self.overridden = [name for name in self.kernel.parameters if name in later & given]
+        """A wrapper has the last word, whatever the annotation says that the launch passes."""
+        given = {name: binding.source for name, binding in self.bindings.items()}
+        self.wrappers = Wrappers(self.kernel, given)
+        self.bindings |= self.wrappers.bindings()
 
     def _from_launches(self, names: list[str]) -> None:
         if names:
             found = callsites.launches(self.kernel)
-            self._together(
-                [{n: row[n] for n in names if n in row} for row in found], "launch", "launch"
-            )
+            self._together([{n: fixed(row[n]) for n in names if n in row} for row in found])
 
-    def _together(self, rows: list[dict[str, Any]], group: str, origin: str) -> None:
+    def _together(self, rows: list[dict[str, Fixed]]) -> None:
         """Bind parameters whose values go together. A row that lacks one tries the others'."""
-        rows = [{name: fixed(value) for name, value in row.items()} for row in rows]
-        if origin == "launch":
-            rows = [row for row in rows if row]
-        rows = list({repr(sorted(row.items())): row for row in rows}.values())
+        rows = list({repr(sorted(row.items())): row for row in rows if row}.values())
         for name in dict.fromkeys(name for row in rows for name in row):
             values = {repr(row[name]): row[name] for row in rows if name in row}
             default = fixed(self.kernel.defaults[name]) if name in self.kernel.defaults else None
-            absent: Source = OneOf(f"{group} {name}", tuple(values.values()))
-            if origin == "autotune" and default is not None:
-                absent = default
-            from_default = origin == "launch" and list(values) == [repr(default)]
-            options = tuple(row.get(name, absent) for row in rows)
-            self._set(name, OneOf(group, options), "default" if from_default else origin)
+            absent: Source = OneOf(f"launch {name}", tuple(values.values()))
+            origin = "default" if list(values) == [repr(default)] else "launch"
+            self._set(name, OneOf("launch", tuple(row.get(name, absent) for row in rows)), origin)
 
     def _by_name(self, name: str) -> None:
         if name in self.declaration.numbers or (name == "tokens" and self._ragged):

@@ -75,11 +75,13 @@ class OneOf:
     options: tuple[Source, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heuristic:
     function: Callable[..., Any]
     hidden: frozenset[str]
     """The parameters that are not yet set when it runs."""
+    earlier: Mapping[str, Source]
+    """What it sees of the parameters that it, or a later wrapper, sets again."""
 
 
 Source = Tensors | Own | Expression | Fixed | Range | OneOf | Heuristic | annotation.Unused

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from itertools import filterfalse, islice
 
 from theformalera.annotation import Annotation
 from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.launch.hints import listed
 from theformalera.launch.model import Plan, Variant
-from theformalera.launch.resolve import kernel_name, resolve
+from theformalera.launch.reruns import Disturbance, disturbance, from_garbage
+from theformalera.launch.resolve import kernel_name, resolve, variants_of
+from theformalera.launch.skips import Skips
+from theformalera.launch.standins import place_of
+from theformalera.launch.tuner import TIMED, FirstCall
 from theformalera.prover import vacuity
 from theformalera.prover.outcome import Gap, Outcome
 from theformalera.prover.prove import prove
@@ -18,9 +24,10 @@ from theformalera.results import Reason, Result, Settings
 from theformalera.run import policy
 from theformalera.solver.context import Meter
 from theformalera.spec.node import Node
-from theformalera.spec.trace import Traced, trace
+from theformalera.spec.trace import trace
 
 _MOST_SEARCHES = 4
+_MOST_PAIRS = 12
 _MOST_NAMED = 6
 _LOOKS = ((15_000_000, True), (40_000_000, False))
 """A false claim can take far longer to give up on than to refute. So after this much of the
@@ -28,8 +35,12 @@ solver's work, about 4 and 10 seconds, a proof pauses for a quick search and the
 It pauses before a query that is likely to reach the total."""
 
 
-class _Refuted(Exception):
-    """A counterexample has ended a proof early."""
+class _Ended(Exception):
+    """The result is known, and is not PROVED."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason, self.message = reason, message
 
 
 @dataclass
@@ -80,79 +91,140 @@ def _described(result: Result, plan: Plan) -> Result:
         bindings=plan.bindings,
         layouts=plan.layouts,
         variants=tuple(variant.label for variant in plan.variants),
-        warnings=getattr(plan, "warnings", ()),
     )
 
 
 def _decide(work: Verification, plan: Plan, annotation: Annotation, settings: Settings) -> None:
-    def end(reason: Reason | None, message: str = "") -> None:
-        work.result = replace(work.result, reason=reason, message=message)
+    try:
+        _Decision(work, plan, annotation, settings).run()
+    except _Ended as ended:
+        work.result = replace(work.result, reason=ended.reason, message=ended.message)
+    else:
+        work.result = replace(work.result, reason=None)
 
-    inhabited = [(variant, vacuity.is_inhabited(variant)) for variant in plan.variants]
-    variants = [variant for variant, answer in inhabited if answer is not False]
-    if not variants:
-        return end(Reason.VACUOUS, VACUOUS)
-    work.result = replace(work.result, variants=tuple(variant.label for variant in variants))
-    traces = {variant: trace(variant) for variant in variants}
-    if all(vacuity.is_finite_nowhere(variant, traces[variant]) for variant in variants):
-        return end(Reason.VACUOUS, VACUOUS)
-    open_gaps: list[tuple[Variant, Gap]] = []
 
-    def look(variant: Variant, quick: bool) -> None:
-        if _refuted(work, variant, traces[variant], (), annotation, settings, quick):
-            raise _Refuted
+class _Decision:
+    """Raises `_Ended` for every verdict but PROVED."""
 
-    for variant in variants:
-        meter = Meter((total, partial(look, variant, quick)) for total, quick in _LOOKS)
-        try:
-            outcome = prove(variant, traces[variant], settings, meter)
+    def __init__(
+        self, work: Verification, plan: Plan, annotation: Annotation, settings: Settings
+    ) -> None:
+        assert plan.claim is not None
+        self.work, self.plan, self.annotation, self.settings = work, plan, annotation, settings
+        self.claim, self.skips, self.trace = plan.claim, Skips(plan.claim), cache(trace)
+
+    def run(self) -> None:
+        work = self.work
+        inhabited = [(variant, vacuity.is_inhabited(variant)) for variant in self.plan.variants]
+        variants = [variant for variant, answer in inhabited if answer is not False]
+        if not variants:
+            raise _Ended(Reason.VACUOUS, VACUOUS)
+        work.result = replace(work.result, variants=tuple(variant.label for variant in variants))
+        traces = [self.trace(variant) for variant in variants]
+        if all(map(vacuity.is_finite_nowhere, variants, traces)):
+            raise _Ended(Reason.VACUOUS, VACUOUS)
+        self._prove_all(variants)
+        if not work.proved or not any(answer for _, answer in inhabited):
+            message = "no shape was found that meets the assumptions, so the proof may be vacuous"
+            raise _Ended(Reason.INCOMPLETE, message)
+        for number, step in enumerate(self.claim.steps):
+            proved = [variant for variant, _ in work.proved]
+            if step.wrappers.may_time and (found := disturbance(self.claim, number, proved)):
+                self._prove_tuning(number, found)
+
+    def _prove_all(self, variants: list[Variant]) -> None:
+        work, open_gaps = self.work, list[tuple[Variant, Gap]]()
+        for variant in variants:
+            try:
+                if self.skips.never_runs(variant):
+                    continue
+                outcome = self._prove(variant)
+            except CompileError as error:
+                self._require_certain_configs()
+                message = f"Triton rejects the kernel{_which(variant, self.plan)}: {error}"
+                raise _Ended(Reason.COMPILE, message) from None
             work.result = _noted(work.result, outcome)
             if outcome.gaps:
                 open_gaps.append((variant, outcome.gaps[0]))
-                if _refuted(work, variant, traces[variant], outcome.gaps, annotation, settings):
-                    return None
-        except _Refuted:
-            return None
-        except CompileError as error:
-            return end(Reason.COMPILE, f"Triton rejects the kernel{_which(variant, plan)}: {error}")
-        work.proved.append((variant, outcome))
-        if len(open_gaps) == _MOST_SEARCHES:
-            break
-    if open_gaps:
-        variant, gap = open_gaps[0]
-        where = (f" ({gap.place})" if gap.place else "") + _which(variant, plan)
-        if gap.suspicion is Reason.UNSUPPORTED:
-            return end(Reason.UNSUPPORTED, gap.message + where)
-        return end(Reason.INCOMPLETE, f"{gap.message}{where}, but no counterexample was found")
-    if not any(answer for _, answer in inhabited):
-        return end(
-            Reason.INCOMPLETE,
-            "no shape was found that meets the assumptions, so the proof may be vacuous",
-        )
-    return end(None)
+                self._search(variant, outcome.gaps)
+            work.proved.append((variant, outcome))
+            if len(open_gaps) == _MOST_SEARCHES:
+                break
+        if open_gaps:
+            variant, gap = open_gaps[0]
+            where = (f" ({gap.place})" if gap.place else "") + _which(variant, self.plan)
+            if gap.suspicion is Reason.UNSUPPORTED:
+                raise _Ended(Reason.UNSUPPORTED, gap.message + where)
+            message = f"{gap.message}{where}, but no counterexample was found"
+            raise _Ended(Reason.INCOMPLETE, message)
+        work.result = replace(work.result, variants=tuple(v.label for v, _ in work.proved))
 
+    def _prove(self, variant: Variant) -> Outcome:
+        if objection := variant.objection:
+            message = f"{objection.construct} is not supported"
+            return Outcome((Gap(Reason.UNSUPPORTED, message, objection.place),))
+        looks = ((total, partial(self._search, variant, (), quick)) for total, quick in _LOOKS)
+        return prove(variant, self.trace(variant), self.settings, Meter(looks))
 
-def _refuted(
-    work: Verification,
-    variant: Variant,
-    traced: Traced,
-    gaps: tuple[Gap, ...],
-    annotation: Annotation,
-    settings: Settings,
-    quick: bool = False,
-) -> bool:
-    from theformalera.refute.search import refute  # numpy is needed only from here on
+    def _prove_tuning(self, number: int, found: Disturbance) -> None:
+        """Show that the first call at a key is right too, though tuning changes some buffers."""
+        step, names = self.claim.steps[number], listed(found.pointers)
+        cause = f"tuning {'overwrites' if found.filled else 'reruns the kernel on'} {names}"
+        advice = f"pass restore_value={list(found.pointers)} to triton.autotune"
+        note = f"{cause} at the first call with each key: {advice}"
+        twice = self._first_calls(FirstCall(number))
+        if not any(TIMED in variant.label for variant in twice):
+            return
+        self._search(twice[0], quick=True, note=note)
+        suspects = list(islice(filterfalse(self._holds, twice), 1))
+        if found.repeats and not suspects:
+            return
+        blind = (from_garbage(variant, number, found.pointers) for variant, _ in self.work.proved)
+        if all(variant and self._holds(variant) for variant in blind):
+            return
+        configs = range(len(step.wrappers.configs))
+        pairs = (v for n in configs for v in self._first_calls(FirstCall(number, n)))
+        mixed = (v for v in pairs if len(set(v.launches)) > len(self.claim.steps))
+        suspects += islice(mixed, _MOST_PAIRS)
+        for variant in suspects:
+            self._search(variant, quick=True, note=note)
+        for variant in suspects[:_MOST_SEARCHES]:
+            self._search(variant, self._prove(variant).gaps, note=note)
+        message = f"{cause} ({step.kernel.place}), which was not shown to be harmless: {advice}"
+        raise _Ended(Reason.INCOMPLETE, message)
 
-    found = refute(variant, traced, gaps, settings, annotation, work.result.target, quick)
-    if found is not None:
-        work.result = replace(
-            work.result,
-            reason=found.reason,
-            message=found.message,
-            counterexample=found,
-            inferred=(),
-        )
-    return found is not None
+    def _first_calls(self, first: FirstCall) -> list[Variant]:
+        return [
+            variant
+            for variant in variants_of(self.claim, True, first)
+            if vacuity.is_inhabited(variant) is not False
+            and not self.skips.fails_to_compile(variant)
+        ]
+
+    def _holds(self, variant: Variant) -> bool:
+        """Whether it is proved, with nothing assumed beyond what the result and the guards have."""
+        outcome, result = self._prove(variant), self.work.result
+        noted = _noted(result, replace(outcome, warnings=()))
+        return not outcome.gaps and noted == result
+
+    def _search(
+        self, variant: Variant, gaps: tuple[Gap, ...] = (), quick: bool = False, note: str = ""
+    ) -> None:
+        from theformalera.refute.search import refute  # numpy is needed only from here on
+
+        work, traced = self.work, self.trace(variant)
+        target = work.result.target
+        if found := refute(variant, traced, gaps, self.settings, self.annotation, target, quick):
+            self._require_certain_configs()
+            found = replace(found, message=f"{found.message}; {note}" if note else found.message)
+            work.result = replace(work.result, counterexample=found, inferred=())
+            raise _Ended(found.reason, found.message)
+
+    def _require_certain_configs(self) -> None:
+        """A fault of a config counts only if the tuner is known to be able to choose it."""
+        for step in (step for step in self.claim.steps if step.wrappers.ignores_model):
+            place = place_of(step.wrappers.tuner.perf_model, step.kernel.place)
+            raise Unsupported("a faulty config behind a perf_model that cannot be followed", place)
 
 
 def _noted(result: Result, outcome: Outcome) -> Result:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.instance import Instance
 from theformalera.launch.kernels import kernel_name
 from theformalera.launch.model import Launch, Variant
 from theformalera.launch.problems import Problems
 from theformalera.launch.reading import read_claim
-from theformalera.launch.regions import explore
+from theformalera.launch.resolve import variants_of
+from theformalera.launch.tuner import first_calls_like
 from theformalera.project import importer
 from theformalera.refute import hosts, judge
 from theformalera.refute.execute.machine import Reading
@@ -56,7 +56,9 @@ def variants(record: Record, file: Path) -> list[Variant]:
     claim = read_claim(annotation, catalog.find(target, own, others), problems)
     if problems.found:
         raise problems.found[0]
-    found = explore(lambda path: Instance(claim, path, False).variant())
+    found = list(variants_of(claim, solving=False))
+    for first in first_calls_like(claim, record.variant):
+        found += variants_of(claim, False, first)
     return sorted(
         found, key=lambda v: -sum(record.variant.get(k) == str(x) for k, x in v.label.items())
     )

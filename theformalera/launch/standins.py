@@ -1,16 +1,17 @@
-"""Runs a `triton.heuristics` function on stand-ins, with one variant for each way it can go."""
+"""The arguments that a heuristic, pruner or hook sees, with one variant for each way it goes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from theformalera import dtypes
 from theformalera.errors import AnnotationError, Place, Unsupported
 from theformalera.launch.model import Buffer, Constexpr, Pointer
 from theformalera.launch.regions import MOST_VALUES, TooManyValues
-from theformalera.launch.sources import Heuristic, fixed
+from theformalera.launch.sources import Heuristic, Source, fixed
 from theformalera.launch.symbols import Symbol, unwrap, wrap
 from theformalera.terms.core import Term
 
@@ -18,14 +19,20 @@ if TYPE_CHECKING:
     from theformalera.launch.frame import Frame
 
 _MOST_QUESTIONS = 200
+_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 
 
-class _Run(Mapping[str, Any]):
-    """The function's `args`, and the oracle of the symbols in them."""
+class Arguments(Mapping[str, Any]):
+    """A function's `args`, and the oracle of the symbols in them.
 
-    def __init__(self, frame: Frame, name: str, heuristic: Heuristic) -> None:
-        self._frame, self._key = frame, (frame.number, "heuristic", name)
-        self._visible = [p for p in frame.step.bindings if p not in heuristic.hidden]
+    `hidden` has the parameters that are not set yet, and `earlier` those whose value will change.
+    """
+
+    def __init__(
+        self, frame: Frame, hidden: Collection[str], earlier: Mapping[str, Source]
+    ) -> None:
+        self.frame, self._earlier = frame, earlier
+        self._visible = [p for p in frame.step.bindings if p not in hidden]
         self._asked = 0
 
     def _question(self, term: Term) -> Any:
@@ -33,23 +40,30 @@ class _Run(Mapping[str, Any]):
         self._asked += 1
         if self._asked > _MOST_QUESTIONS:
             raise TooManyValues
-        return self._key, term
+        return "asked", term
 
     def decide(self, condition: Term) -> bool:
-        return self._frame.path.decide(self._question(condition), condition)
+        return self.frame.path.decide(self._question(condition), condition)
 
     def constant(self, term: Term) -> int:
-        return self._frame.path.constant(self._question(term), term)
+        return self.frame.path.constant(self._question(term), term)
+
+    def tensor(self, pointer: str) -> StandIn:
+        return StandIn(self, pointer)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._visible:
+            if name in _OPTIONS:
+                return _Unknown(name)
             raise KeyError(name)
-        if name in self._frame.step.pointers:
-            return _StandIn(self, self._frame, name)
-        argument = self._frame.argument(name)
+        if name in self._earlier:
+            return wrap(self.frame.value(name, self._earlier[name]), self)
+        if name in self.frame.step.pointers:
+            return self.tensor(name)
+        argument = self.frame.argument(name)
         assert not isinstance(argument, Pointer)
         if argument.value is None and not isinstance(argument, Constexpr):
-            raise ValueError(f"it reads {name}, which may hold anything")
+            return _Unknown(name)
         return wrap(argument.value, self)
 
     def __iter__(self) -> Iterator[str]:
@@ -59,17 +73,34 @@ class _Run(Mapping[str, Any]):
         return len(self._visible)
 
 
-class _StandIn:
+class _Unknown:
+    """A value that may be passed along, but not looked at."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def refuse(self, *_: object) -> Any:
+        raise ValueError(f"it reads {self._name}, which may hold anything")
+
+    __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __index__ = __getattr__ = refuse
+    __repr__ = __hash__ = refuse
+    __class__ = property(refuse)  # type: ignore[assignment]
+
+
+class StandIn:
     """A tensor with the shape, strides and type of a pointer's physical tensor."""
 
     is_cuda = True
 
-    def __init__(self, run: _Run, frame: Frame, pointer: str) -> None:
-        self._run, self._frame, self._pointer = run, frame, pointer
+    _run: Arguments
+    _pointer: str
+
+    def __init__(self, run: Arguments, pointer: str) -> None:
+        vars(self).update(_run=run, _pointer=pointer)
 
     @property
     def _buffer(self) -> Buffer:
-        buffer = self._frame.buffer(self._pointer)
+        buffer = self._run.frame.buffer(self._pointer)
         if not buffer.views:
             raise ValueError(f"it reads {self._pointer}, which may hold anything")
         return buffer
@@ -124,6 +155,9 @@ class _StandIn:
     def __getattr__(self, name: str) -> Any:
         raise ValueError(f"it reads {self._pointer}.{name}")
 
+    def __setattr__(self, name: str, value: object) -> None:
+        raise ValueError(f"it sets {self._pointer}.{name}")
+
 
 TORCH_NAMES = dict(
     zip(
@@ -135,13 +169,17 @@ TORCH_NAMES = dict(
 )
 
 
-def run_heuristic(frame: Frame, name: str, heuristic: Heuristic) -> Any:
-    """The value that it gives the parameter: a Python value or a term."""
+def place_of(function: Callable[..., Any], otherwise: Place) -> Place:
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return Place(code.co_filename, code.co_firstlineno) if code else otherwise
+
+
+@contextmanager
+def following(what: str, function: Callable[..., Any], frame: Frame) -> Iterator[None]:
+    """Report whatever goes wrong in a user's function as Unsupported, at the function's line."""
     try:
-        value = fixed(heuristic.function(_Run(frame, name, heuristic))).value
-        if type(value) is _StandIn or (isinstance(value, tuple) and Symbol in map(type, value)):
-            raise ValueError("it returns a tensor or a tuple of sizes")
-        return unwrap(value)
+        yield
+        return
     except (AnnotationError, Unsupported):
         raise
     except TooManyValues:
@@ -150,6 +188,16 @@ def run_heuristic(frame: Frame, name: str, heuristic: Heuristic) -> Any:
         why = f"it reads {error}, which is not set when it runs"
     except Exception as error:
         why = str(error) or type(error).__name__
-    code = getattr(heuristic.function, "__code__", None)
-    place = Place(code.co_filename, code.co_firstlineno) if code else frame.step.kernel.place
-    raise Unsupported(f"the heuristic for {name} ({why}; give {name} in bind)", place)
+    raise Unsupported(f"{what} ({why})", place_of(function, frame.step.kernel.place))
+
+
+def run_heuristic(frame: Frame, name: str, heuristic: Heuristic) -> Any:
+    """The value that it gives the parameter: a Python value or a term."""
+    with following(f"the heuristic for {name}", heuristic.function, frame):
+        value = heuristic.function(Arguments(frame, heuristic.hidden, heuristic.earlier))
+        if type(value) is _Unknown:
+            value.refuse()
+        value = fixed(value).value
+        if type(value) is StandIn or (isinstance(value, tuple) and Symbol in map(type, value)):
+            raise ValueError("it returns a tensor or a tuple of sizes")
+        return unwrap(value)

@@ -1,0 +1,189 @@
+"""What one call of a kernel runs, given what `triton.autotune` does around it.
+
+The first call at a key prunes the configs, runs each that is left many times on the caller's own
+tensors, and then runs the fastest. Every later call with that key runs only the one chosen.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from theformalera.errors import Unsupported
+from theformalera.launch.claim import Claim
+from theformalera.launch.frame import Frame, UnderConfig
+from theformalera.launch.hooks import tuning_of
+from theformalera.launch.keys import key_of, shares_key
+from theformalera.launch.model import Launch
+from theformalera.launch.sources import expressions_in
+from theformalera.launch.standins import Arguments, following, place_of
+from theformalera.launch.symbols import Symbol
+from theformalera.launch.timeline import Change, Event
+from theformalera.launch.wrappers import Config
+from theformalera.terms import logic
+from theformalera.terms.core import Bound, Term
+
+TIMED = "timed"
+"""The entry of a variant's label that says which config had a timing run."""
+
+
+@dataclass(frozen=True)
+class FirstCall:
+    """The call that tunes one step. One timing run stands for them all."""
+
+    step: int
+    timed: int | None = None
+    """The config of the timing run, or None for the one that is then chosen."""
+
+
+def first_calls_like(claim: Claim, label: Mapping[str, str]) -> Iterator[FirstCall]:
+    """The first calls that a variant with this label may have come from."""
+    for number, step in enumerate(claim.steps):
+        for config in range(len(step.wrappers.configs) * step.wrappers.may_time):
+            if label.get(TIMED) == _timed_label(number, config, claim):
+                yield FirstCall(number, config)
+
+
+def _timed_label(step: int, config: int, claim: Claim) -> str:
+    kernel, wrappers = claim.steps[step].kernel, claim.steps[step].wrappers
+    return f"{kernel.name}({wrappers.configs[config].text})" + f" #{step + 1}" * bool(step)
+
+
+def has_pruner(tuner: Any) -> bool:
+    from triton.runtime import Autotuner
+
+    own = type(tuner).prune_configs is not Autotuner.prune_configs
+    return bool(own or tuner.early_config_prune or tuner.perf_model)
+
+
+def pruned_configs(frame: Frame) -> list[Config]:
+    """The configs that Triton's own pruning leaves for this call's arguments."""
+    wrappers, kernel = frame.step.wrappers, frame.step.kernel
+    tuner = copy.copy(wrappers.tuner)
+    early = tuner.early_config_prune
+    if wrappers.ignores_model:
+        tuner.perf_model = None
+    with following("the pruner", early or tuner.perf_model or tuner.prune_configs, frame):
+        tuner.configs = [copy.copy(config) for config in tuner.configs]
+        for config in tuner.configs:
+            config.kwargs = dict(config.kwargs)
+        before = {Config.of(config, kernel) for config in tuner.configs}
+        tuner.nargs = dict(Arguments(frame, wrappers.unset, wrappers.earlier))
+        if early:
+            # A caller may pass an argument by position or by name, so the pruner finds it in both.
+            tuner.early_config_prune = lambda configs, named: early(configs, named, **named)
+        left = list(tuner.prune_configs({}))
+        for config in (*left, *tuner.configs):
+            config.kwargs = {
+                n: int(v) if type(v) is Symbol else v for n, v in config.kwargs.items()
+            }
+        if before != {Config.of(config, kernel) for config in tuner.configs}:
+            raise ValueError("it changes the tuner's own configs, which later launches then see")
+        return [Config.of(config, kernel) for config in left]
+
+
+def call(frame: Frame, first: FirstCall | None) -> list[Event]:
+    """The launches of one call, and what hooks do between them."""
+    wrappers = frame.step.wrappers
+    if wrappers.tuner is None:
+        return [frame.launch()]
+    _check(frame)
+    timing: list[Event] = []
+    launch = _launch(frame)
+    if first is not None and first.step == frame.number:
+        timing = _timing(frame, launch, frame.config if first.timed is None else first.timed)
+    elif wrappers.pruned is not None:
+        frame.path.assume(_may_be_chosen(frame))
+    if len({repr(config.values) for config in wrappers.configs}) < len(wrappers.configs):
+        frame.label("config", wrappers.configs[frame.config].text)
+    return [*timing, *_changes(frame, launch, "config_hook"), launch]
+
+
+def _check(frame: Frame) -> None:
+    step, wrappers = frame.step, frame.step.wrappers
+    if len(step.kernel.autotuners) > 1:
+        raise Unsupported("a kernel with two autotuners", step.kernel.place)
+    if wrappers.configs[frame.config].replaces_ir:
+        raise Unsupported("a config with an ir_override", step.kernel.place)
+    for name, binding in step.bindings.items():
+        read = {word for e in expressions_in(binding.source) for word in e.names}
+        tuned = read & wrappers.tuned - frame.instance.numbers.keys()
+        for word in sorted(tuned) if name not in wrappers.tuned else ():
+            others = (UnderConfig(frame, n) for n in range(len(wrappers.configs)))
+            if any(other[word] != frame[word] for other in others):
+                construct = f"a value for {name} that depends on {word}, which is tuned only later,"
+                raise Unsupported(construct, step.kernel.place)
+
+
+def _launch(frame: Frame) -> Launch:
+    return replace(frame.launch(), tuning=tuning_of(frame))
+
+
+def _changes(frame: Frame, launch: Launch, moment: str) -> list[Change]:
+    assert launch.tuning is not None
+    wrappers = frame.step.wrappers
+    hook = wrappers.configs[launch.tuning.config].hook if moment == "config_hook" else None
+    place = frame.step.kernel.place if hook is None else place_of(hook, frame.step.kernel.place)
+    return [Change(e, frame.buffer(e.pointer), place) for e in getattr(launch.tuning, moment)]
+
+
+def _may_be_chosen(frame: Frame) -> Term:
+    """Whether pruning leaves the frame's config at some launch that has this one's key."""
+    wrappers, key = frame.step.wrappers, key_of(frame)
+    config, outcomes = wrappers.configs[frame.config], wrappers.pruned or []
+    if all(config in pruned.configs for pruned in outcomes if pruned.configs):
+        return logic.TRUE
+
+    def variable(outcome: int, name: str, lo: Bound, hi: Bound) -> Term:
+        return frame.path.variable(f"{name}.when_tuned.{frame.number}.{outcome}", lo, hi)
+
+    return logic.any_of(
+        *(
+            shares_key(key, pruned.key, pruned.facts, partial(variable, n))
+            for n, pruned in enumerate(outcomes)
+            if config in pruned.configs
+        )
+    )
+
+
+def _timing(frame: Frame, chosen: Launch, timed: int) -> list[Event]:
+    """One timing run. There is none where pruning leaves a single config."""
+    wrappers = frame.step.wrappers
+    left = wrappers.configs if wrappers.pruned is None else pruned_configs(frame)
+    if not {wrappers.configs[frame.config], wrappers.configs[timed]} <= set(left):
+        frame.path.assume(logic.FALSE)
+    if wrappers.pruned is not None and len(left) == 1 and not _times_a_lone_config():
+        return []
+    launch = chosen if timed == frame.config else _launch(UnderConfig(frame, timed))
+    frame.instance.label[TIMED] = _timed_label(frame.number, timed, frame.instance.claim)
+    return [
+        *_changes(frame, launch, "config_hook"),
+        *_changes(frame, launch, "before_timing"),
+        launch,
+        *_changes(frame, launch, "after_timing"),
+        *_changes(frame, chosen, "after_tuning"),
+    ]
+
+
+@cache
+def _times_a_lone_config() -> bool:
+    """Whether this Triton times a config that pruning has left alone, as older releases do."""
+    import triton
+
+    def kernel() -> None: ...
+
+    def bench(*_: Any, **__: Any) -> list[float]:
+        runs.append(True)
+        return [0.0]
+
+    runs: list[bool] = []
+    vars(kernel).update(arg_names=[], run=lambda **_: None)
+    configs = [triton.Config({}), triton.Config({})]
+    pruner = {"early_config_prune": lambda configs, *_, **__: configs[:1]}
+    tuner = triton.autotune(configs, [], pruner, do_bench=bench)(kernel)
+    tuner.cache_results = False
+    tuner.run()
+    return bool(runs)
