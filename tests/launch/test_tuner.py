@@ -161,7 +161,8 @@ FAILED = {
     "zeros added to": line("total", ADD, ZEROS),
     "zeros read in a loop": line(
         "double",
-        "p = Out\n    for _ in range(1): p += 0\n    put(Out + i, tl.load(p + i, i < N) + 2 * x, i < N)",
+        "p = Out\n    for _ in range(1): p += 0\n"
+        "    put(Out + i, tl.load(p + i, i < N) + 2 * x, i < N)",
         ZEROS,
     ),
     "the wrong one restored": line("total", ADD, ZEROS, "restore_value=['X']"),

@@ -95,7 +95,7 @@ def tuning_of(frame: Frame) -> Tuning:
         return found
 
     first, second = effects(), effects()
-    hooks = config.hook, tuner.pre_hook, tuner.post_hook, tuner.pre_hook
+    hooks: tuple[Any, ...] = config.hook, tuner.pre_hook, tuner.post_hook, tuner.pre_hook
     for n, (hook, once, again) in enumerate(zip(hooks, first, second, strict=False)):
         with following("a hook of the tuner", hook, frame):
             if once != again:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def key_of(frame: Frame) -> tuple[Any, ...]:
     """The arguments that `key` names, and the type of each tensor."""
-    step, key = frame.step, []
+    step, key = frame.step, list[Any]()
     wrappers = step.wrappers
     for name in step.bindings:
         if name in step.pointers:

@@ -84,7 +84,7 @@ class _Unknown:
 
     __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __index__ = __getattr__ = refuse
     __repr__ = __hash__ = refuse
-    __class__ = property(refuse)  # type: ignore[assignment]
+    __class__ = property(refuse)
 
 
 class StandIn:
