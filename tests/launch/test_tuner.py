@@ -132,6 +132,7 @@ PROVED = {
     "partial sums of one size": partial_sums("blocks(16) + blocks(16, num_warps=8)"),
     "pruned by the key": pruned(FITTING),
     "pruned by a shape in the key": pruned(FITTING.replace("['N']", "['X'].shape[1]")),
+    "pruned outside the key, harmlessly": pruned(FITTING, key="[]", sizes="64, 128"),
     "pruned by name": pruned(FITTING.replace("args['N", "kwargs['N")),
     "invented": pruned("[Config({'BLOCK': triton.next_power_of_2(args['N'])})]"),
     "pruned by a model": rows(MODEL.format("N / BLOCK")),
@@ -215,7 +216,12 @@ OTHERS = {
         "UNSUPPORTED",
         "changes the tuner's own configs",
     ),
-    "a model may drop the fault": (rows(MODEL.format("X.sum()")), "UNSUPPORTED", "perf_model"),
+    "a model may drop the fault": (rows(MODEL.format("X.sum()")), "INCOMPLETE", "perf_model"),
+    "pruned by a size that only the claim fixes": (
+        pruned(FITTING, key="[]", given="domain={'N': 64}"),
+        "INCOMPLETE",
+        "not in key",
+    ),
     "a hook computes": (
         line("double", TWICE, configs="blocks(16, pre_hook=lambda a: a['X'].mul_(2))"),
         "UNSUPPORTED",

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from theformalera.launch.keys import key_of
-from theformalera.launch.model import Effect, Tuning
+from theformalera.launch.model import Effect
 from theformalera.launch.standins import Arguments, StandIn, following
 from theformalera.launch.wrappers import Config
 
@@ -80,8 +79,11 @@ class _Changeable(StandIn):
         return self
 
 
-def tuning_of(frame: Frame) -> Tuning:
-    """Triton implements `reset_to_zero` and `restore_value` as the tuner's default hooks."""
+def effects_of(frame: Frame) -> list[tuple[Effect, ...]]:
+    """What the hooks do, in the order of `Tuning`'s fields.
+
+    Triton implements `reset_to_zero` and `restore_value` as the tuner's default hooks.
+    """
     wrappers = frame.step.wrappers
     config, tuner = wrappers.configs[frame.config], wrappers.tuner
 
@@ -102,4 +104,4 @@ def tuning_of(frame: Frame) -> Tuning:
                 raise ValueError("it does not do the same each time")
             if n in (0, 3) and any(effect.action == "restore" for effect in once):
                 raise ValueError("it restores a tensor outside a timing run")
-    return Tuning(frame.config, key_of(frame), *first)
+    return first

@@ -199,6 +199,10 @@ class Tuning:
     """Which of the step's configs it chose."""
     key: tuple[Any, ...]
     """It reuses its choice at every launch that has these values and types."""
+    contests: tuple[tuple[tuple[str, ...], tuple[Term, ...]], ...]
+    """Each list of configs that it may choose from, with the facts under which it does."""
+    doubt: str | None
+    """Why it may never choose this config, if that is not known."""
     config_hook: tuple[Effect, ...]
     """Before every run of this config."""
     before_timing: tuple[Effect, ...] = ()
@@ -253,6 +257,12 @@ class Variant:
     """The bounds and facts that tell it from the other variants."""
     objection: Unsupported | None = None
     """Why it must not be proved, though a replay may show a fault."""
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it may never run. A fault in it is then no proof of a fault."""
+        tunings = (launch.tuning for launch in self.launches if launch.tuning)
+        return next((tuning.doubt for tuning in tunings if tuning.doubt), None)
 
     @property
     def launches(self) -> list[Launch]:

@@ -10,6 +10,10 @@ from theformalera.errors import AnnotationError
 from theformalera.launch.hints import brief, choices
 
 
+class NotModelled(AnnotationError):
+    """The annotation names something that Triton has, and the engine does not."""
+
+
 class Problems:
     """Its `at` makes a view for a nested field, which adds to the same list."""
 
@@ -20,8 +24,8 @@ class Problems:
     def at(self, prefix: str) -> Problems:
         return Problems(self.prefix + prefix, self.found)
 
-    def add(self, field: str, message: str) -> None:
-        error = AnnotationError(self.prefix + field, message)
+    def add(self, field: str, message: str, kind: type[AnnotationError] = AnnotationError) -> None:
+        error = kind(self.prefix + field, message)
         if all(error.args != other.args for other in self.found):
             self.found.append(error)
 
@@ -30,7 +34,7 @@ class Problems:
         try:
             yield
         except AnnotationError as error:
-            self.add(error.field, error.message)
+            self.add(error.field, error.message, type(error))
 
     def mapping(self, value: Any, field: str, example: str) -> dict[str, Any]:
         """The entries of a dict with string keys. None has none."""

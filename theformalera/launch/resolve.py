@@ -12,7 +12,7 @@ from theformalera.launch.claim import Claim, Step
 from theformalera.launch.instance import Instance
 from theformalera.launch.kernels import kernel_name
 from theformalera.launch.model import Plan, Role, Variant
-from theformalera.launch.problems import Problems
+from theformalera.launch.problems import NotModelled, Problems
 from theformalera.launch.pruning import prune
 from theformalera.launch.reading import read_claim
 from theformalera.launch.regions import MOST_VARIANTS, explore, too_many_variants
@@ -28,8 +28,12 @@ def resolve(annotation: Annotation, node: Node) -> Plan:
     """Raises the annotation's first AnnotationError, or Unsupported."""
     found = Problems()
     claim = read_claim(annotation, node, found)
-    if found.found:
-        raise found.found[0]
+    for error in found.found:
+        if not isinstance(error, NotModelled):
+            raise error
+    for error in found.found:
+        construct = error.message.removesuffix(" is not supported")
+        raise Unsupported(f"{construct} in {error.field}", annotation.place)
     variants = variants_of(claim, solving=True)
     declared = claim.declaration.dims
     return Plan(

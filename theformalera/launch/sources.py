@@ -13,6 +13,7 @@ from theformalera.errors import AnnotationError
 from theformalera.launch.expressions import Expression, parse
 from theformalera.launch.hints import brief, choices
 from theformalera.launch.model import Role
+from theformalera.launch.problems import NotModelled
 from theformalera.launch.types import Type, parse_type
 
 _HOLDING = re.compile(r"\s*([^\W\d]\w*)\s*(?:->\s*([^\W\d]\w*)\s*)?")
@@ -185,6 +186,8 @@ def tensor_type(text: Any, field: str) -> Type:
 def _read_constant(value: Any, field: str) -> Fixed:
     constant = fixed(value)
     module = type(constant.value).__module__.partition(".")[0]
+    if type(constant.value).__name__ == "TensorDescriptor":
+        raise NotModelled(field, "a tensor descriptor made on the host is not supported")
     if module in ("torch", "numpy", "theformalera") or isinstance(value, dict | set | bytes):
         raise AnnotationError(
             field,

@@ -13,7 +13,7 @@ from theformalera.launch.model import Buffer, Constexpr, Pointer
 from theformalera.launch.regions import MOST_VALUES, TooManyValues
 from theformalera.launch.sources import Heuristic, Source, fixed
 from theformalera.launch.symbols import Symbol, unwrap, wrap
-from theformalera.terms.core import Term
+from theformalera.terms.core import Index, Term
 
 if TYPE_CHECKING:
     from theformalera.launch.frame import Frame
@@ -48,6 +48,10 @@ class Arguments(Mapping[str, Any]):
     def constant(self, term: Term) -> int:
         return self.frame.path.constant(self._question(term), term)
 
+    def number(self, name: str, value: Any) -> Any:
+        """What the function sees of an argument, or of a tensor's size or stride."""
+        return wrap(value, self)
+
     def tensor(self, pointer: str) -> StandIn:
         return StandIn(self, pointer)
 
@@ -57,14 +61,14 @@ class Arguments(Mapping[str, Any]):
                 return _Unknown(name)
             raise KeyError(name)
         if name in self._earlier:
-            return wrap(self.frame.value(name, self._earlier[name]), self)
+            return self.number(name, self.frame.value(name, self._earlier[name]))
         if name in self.frame.step.pointers:
             return self.tensor(name)
         argument = self.frame.argument(name)
         assert not isinstance(argument, Pointer)
         if argument.value is None and not isinstance(argument, Constexpr):
             return _Unknown(name)
-        return wrap(argument.value, self)
+        return self.number(name, argument.value)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._visible)
@@ -117,9 +121,13 @@ class StandIn:
 
         return getattr(torch, TORCH_NAMES[self._buffer.dtype])
 
+    def _numbers(self, kind: str, terms: Index) -> tuple[Any, ...]:
+        name = f"{self._pointer}.{kind}"
+        return tuple(self._run.number(f"{name}.{d}", term) for d, term in enumerate(terms))
+
     @property
     def shape(self) -> tuple[Any, ...]:
-        return tuple(wrap(size, self._run) for size in self._buffer.sizes)
+        return self._numbers("size", self._buffer.sizes)
 
     @property
     def ndim(self) -> int:
@@ -132,7 +140,7 @@ class StandIn:
         return self.shape if dim is None else self.shape[dim]
 
     def stride(self, dim: int | None = None) -> Any:
-        strides = tuple(wrap(stride, self._run) for stride in self._buffer.strides)
+        strides = self._numbers("stride", self._buffer.strides)
         return strides if dim is None else strides[dim]
 
     def numel(self) -> Any:

@@ -13,11 +13,11 @@ from functools import cache, partial
 from typing import Any
 
 from theformalera.errors import Unsupported
-from theformalera.launch.claim import Claim
+from theformalera.launch.claim import Claim, Step
 from theformalera.launch.frame import Frame, UnderConfig
-from theformalera.launch.hooks import tuning_of
+from theformalera.launch.hooks import effects_of
 from theformalera.launch.keys import key_of, shares_key
-from theformalera.launch.model import Launch
+from theformalera.launch.model import Launch, Tuning
 from theformalera.launch.sources import expressions_in
 from theformalera.launch.standins import Arguments, following, place_of
 from theformalera.launch.symbols import Symbol
@@ -52,29 +52,39 @@ def _timed_label(step: int, config: int, claim: Claim) -> str:
     return f"{kernel.name}({wrappers.configs[config].text})" + f" #{step + 1}" * bool(step)
 
 
-def has_pruner(tuner: Any) -> bool:
+def has_pruner(step: Step) -> bool:
     from triton.runtime import Autotuner
 
+    tuner = step.wrappers.tuner
+    if tuner is None:
+        return False
+    if not isinstance(tuner, Autotuner):
+        raise Unsupported(
+            f"the tuner {type(tuner).__name__}, which is not Triton's,", step.kernel.place
+        )
     own = type(tuner).prune_configs is not Autotuner.prune_configs
     return bool(own or tuner.early_config_prune or tuner.perf_model)
 
 
-def pruned_configs(frame: Frame) -> list[Config]:
-    """The configs that Triton's own pruning leaves for this call's arguments."""
-    wrappers, kernel = frame.step.wrappers, frame.step.kernel
-    tuner = copy.copy(wrappers.tuner)
+def pruned_configs(arguments: Arguments, ranked: bool) -> list[Config]:
+    """The configs that Triton's own pruning leaves. Unless `ranked`, with no `perf_model`."""
+    frame = arguments.frame
+    kernel, tuner = frame.step.kernel, copy.copy(frame.step.wrappers.tuner)
     early = tuner.early_config_prune
-    if wrappers.ignores_model:
+    if not ranked:
         tuner.perf_model = None
     with following("the pruner", early or tuner.perf_model or tuner.prune_configs, frame):
         tuner.configs = [copy.copy(config) for config in tuner.configs]
         for config in tuner.configs:
             config.kwargs = dict(config.kwargs)
         before = {Config.of(config, kernel) for config in tuner.configs}
-        tuner.nargs = dict(Arguments(frame, wrappers.unset, wrappers.earlier))
+        tuner.nargs = dict(arguments)
         if early:
             # A caller may pass an argument by position or by name, so the pruner finds it in both.
-            tuner.early_config_prune = lambda configs, named: early(configs, named, **named)
+            kept = early(tuner.configs, tuner.nargs, **tuner.nargs)
+            if not kept and type(arguments) is not Arguments:
+                return []  # that launch fails, and the tuner remembers nothing of it
+            tuner.early_config_prune = lambda *_: kept
         left = list(tuner.prune_configs({}))
         for config in (*left, *tuner.configs):
             config.kwargs = {
@@ -91,12 +101,11 @@ def call(frame: Frame, first: FirstCall | None) -> list[Event]:
     if wrappers.tuner is None:
         return [frame.launch()]
     _check(frame)
-    timing: list[Event] = []
-    launch = _launch(frame)
-    if first is not None and first.step == frame.number:
+    tunes = first is not None and first.step == frame.number
+    doubt = None if tunes or wrappers.pruned is None else _assume_chosen(frame)
+    launch, timing = _launch(frame, doubt), list[Event]()
+    if first is not None and tunes:
         timing = _timing(frame, launch, frame.config if first.timed is None else first.timed)
-    elif wrappers.pruned is not None:
-        frame.path.assume(_may_be_chosen(frame))
     if len({repr(config.values) for config in wrappers.configs}) < len(wrappers.configs):
         frame.label("config", wrappers.configs[frame.config].text)
     return [*timing, *_changes(frame, launch, "config_hook"), launch]
@@ -118,8 +127,15 @@ def _check(frame: Frame) -> None:
                 raise Unsupported(construct, step.kernel.place)
 
 
-def _launch(frame: Frame) -> Launch:
-    return replace(frame.launch(), tuning=tuning_of(frame))
+def _launch(frame: Frame, doubt: str | None = None) -> Launch:
+    wrappers, launch = frame.step.wrappers, frame.launch()
+    lists = [(pruned.configs, pruned.facts) for pruned in wrappers.pruned or ()]
+    lists = lists or [(tuple(wrappers.configs), ())] * wrappers.may_time
+    contests = tuple((tuple(config.text for config in configs), facts) for configs, facts in lists)
+    if wrappers.ignores_model:
+        doubt = "the tuner's perf_model, which cannot be followed, may drop the config"
+    tuning = Tuning(frame.config, key_of(frame), contests, doubt, *effects_of(frame))
+    return replace(launch, tuning=tuning)
 
 
 def _changes(frame: Frame, launch: Launch, moment: str) -> list[Change]:
@@ -130,11 +146,27 @@ def _changes(frame: Frame, launch: Launch, moment: str) -> list[Change]:
     return [Change(e, frame.buffer(e.pointer), place) for e in getattr(launch.tuning, moment)]
 
 
-def _may_be_chosen(frame: Frame) -> Term:
+def _assume_chosen(frame: Frame) -> str | None:
+    """Keep the launches at which the config may be chosen, and say why if that is unsure."""
+    here = _may_be_chosen(frame, elsewhere=False)
+    there = logic.FALSE if here is logic.TRUE else _may_be_chosen(frame, elsewhere=True)
+    if there is logic.FALSE or frame.path.pick((frame.number, "tuned elsewhere"), 2) == 0:
+        frame.path.assume(here)
+        return None
+    frame.path.assume(there)
+    frame.label("tuned", "elsewhere")
+    return (
+        "the pruner reads something that is not in key, so a launch outside this claim may make "
+        "the tuner choose the config"
+    )
+
+
+def _may_be_chosen(frame: Frame, elsewhere: bool) -> Term:
     """Whether pruning leaves the frame's config at some launch that has this one's key."""
     wrappers, key = frame.step.wrappers, key_of(frame)
-    config, outcomes = wrappers.configs[frame.config], wrappers.pruned or []
-    if all(config in pruned.configs for pruned in outcomes if pruned.configs):
+    config = wrappers.configs[frame.config]
+    outcomes = {n: p for n, p in enumerate(wrappers.pruned or ()) if p.elsewhere == elsewhere}
+    if outcomes and all(config in p.configs for p in outcomes.values() if p.configs):
         return logic.TRUE
 
     def variable(outcome: int, name: str, lo: Bound, hi: Bound) -> Term:
@@ -143,7 +175,7 @@ def _may_be_chosen(frame: Frame) -> Term:
     return logic.any_of(
         *(
             shares_key(key, pruned.key, pruned.facts, partial(variable, n))
-            for n, pruned in enumerate(outcomes)
+            for n, pruned in outcomes.items()
             if config in pruned.configs
         )
     )
@@ -152,7 +184,10 @@ def _may_be_chosen(frame: Frame) -> Term:
 def _timing(frame: Frame, chosen: Launch, timed: int) -> list[Event]:
     """One timing run. There is none where pruning leaves a single config."""
     wrappers = frame.step.wrappers
-    left = wrappers.configs if wrappers.pruned is None else pruned_configs(frame)
+    left = wrappers.configs
+    if wrappers.pruned is not None:
+        arguments = Arguments(frame, wrappers.unset, wrappers.earlier)
+        left = pruned_configs(arguments, ranked=not wrappers.ignores_model)
     if not {wrappers.configs[frame.config], wrappers.configs[timed]} <= set(left):
         frame.path.assume(logic.FALSE)
     if wrappers.pruned is not None and len(left) == 1 and not _times_a_lone_config():

@@ -10,12 +10,14 @@ from theformalera import dtypes
 from theformalera.errors import AnnotationError
 from theformalera.launch.expressions import LONGEST, Expression, Scope, parse
 from theformalera.launch.hints import brief, choices
+from theformalera.launch.problems import NotModelled
 from theformalera.terms.core import Index
 
 _TYPE = re.compile(r"\s*([\w.]+)\s*(?:\[(.*)\]\s*)?", re.DOTALL)
 _ELSEWHERE = {"bfloat16": "bf16", "half": "fp16", "float": "fp32", "long": "i64", "uint8": "u8"}
 _ELSEWHERE |= {f"float{bits}": f"fp{bits}" for bits in (16, 32, 64)}
 _ELSEWHERE |= {f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)}
+_NOT_MODELLED = re.compile(r"(fp|float)8_?(e4b8|e5b16|e4b15|e4m3fnuz|e5m2fnuz)|u(int)?(16|32|64)")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ def parse_dtype(text: Any, field: str) -> str:
     """Read the name of a storage type."""
     if isinstance(text, str) and text in dtypes.ALL:
         return text
-    meant = _ELSEWHERE.get(str(text).rpartition(".")[2], text)
+    name = str(text).rpartition(".")[2]
+    if _NOT_MODELLED.fullmatch(name):
+        raise NotModelled(field, f"the type {name} is not supported")
+    meant = _ELSEWHERE.get(name, text)
     raise AnnotationError(
         field, f"unknown type {brief(text)}. {choices(meant, dtypes.ALL, 'Types')}"
     )

@@ -47,6 +47,8 @@ class Pruned:
     configs: tuple[Config, ...]
     key: tuple[Any, ...]
     facts: tuple[Term, ...]
+    elsewhere: bool
+    """The launches are outside the claim, though they may share a key with some inside it."""
 
 
 class Wrappers:

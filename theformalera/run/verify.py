@@ -15,7 +15,6 @@ from theformalera.launch.model import Plan, Variant
 from theformalera.launch.reruns import Disturbance, disturbance, from_garbage
 from theformalera.launch.resolve import kernel_name, resolve, variants_of
 from theformalera.launch.skips import Skips
-from theformalera.launch.standins import place_of
 from theformalera.launch.tuner import TIMED, FirstCall
 from theformalera.prover import vacuity
 from theformalera.prover.outcome import Gap, Outcome
@@ -134,15 +133,16 @@ class _Decision:
 
     def _prove_all(self, variants: list[Variant]) -> None:
         work, open_gaps = self.work, list[tuple[Variant, Gap]]()
-        for variant in variants:
+        for variant in sorted(variants, key=lambda variant: variant.doubt is not None):
             try:
                 if self.skips.never_runs(variant):
                     continue
                 outcome = self._prove(variant)
             except CompileError as error:
-                self._require_certain_configs()
-                message = f"Triton rejects the kernel{_which(variant, self.plan)}: {error}"
-                raise _Ended(Reason.COMPILE, message) from None
+                if not variant.doubt:
+                    message = f"Triton rejects the kernel{_which(variant, self.plan)}: {error}"
+                    raise _Ended(Reason.COMPILE, message) from None
+                outcome = Outcome((Gap(Reason.COMPILE, error.message, error.place),))
             work.result = _noted(work.result, outcome)
             if outcome.gaps:
                 open_gaps.append((variant, outcome.gaps[0]))
@@ -155,8 +155,8 @@ class _Decision:
             where = (f" ({gap.place})" if gap.place else "") + _which(variant, self.plan)
             if gap.suspicion is Reason.UNSUPPORTED:
                 raise _Ended(Reason.UNSUPPORTED, gap.message + where)
-            message = f"{gap.message}{where}, but no counterexample was found"
-            raise _Ended(Reason.INCOMPLETE, message)
+            unsure = f"and {variant.doubt}" if variant.doubt else "but no counterexample was found"
+            raise _Ended(Reason.INCOMPLETE, f"{gap.message}{where}, {unsure}")
         work.result = replace(work.result, variants=tuple(v.label for v, _ in work.proved))
 
     def _prove(self, variant: Variant) -> Outcome:
@@ -212,19 +212,14 @@ class _Decision:
     ) -> None:
         from theformalera.refute.search import refute  # numpy is needed only from here on
 
+        if variant.doubt:
+            return
         work, traced = self.work, self.trace(variant)
         target = work.result.target
         if found := refute(variant, traced, gaps, self.settings, self.annotation, target, quick):
-            self._require_certain_configs()
             found = replace(found, message=f"{found.message}; {note}" if note else found.message)
             work.result = replace(work.result, counterexample=found, inferred=())
             raise _Ended(found.reason, found.message)
-
-    def _require_certain_configs(self) -> None:
-        """A fault of a config counts only if the tuner is known to be able to choose it."""
-        for step in (step for step in self.claim.steps if step.wrappers.ignores_model):
-            place = place_of(step.wrappers.tuner.perf_model, step.kernel.place)
-            raise Unsupported("a faulty config behind a perf_model that cannot be followed", place)
 
 
 def _noted(result: Result, outcome: Outcome) -> Result:
