@@ -1,10 +1,17 @@
+import itertools
+from dataclasses import dataclass
+
 import pytest
 from launch_support import load
 
+from theformalera.launch.digests import Digester
 from theformalera.launch.fingerprint import fingerprint_of
 from theformalera.results import Settings
 from theformalera.spec.node import DECLARED
+from theformalera.terms import ints, logic
+from theformalera.terms.core import var
 
+SERIALS = itertools.count(10**9)
 SOURCE = """
 GAIN = tl.constexpr(2.0)
 OFFSET = 1
@@ -80,6 +87,70 @@ def test_the_files_name_its_comments_and_its_line_numbers_do_not_count():
 def test_each_input_counts(old, new, part):
     assert old in SOURCE
     assert parts(SOURCE.replace(old, new))[part] != parts(SOURCE)[part]
+
+
+def test_code_that_traces_to_the_same_terms_has_the_same_fingerprint():
+    assert parts(SOURCE.replace("shift(x) +", "(x + 1) +")) == parts(SOURCE)
+
+
+TYPED = """
+@triton.jit
+def rare(v):
+    return v * 5
+
+
+@tfe.implements("t@1:copy", grid=("M",), bind={{"n": tfe.free(1, 2**40)}})
+@triton.jit
+def k(x, y, n):
+    v = tl.load(x)
+    if {test}:
+        v = rare(v)
+    tl.store(y, v)
+"""
+
+
+@pytest.mark.parametrize("test", ["n.type == tl.int64", "not isinstance(n, tl.tensor)"])
+def test_code_that_only_another_typing_compiles_counts(test):
+    source = TYPED.format(test=test)
+    assert parts(source)["kernel"] != parts(source.replace("v * 5", "v * 6"))["kernel"]
+
+
+HOSTED = """
+@triton.jit
+def k(x, w, z):
+    tl.store(z, tl.load(x) + tl.load(w))
+
+
+first = tfe.stage(k, grid=("M",), bind={"w": tfe.derived("fp32[M, N]", lambda x: x * 5)})
+tfe.pipeline("t@1:copy", stages=[first, tfe.host(lambda z: z * 7, outputs=["y"])],
+             buffers={"z": "fp32[M, N]"})
+"""
+
+
+@pytest.mark.parametrize(("old", "part"), [("x * 5", "variants"), ("z * 7", "bindings")])
+def test_derived_tensors_and_host_stages_count(old, part):
+    assert parts(HOSTED)[part] != parts(HOSTED.replace(old, f"{old} + 1"))[part]
+
+
+def test_a_digest_covers_any_field_and_refuses_what_it_cannot_see():
+    @dataclass
+    class Record:
+        added: object
+
+    digester = Digester(None)
+    assert digester(Record({"a": (1,)})) != digester(Record({"a": (2,)}))
+    with pytest.raises(TypeError, match="function"):
+        digester(Record(lambda: None))
+
+
+def test_the_order_in_which_terms_were_made_does_not_count():
+    def digest(order):
+        made = {name: var(f"{name}#{next(SERIALS)}") for name in order}
+        a, b, digester = made["a"], made["b"], Digester(None)
+        digester([a, b])
+        return digester(logic.any_of(logic.eq(a, 2 * b), logic.lt(ints.minimum(a, b), a * b)))
+
+    assert digest("ab") == digest("ba")
 
 
 def test_settings_count():

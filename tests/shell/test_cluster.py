@@ -70,6 +70,25 @@ def test_the_report_equals_a_local_one_though_a_worker_dies(verify, address, tmp
     assert (tmp_path / "mark").exists()
 
 
+def test_secrets_stay_on_the_client(verify, address, tmp_path, monkeypatch, caplog):
+    for name in ("KERNEL_UNASKED", "KERNEL_TOKEN", "TRITON_API_KEY"):
+        monkeypatch.setenv(name, "fake-secret")
+    spy = f"""
+import os
+seen = [os.environ.copy(), os.environ.get("KERNEL_TOKEN")]
+seen += [open(name).read() for name in (".env", "local.txt") if os.path.exists(name)]
+if os.getcwd() != {str(tmp_path)!r}:
+    print(seen, file=open({str(tmp_path / "seen")!r}, "a"))
+"""
+    needy = "SIZE = int(open('.size').read())\n" + HEAD + kernel("needy", block="SIZE")
+    private = {".env": "fake-secret", "local.txt": "fake-secret", ".gitignore": "local.txt"}
+    subprocess.run(["git", "init", "-q"], check=True)
+    sources = {**private, "a.py": spy + GOOD, "b.py": needy, ".size": "64"}
+    assert verify(sources, ".", "--scheduler", address).column("verdict") == ["PROVED", "PROVED"]
+    assert "fake-secret" not in (tmp_path / "seen").read_text()
+    assert [text.split()[0] for text in caplog.messages if "this machine" in text] == ["needy"]
+
+
 def test_other_versions_are_refused(verify, address, monkeypatch):
     ours = cluster.tool_versions()
     monkeypatch.setattr(cluster, "tool_versions", lambda: {**ours, "triton": "1.0"})

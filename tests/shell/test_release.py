@@ -1,6 +1,7 @@
 """`guards` and `certify`, as users run them."""
 
 import base64
+import codecs
 import hashlib
 import json
 import runpy
@@ -19,6 +20,7 @@ from shell_support import HEAD, WRONG, kernel, write
 from theformalera import cli
 from theformalera.certificates.statement import digest_of
 from theformalera.cli import proving, verifying
+from theformalera.run.cache import Cache
 from theformalera.solver.backend import Answer
 from theformalera.solver.confirm import solve_with_cvc5
 
@@ -158,6 +160,7 @@ def test_the_certificate_keeps_its_first_format(run):
     def comparable(statement):
         statement = json.loads(json.dumps(statement))
         statement["predicate"] |= {"tool": [*statement["predicate"]["tool"]], "digest": None}
+        statement["predicate"].pop("fingerprint_version", None)
         for result in statement["predicate"]["results"]:
             result |= {"fingerprint": None, "fingerprint_parts": [*result["fingerprint_parts"]]}
         return statement
@@ -168,6 +171,7 @@ def test_the_certificate_keeps_its_first_format(run):
     assert sample["predicate"]["digest"] == digest_of(sample)
     code, said = run("certify", "--check", SAMPLE)
     assert (code, 'tool.triton: certified "3.0.0"' in said, "edited" in said) == (1, True, False)
+    assert "fingerprints cannot be compared" in said and "changed: " not in said
 
 
 def test_a_specs_data_is_certified_but_not_where_the_checkout_lies(run, tmp_path, monkeypatch):
@@ -186,6 +190,59 @@ def test_a_specs_data_is_certified_but_not_where_the_checkout_lies(run, tmp_path
     edit("b/kernels/rows.py.txt", "2", "3")
     code, said = run("certify", "--check", "b" / CERTIFICATE)
     assert (code, "kernels/rows.py.txt has changed" in said) == (1, True)
+
+
+@pytest.mark.parametrize("gain", ["int(open('../gain').read())", "int(os.environ['KERNEL_GAIN'])"])
+def test_check_sees_a_change_of_meaning_from_outside_the_project(run, monkeypatch, tmp_path, gain):
+    source = "import os\n" + HEAD + ROWS.replace("x * 2", f"x * {gain}")
+    write(tmp_path / "p", {**PROJECT, "kernels/rows.py": source})
+    monkeypatch.chdir("p")
+    for value, commands, code in [("2", ([], ["--check", CERTIFICATE]), 0), ("3", ([],), 1)]:
+        write(tmp_path, {"gain": value})
+        monkeypatch.setenv("KERNEL_GAIN", value)
+        assert all(run("certify", *flags)[0] == code for flags in commands)
+    code, said = run("certify", "--check", CERTIFICATE)
+    assert (code, "changed: what the spec computes" in said) == (1, True)
+
+
+def test_certify_does_not_trust_the_quick_key(run, monkeypatch):
+    assert run("verify")[0] == 0
+    monkeypatch.setattr(Cache, "_is_current", lambda *_: True)
+    edit("kernels/rows.py", "x * 2", "x * 3")
+    assert (run("verify")[0], run("certify")[0]) == (0, 1)
+
+
+def test_a_spec_that_changes_during_the_run_is_not_certified(run, monkeypatch, tmp_path):
+    counted = "print(file=open('../runs', 'a')) or min(os.path.getsize('../runs'), 2)"
+    source = "import os\n" + HEAD + ROWS.replace("x * 2", f"x * ({counted})")
+    write(tmp_path / "p", {**PROJECT, "kernels/rows.py": source})
+    monkeypatch.chdir("p")
+    code, said = run("certify")
+    assert (code, "changed during the run" in said, CERTIFICATE.exists()) == (3, True, False)
+
+
+def test_private_files_are_no_subjects(run, tmp_path):
+    private = {".env": "A=1", "local.yaml": "a: 1", "kernels/local.py": "A = 1"}
+    reading = f"import os\n[open(n).read() for n in {[*private]} if os.path.exists(n)]\n"
+    write(tmp_path, {**private, ".gitignore": "local.*", "kernels/rows.py": reading + HEAD + ROWS})
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert run("certify")[0] == 0
+    subjects = [subject["name"] for subject in json.loads(CERTIFICATE.read_text())["subject"]]
+    assert subjects == ["kernels/helpers.py", "kernels/rows.py"]
+    for name in private:
+        Path(name).unlink()
+    assert run("certify", "--check", CERTIFICATE)[0] == 0
+
+
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+def test_line_ends_and_a_byte_order_mark_do_not_count(run, start):
+    run("certify")
+    written = CERTIFICATE.read_bytes()
+    for path in (*Path("kernels").glob("*.py"), *CERTIFICATE.parent.iterdir()):
+        path.write_bytes(start + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert run("certify", "--check", CERTIFICATE)[0] == 0
+    assert run("certify", "--no-cache")[0] == 0
+    assert CERTIFICATE.read_bytes() == written
 
 
 def test_policy_allows_warns_or_fails(run, tmp_path):

@@ -11,11 +11,12 @@ from theformalera.certificates.statement import Json
 
 Key = tuple[str, str, str, int]
 _LONGEST_VALUE = 100
+_VERSION = "fingerprint_version"
 _PARTS = {
-    "kernel": "the kernel, a jit helper or a global",
-    "spec": "the spec or code that it calls",
-    "bindings": "the bindings or their code",
-    "layouts": "the layouts or their code",
+    "kernel": "what the kernel compiles to (its code, a jit helper or a global)",
+    "spec": "what the spec computes (its code, or a file or variable that it reads)",
+    "bindings": "the bindings or a host stage",
+    "variants": "the arguments, the derived tensors or what is known of them",
     "settings": "the policy or settings",
     "versions": "the tools' versions",
 }
@@ -52,10 +53,10 @@ def _without(data: Mapping[str, Any], *keys: str) -> Json:
     return {key: value for key, value in data.items() if key not in keys}
 
 
-def _entry(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+def _entry(old: Mapping[str, Any], new: Mapping[str, Any], comparable: bool) -> Iterator[str]:
     before, now = old["fingerprint_parts"], new["fingerprint_parts"]
     parts = [part for part in {**now, **before} if before.get(part) != now.get(part)]
-    if parts:
+    if parts and comparable:
         yield "changed: " + "; ".join(_PARTS.get(part, f"the {part}") for part in parts)
     explained = ("fingerprint_parts", *["fingerprint"] * bool(parts))
     yield from _differences("", _without(old, *explained), _without(new, *explained))
@@ -64,7 +65,10 @@ def _entry(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
 def changes(old: Json, new: Json) -> list[str]:
     """One line for each difference. The digests are left to the caller."""
     lines = list(_differences("", *(_without(s, "subject", "predicate") for s in (old, new))))
-    rests = (_without(s["predicate"], "results", "digest") for s in (old, new))
+    comparable = old["predicate"].get(_VERSION) == new["predicate"][_VERSION]
+    if not comparable:
+        lines.append("another release wrote it, whose fingerprints cannot be compared with today's")
+    rests = (_without(s["predicate"], "results", "digest", _VERSION) for s in (old, new))
     lines += _differences("", *rests)
     before, now = ({item["name"]: item for item in s["subject"]} for s in (old, new))
     for name in {**before, **now}:
@@ -74,7 +78,7 @@ def changes(old: Json, new: Json) -> list[str]:
     was, are = (keyed(s["predicate"]["results"]) for s in (old, new))
     for key in {**was, **are}:
         if key in was and key in are:
-            found = list(_entry(was[key], are[key]))
+            found = list(_entry(was[key], are[key], comparable))
         else:
             found = ["is no longer annotated" if key in was else "is annotated but not certified"]
         lines += [f"{key[1]} for {key[2]} ({key[0]}): {text}" for text in found]

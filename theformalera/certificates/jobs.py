@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from theformalera.certificates.sources import Source, sources_of
 from theformalera.emit.report import plain
 from theformalera.project import reads
 from theformalera.project.subject import Subject
 from theformalera.results import Result
-from theformalera.run.jobs import prove
-
-_GENERATED = (".egg-info", ".dist-info", "__pycache__")
-"""Folders that libraries read from, and that differ between checkouts."""
-
-
-@dataclass(frozen=True)
-class Source:
-    path: str
-    state: str
-    """As `project.reads` observed it."""
-    sha256: str
+from theformalera.run.jobs import Identity, prove
 
 
 @dataclass(frozen=True)
@@ -37,6 +24,9 @@ class Stated:
     """Those that no shape selects are among them."""
     sources: Mapping[str, Source]
     """By a name that is the same in every checkout."""
+    identity: Identity
+    untraced: str | None
+    """Why the fingerprint does not cover some of its PyTorch code."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +40,6 @@ class Rechecked:
 def state(subject: Subject) -> Stated:
     from theformalera.launch.fingerprint import fingerprint_of
     from theformalera.launch.resolve import resolve
-    from theformalera.spec.trace import trace
 
     claim, root = subject.claim, subject.project.root
     plan = resolve(subject.annotation, subject.node)
@@ -70,44 +59,11 @@ def state(subject: Subject) -> Stated:
         "fingerprint": fingerprint.value,
         "fingerprint_parts": fingerprint.parts,
     }
-    with suppress(Exception):
-        # A spec may read files as it runs. If it cannot run, proving it says why.
-        for variant in plan.variants:
-            trace(variant)
     labels = plain([variant.label for variant in plan.variants])
-    return Stated(plain(entry), labels, _sources(subject, fingerprint.files))
-
-
-def _sources(subject: Subject, modules: Mapping[str, str]) -> dict[str, Source]:
-    """The project's files that were read, and any others that hold code which was proved."""
-    project, seen = subject.project, reads.observed()
-    listed = {*map(str, project.files), *map(str, project.spec_files)}
-
-    def is_ours(path: str) -> bool:
-        inside = Path(path).is_relative_to(project.root) and not reads.is_installed(path)
-        return inside or path in listed
-
-    def is_source(path: str) -> bool:
-        folders = Path(project.show(path)).parts[:-1]
-        generated = any(f.startswith(".") or f.endswith(_GENERATED) for f in folders)
-        return is_ours(path) and (path.endswith(".py") or not generated)
-
-    read = filter(is_source, reads.named("file", seen))
-    sources = {}
-    for path in dict.fromkeys((str(subject.claim.path), *read, *map(os.path.abspath, modules))):
-        if os.path.isfile(path):
-            depth = modules.get(path, "").count(".") + 1 + path.endswith("__init__.py")
-            in_package = "/".join(Path(path).parts[-depth:])
-            name = os.path.relpath(path, project.root) if is_ours(path) else in_package
-            state = seen.get(f"file:{path}") or reads.observe(f"file:{path}")
-            sources[name] = Source(path, state, _sha256(path) if ":" in state else state)
-    return sources
-
-
-def _sha256(path: str) -> str:
-    """For a file so large that `reads` knows it only by its size and time."""
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    identity = Identity(None if fingerprint.untraced else fingerprint.value, reads.observed())
+    code = {*fingerprint.files, subject.node.place.file}
+    sources = sources_of(subject, code, identity.reads)
+    return Stated(plain(entry), labels, sources, identity, fingerprint.untraced)
 
 
 def recheck(subject: Subject) -> Rechecked:

@@ -7,7 +7,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from theformalera.certificates.jobs import Source, Stated
+from theformalera.certificates.jobs import Stated
+from theformalera.certificates.sources import Source
 from theformalera.emit.report import plain
 from theformalera.project.files import Project
 from theformalera.results import Result
@@ -16,6 +17,8 @@ from theformalera.run.versions import tool_versions
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:theformalera:certificate:v1"
 FORMAT_VERSION = 1
+FINGERPRINT_VERSION = 2
+"""Fingerprints of two versions cannot be compared. A certificate that names none has the first."""
 Json = dict[str, Any]
 
 CLAIM = (
@@ -63,6 +66,7 @@ def build(
     versions = tool_versions()
     predicate = {
         "format_version": FORMAT_VERSION,
+        "fingerprint_version": FINGERPRINT_VERSION,
         "tool": {name: versions[name] for name in ("version", "triton", "z3")},
         "scope": {"paths": list(paths), "profile": project.profile and project.profile.name},
         "settings": {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +17,11 @@ from theformalera.cli.proving import Options, counted, discover, prove, report_f
 from theformalera.emit.files import write_atomically
 from theformalera.emit.templates import render_template
 from theformalera.project import reads
-from theformalera.project.claims import Claim
+from theformalera.project.claims import Claim, Failure
 from theformalera.project.config import find_config
 from theformalera.project.problems import UsageError
 from theformalera.results import Reason, Result
+from theformalera.run.jobs import identify
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
 
@@ -41,9 +42,10 @@ def write_certificate(options: Options, out: Path | None, key: Path | None, rech
         prover = Prover(pool, options.cache)
         found = discover(prover)
         stated, unstated = run_job(pool, "reading", jobs.state, found.claims)
+        prover.identities = {claim: one.identity for claim, one in stated.items()}
         results = _prove(prover, found.claims, recheck)
         code = report_faults(options, pool, [*results.values(), *found.broken])
-        code = code or report_faults(options, pool, unstated)
+        code = code or report_faults(options, pool, [*unstated, *_unpinned(prover, stated)])
     if code:
         say("✗ nothing was certified: every result must be PROVED")
         return code
@@ -62,6 +64,23 @@ def write_certificate(options: Options, out: Path | None, key: Path | None, rech
         + ", signed" * bool(key)
     )
     return 0
+
+
+def _unpinned(prover: Prover, stated: Mapping[Claim, Stated]) -> Iterator[Result]:
+    """A result for each claim whose proof may be of something else than its fingerprint says."""
+    for claim, one in stated.items():
+        if one.untraced:
+            message = f"it is proved, but a certificate cannot pin down its code: {one.untraced}"
+            yield claim.result(Failure(Reason.UNSUPPORTED, prover.pool.project.shorten(message)))
+    # A proof's own terms can change the form of later ones, so a difference is looked at again.
+    expected = {claim: one.identity.fingerprint for claim, one in stated.items()}
+    odd = [
+        claim for claim, value in prover.proved_as.items() if value != expected.get(claim, value)
+    ]
+    for claim, again in zip(odd, prover.pool.map(identify, odd), strict=True):
+        if isinstance(again, Failure) or again.fingerprint != expected[claim]:
+            message = "its meaning changed during the run: a file was edited, or it is random"
+            yield claim.result(Failure(Reason.INCOMPLETE, message))
 
 
 def _write_both(file: Path, text: str, page: str) -> None:
@@ -209,7 +228,7 @@ def _compare(
     if (
         not lines
         and page.is_file()
-        and page.read_text("utf-8", errors="replace") != _safe_page(new)
+        and page.read_text("utf-8-sig", errors="replace") != _safe_page(new)
     ):
         lines.append(f"{page.name} is not the page of this certificate")
     return lines

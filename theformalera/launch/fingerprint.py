@@ -1,45 +1,43 @@
 """The one fingerprint that the cache, certificates and guards share.
 
-It covers all that a verdict depends on. It holds no path, line number or address, so a tree has
-the same fingerprints in every checkout.
+It is a digest of what the prover is given: the terms that the spec and the annotation trace to, and
+the kernel's IR. How Python arrived at those does not count, nor does any path or line number.
 """
 
 from __future__ import annotations
 
-import hashlib
-import json
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from theformalera.annotation import Annotation
-from theformalera.errors import CompileError
-from theformalera.frontend.compiler import compile_launch
-from theformalera.launch.code import Describer
-from theformalera.launch.model import HostStep, Launch, Plan, Pointer, Variant
+from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.frontend.compiler import may_specialise, may_widen
+from theformalera.frontend.ir import Module, walk
+from theformalera.launch.code import portable
+from theformalera.launch.digests import Digester, any_index, as_written, digest, fields_of
+from theformalera.launch.model import HostStep, Launch, Plan, Variant
 from theformalera.launch.resolve import resolve
-from theformalera.launch.sources import plain_data
+from theformalera.prover import padding, typings, vacuity
+from theformalera.prover.absorption import absorbs
+from theformalera.prover.typings import Typing
 from theformalera.results import Settings
 from theformalera.run.versions import tool_versions
+from theformalera.solver.context import Context
 from theformalera.spec.node import Node
-from theformalera.terms.core import Term
-
-_UNORDERED = ("and", "or", "min", "max", "bitand")
-
-
-def digest(data: Any) -> str:
-    """The SHA-256 of JSON data."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+from theformalera.spec.trace import Traced, trace, trace_function
 
 
 @dataclass(frozen=True)
 class Fingerprint:
     parts: Mapping[str, str]
     """A digest of each kind of input, so that a change can be named."""
-    files: Mapping[str, str]
-    """The source files of the code that it covers, with their modules' names."""
+    files: frozenset[str]
+    """The source files that the IR was compiled from."""
+    untraced: str | None
+    """Why some PyTorch code gave no terms. If so, the digests do not tell what that code means."""
 
     @property
     def value(self) -> str:
@@ -52,82 +50,116 @@ def fingerprint(annotation: Annotation, target: str, node: Node, settings: Setti
 
 
 def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
-    claim, files = plan.claim, {}
-    assert claim is not None
-
-    def code(value: Any) -> Any:
-        describer = Describer()
-        described = describer(value)
-        files.update(describer.files)
-        return described
-
-    kernels = [step.kernel.jit for step in claim.steps]
-    hosted = [[s.function, s.outputs] if isinstance(s, HostStep) else None for s in claim.stages]
-    added = {
-        name: [known.dtype, [size.text for size in known.type.shape or ()], known.function]
-        for name, known in claim.tensors.items()
-        if known.type is not None
-    }
-    versions = tool_versions()
+    assert plan.claim is not None
+    variants = [_Meaning(variant) for variant in plan.variants]
+    named = ("variants", "claim", "bindings", "layouts", "domain", "assumptions")
+    versions, data = tool_versions(), Digester(lambda function, index: function(index))
     parts = {
-        "kernel": [
-            code(kernels),
-            [[[p.name, p.annotation, p.do_not_specialize] for p in k.params] for k in kernels],
-            [[_ir(launch) for launch in variant.launches] for variant in plan.variants],
-        ],
-        "spec": [target, code(claim.declaration.node)],
-        "bindings": [plan.bindings, code(added), code(hosted)],
-        "variants": [*map(_variant, plan.variants), [w.message for w in plan.warnings]],
-        "layouts": [
-            plan.layouts,
-            code([f.function for s in claim.steps for f in s.forms.values()]),
-        ],
-        "grid": [[axis.text for axis in step.grid] for step in claim.steps],
-        "domain": claim.domain,
-        "assumptions": [plan.assumptions, [[a.text for a in s.assumptions] for s in claim.steps]],
-        "settings": [settings.masked_load_zero, dict(settings.policy)],
+        "kernel": [variant.kernel for variant in variants],
+        "spec": [target, [variant.spec for variant in variants]],
+        "bindings": [as_written(plan.bindings), [variant.hosted for variant in variants]],
+        "variants": [[variant.rest for variant in variants], data(fields_of(plan, *named))],
+        "layouts": [data(plan.layouts), [variant.buffers for variant in variants]],
+        "grid": [[axis.text for axis in step.grid] for step in plan.claim.steps],
+        "domain": data(plan.domain),
+        "assumptions": data(plan.assumptions),
+        "settings": {
+            name: dict(value) if isinstance(value, Mapping) else value
+            for name, value in fields_of(settings).items()
+        },
         "versions": [versions[name] for name in ("version", "triton", "z3")],
     }
-    return Fingerprint({name: digest(data) for name, data in parts.items()}, files)
+    return Fingerprint(
+        {name: digest(part) for name, part in parts.items()},
+        frozenset(file for variant in variants for file in variant.files),
+        next((variant.untraced for variant in variants if variant.untraced), None),
+    )
 
 
-def _ir(launch: Launch) -> str:
-    try:
-        module = compile_launch(launch)
-    except CompileError as error:
-        return error.message
+class _Meaning:
+    """One variant as JSON data, in parts."""
+
+    def __init__(self, variant: Variant) -> None:
+        self.variant, self.data = variant, Digester(self._attempt)
+        self.files: set[str] = set()
+        self.untraced: str | None = None
+        self.kernel = [sorted(set(self._irs(launch))) for launch in variant.launches]
+        self.spec = self.data([variant.node, self._attempt(self._spec)])
+        steps = (stage for stage in variant.stages if isinstance(stage, HostStep))
+        self.hosted = self.data([self._attempt(self._host, step) for step in steps])
+        self.buffers = self.data([launch.buffers for launch in variant.launches])
+        others = fields_of(variant, "label", "node")
+        self.rest = [as_written(variant.label), self.data(others)]
+
+    def _attempt(self, tracing: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return tracing(*arguments)
+        except (AnnotationError, Unsupported, RecursionError, OverflowError) as error:
+            # A proof skips a variant that no shape selects, so there it does not matter.
+            if self.untraced is None and vacuity.is_inhabited(self.variant) is not False:
+                self.untraced = str(error)
+            return "untraced"
+
+    def _spec(self) -> Any:
+        return self._entries(trace(self.variant))
+
+    def _host(self, step: HostStep) -> Any:
+        """The step's outputs in terms of whatever the tensors hold when it starts."""
+        variant = self.variant
+        known = {**variant.node.constants, **variant.dims, **variant.scalars, **variant.tensors}
+        wanted = {n: known[n] for n in inspect.signature(step.function).parameters if n in known}
+        results = [variant.tensors[name] for name in step.outputs]
+        traced = trace_function(step.function, wanted, results, variant.facts, variant.axioms)
+        return self._entries(traced)
+
+    def _entries(self, traced: Traced) -> Any:
+        tensors = self.variant.tensors
+        outputs = {name: read(any_index(tensors[name])) for name, read in traced.outputs.items()}
+        return [outputs, fields_of(traced, "outputs")]
+
+    def _irs(self, launch: Launch) -> Iterator[str]:
+        """With the signature, from which Triton picks a typing for a launch."""
+        yield digest([[p.name, p.annotation, p.do_not_specialize] for p in launch.kernel.params])
+        try:
+            for typing in _typings(self.variant, launch):
+                names = [sorted(n) for n in (typing.wide, typing.ones, typing.either)]
+                yield digest([names, self._ir(launch, typing)])
+        except (CompileError, Unsupported) as error:
+            yield _refusal(error)
+
+    def _ir(self, launch: Launch, typing: Typing) -> str:
+        try:
+            module = typing.compile(launch)
+        except (CompileError, Unsupported) as error:
+            return _refusal(error)
+        ops = (op for body in module.functions.values() for op in walk(body))
+        self.files.update(op.place.file for op in ops if op.place)
+        return _text(module)
+
+
+def _typings(variant: Variant, launch: Launch) -> Iterator[Typing]:
+    """The typings whose IR a proof runs on, or looks at to choose those."""
+    yield Typing()
+    context = Context(variant.facts, variant.axioms)
+    if not typings.only_promotes(launch, may_widen(launch)):
+        bounds = padding.narrow_strides(context, launch.buffers)
+        context = context.assume(*(bound.condition for bound in bounds))
+    changed = typings.changed_by_one(launch)
+    yield from (Typing(ones=frozenset({name})) for name in sorted(changed))
+    for typing in typings.widths(context, launch):
+        yield typing
+        yield from typings.specialised(context, launch, typing, changed)
+        # Only a proof finds the arguments that Python would fold differently. This has them all.
+        ones = may_specialise(launch) - typing.wide
+        if ones and not absorbs(launch, ones, as_i64=False):
+            yield Typing(typing.wide, ones)
+
+
+def _refusal(error: CompileError | Unsupported) -> str:
+    return portable(error.message if isinstance(error, CompileError) else error.construct)
+
+
+def _text(module: Module) -> str:
     # A helper's symbol holds the name that its module was imported under.
     numbers = {name: str(n) for n, name in enumerate(module.functions) if name != module.entry}
-    return digest(re.sub(r'"[^"]*"|@[\w.$]+', lambda m: _renamed(m[0], numbers), module.text))
-
-
-def _renamed(token: str, numbers: Mapping[str, str]) -> str:
-    return numbers.get(token.strip('"@'), token)
-
-
-def _variant(variant: Variant) -> Any:
-    """What heuristics and lists made of the annotation."""
-    arguments = [
-        a.buffer.dtype if isinstance(a, Pointer) else _value(a.value)
-        for launch in variant.launches
-        for a in launch.arguments.values()
-    ]
-    return [arguments, [*map(_term, variant.dims.values())], sorted(map(_term, variant.facts))]
-
-
-def _value(value: Any) -> Any:
-    return _term(value) if isinstance(value, Term) else plain_data(value)
-
-
-@cache
-def _term(term: Term) -> str:
-    """A digest that does not depend on the order in which terms were made."""
-    if term.op == "poly":
-        return digest(sorted([sorted(map(_term, atoms)), str(c)] for atoms, c in term.data))
-    if term.op == "eq":
-        return digest(["eq", *sorted((_term(term.args[0]), _term(-term.args[0])))])
-    operands = [_term(arg) for arg in term.args]
-    bounds = [str(term.lo), str(term.hi)] if term.op == "var" else []
-    return digest(
-        [term.op, str(term.data), *bounds, sorted(operands) if term.op in _UNORDERED else operands]
-    )
+    return re.sub(r'"[^"]*"|@[\w.$]+', lambda m: numbers.get(m[0].strip('"@'), m[0]), module.text)

@@ -28,7 +28,6 @@ from theformalera.project.problems import UsageError
 from theformalera.results import Reason, Result, Verdict
 from theformalera.run.versions import installed, source_digest
 
-_ROOT = ":<root>/"
 _PLACE = re.compile(r"([^\s()\"]+\.py):(\d+)|\bline (\d+)")
 
 
@@ -40,13 +39,6 @@ def _is_lasting(result: Result) -> bool:
     return result.verdict is not Verdict.ERROR and result.reason is not Reason.TIMEOUT
 
 
-def _is_data(key: str) -> bool:
-    kind, _, name = key.partition(":")
-    if kind in ("file", "folder"):
-        return not name.endswith(".py") and not reads.is_installed(name)
-    return kind == "env"
-
-
 class Cache:
     """One run's view of the cache. An entry that cannot be read or written is only a miss."""
 
@@ -54,10 +46,9 @@ class Cache:
         self.project = project
         chosen = os.environ.get("THEFORMALERA_CACHE_DIR")
         self.folder = Path(chosen or project.root / ".theformalera" / "cache").absolute()
-        self._root = ":" + os.path.join(project.root, "")
         self._marked = bool(chosen)
         self._now: dict[str, str] = {}
-        triton = {name: value for name, value in os.environ.items() if name.startswith("TRITON_")}
+        triton = {name: os.environ[name] for name in reads.triton_variables()}
         places = [os.getcwd(), sys.path, project.root, project.config.specs, project.guard_modules]
         self._setting = _digest(source_digest(), sys.version, installed(), triton, plain(places))
 
@@ -73,7 +64,7 @@ class Cache:
         return found
 
     def store_listing(self, listing: Listing) -> None:
-        if listing.failure is None:
+        if listing.failure is None and reads.can_repeat(listing.reads):
             self._write("quick", _digest(self._setting, str(listing.path)), plain(listing))
 
     def quick(
@@ -88,7 +79,7 @@ class Cache:
     def store_quick(
         self, claim: Claim, spec_files: Sequence[Path], read: Mapping[str, str], result: Result
     ) -> None:
-        if _is_lasting(result):
+        if _is_lasting(result) and reads.can_repeat(read):
             entry = {"reads": read, "result": plain(result)}
             self._write("quick", self._quick_key(claim, spec_files), entry)
 
@@ -98,33 +89,25 @@ class Cache:
         return entry and entry["found"]
 
     def store_findings(self, key: Any, read: Mapping[str, str], found: Any) -> None:
-        entry = {"reads": read, "found": plain(found)}
-        self._write("checks", _digest(self._setting, plain(key)), entry)
+        if reads.can_repeat(read):
+            entry = {"reads": read, "found": plain(found)}
+            self._write("checks", _digest(self._setting, plain(key)), entry)
 
     def may_hold(self, claim: Claim) -> bool:
         """Whether any fingerprint is stored for this kernel and target."""
         return os.path.isdir(self.folder / _shelf(claim))
 
-    def proof(self, claim: Claim, fingerprint: str) -> tuple[Result, Mapping[str, str]] | None:
-        """The result stored under a fingerprint, and the data that its proof read."""
+    def proof(self, claim: Claim, fingerprint: str) -> Result | None:
+        """The result stored under a fingerprint."""
         entry = self._read(_shelf(claim), _digest(fingerprint))
         if entry is None:
             return None
         result = replace(restore(entry["result"]), file=claim.file, line=claim.line, cached=True)
-        data = {key.replace(_ROOT, self._root, 1): seen for key, seen in entry["data"].items()}
-        holds = entry["anchors"] == self._anchors(result) and self._is_current(data)
-        return (result, data) if holds else None
+        return result if entry["anchors"] == self._anchors(result) else None
 
-    def store_proof(
-        self, claim: Claim, fingerprint: str, late: Mapping[str, str], result: Result
-    ) -> None:
-        """`late` is what the proof read after the file's import.
-
-        A fingerprint covers code, but not a data file or variable that a spec reads as it runs.
-        """
+    def store_proof(self, claim: Claim, fingerprint: str, result: Result) -> None:
         if _is_lasting(result):
-            data = {k.replace(self._root, _ROOT, 1): v for k, v in late.items() if _is_data(k)}
-            entry = {"result": plain(result), "anchors": self._anchors(result), "data": data}
+            entry = {"result": plain(result), "anchors": self._anchors(result)}
             self._write(_shelf(claim), _digest(fingerprint), entry)
 
     def _anchors(self, result: Result) -> str:

@@ -1,7 +1,8 @@
 """Proves claims on a Dask cluster whose workers have the same packages, but no checkout.
 
-Each task carries the files that its claim read here. The worker unpacks them, proves the claim in a
-pool of its own, and computes the fingerprint again: a result counts only if that is the same.
+Each task carries the files and variables that its claim read here, less the private ones. The
+worker unpacks them, proves the claim in a pool of its own, and computes the fingerprint again. A
+result counts only if that is the same: otherwise the claim is left for the client to prove.
 """
 
 from __future__ import annotations
@@ -24,8 +25,9 @@ from theformalera.emit.report import plain, restore
 from theformalera.project import reads
 from theformalera.project.claims import Claim, Failure
 from theformalera.project.files import Project
+from theformalera.project.private import ignored_by_git, is_secret_file
 from theformalera.project.problems import UsageError
-from theformalera.results import Reason, Result, Verdict
+from theformalera.results import Reason, Result
 from theformalera.run import jobs
 from theformalera.run.jobs import Identity
 from theformalera.run.pool import Pool
@@ -35,6 +37,11 @@ _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 15
 _NEXT_WORKER_SECONDS = 60
 _MACHINE_VARIABLES = ("PATH", "HOME", "PWD", "TMPDIR", "TEMP", "TMP", "PYTHON", "LD_")
+_READ_DIFFERENTLY = (
+    "%s (%s) is proved on this machine: it needs a private file or variable, or a package, that "
+    "the Dask worker does not have"
+)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,7 @@ class Cluster:
         claims: Mapping[Claim, Identity],
         finish: Callable[[Claim, tuple[Result, Identity | None] | Failure], None],
     ) -> None:
+        """`finish` is not called for a claim that a worker reads differently."""
         from distributed import KilledWorker, wait
 
         pending = {
@@ -129,9 +137,12 @@ class Cluster:
                         answer = future.result()
                     except KilledWorker:
                         answer = Failure(Reason.INTERNAL, "each Dask worker that took it died")
-                    finish(
-                        claim, answer if isinstance(answer, Failure) else (answer, claims[claim])
-                    )
+                    if isinstance(answer, Result):
+                        finish(claim, (answer, claims[claim]))
+                    elif answer is not None:
+                        finish(claim, answer)
+                    else:
+                        _log.warning(_READ_DIFFERENTLY, claim.kernel, claim.file)
                 if self._client.nthreads():
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _NEXT_WORKER_SECONDS:
@@ -144,12 +155,14 @@ class Cluster:
 
 
 def _pack(pool: Pool, claim: Claim, identity: Identity) -> Parcel:
-    files = {}
     packages = [p for p in reads.named("exists", identity.reads) if p.endswith("/__init__.py")]
-    for name in (*reads.named("file", identity.reads), *packages):
-        if os.path.isfile(name):
-            files[name] = Path(name).read_bytes()
-    names = [*reads.named("env", identity.reads), *(n for n in os.environ if "TRITON_" in n)]
+    read = [
+        name for name in (*reads.named("file", identity.reads), *packages) if os.path.isfile(name)
+    ]
+    data = [name for name in read if not (name.endswith(".py") or reads.is_installed(name))]
+    private = {*filter(is_secret_file, data), *ignored_by_git(pool.project.root, data)}
+    files = {name: Path(name).read_bytes() for name in read if name not in private}
+    names = [*reads.named("env", identity.reads), *reads.triton_variables()]
     portable = {n for n in names if not n.startswith(_MACHINE_VARIABLES)} - {"TRITON_INTERPRET"}
     folders = map(os.path.abspath, sys.path)
     return Parcel(
@@ -168,8 +181,11 @@ def _pack(pool: Pool, claim: Claim, identity: Identity) -> Parcel:
 _thread = threading.local()
 
 
-def prove_parcel(parcel: Parcel) -> Result | Failure:
-    """Runs on a Dask worker, each of whose threads keeps a warm pool."""
+def prove_parcel(parcel: Parcel) -> Result | Failure | None:
+    """Runs on a Dask worker, each of whose threads keeps a warm pool.
+
+    None means that the claim is not the same here as on the client.
+    """
     from distributed import get_worker
 
     worker = get_worker()
@@ -185,15 +201,14 @@ def prove_parcel(parcel: Parcel) -> Result | Failure:
         pool.before_import = partial(_move_in, replace(parcel, files={}), mirror)
         claims = [c for c in pool.discover().claims if c.index == parcel.claim.index]
         answers = pool.map(partial(jobs.prove, identified=True), claims)
-        broken = pool.listings[project.files[0]].failure
         pool.reset(project)
-    differs = "the Dask worker read this kernel differently: its packages or files are not the same"
-    answer = answers[0] if answers else broken or Failure(Reason.INTERNAL, differs)
-    if isinstance(answer, Failure):
-        return replace(answer, message=answer.message.replace(mirror, ""))
+    if not answers:
+        return None
+    if isinstance(answer := answers[0], Failure):
+        return answer if answer.reason is Reason.TIMEOUT else None
     result, identity = answer
-    if result.verdict is not Verdict.ERROR and identity.fingerprint != parcel.fingerprint:
-        return Failure(Reason.INTERNAL, differs)
+    if identity.fingerprint != parcel.fingerprint:
+        return None
     data: Any = json.loads(json.dumps(plain(result)).replace(json.dumps(mirror)[1:-1], ""))
     return restore(data)
 

@@ -16,6 +16,7 @@ from theformalera.results import Counterexample, Result, Verdict
 
 if TYPE_CHECKING:
     from theformalera.emit.pictures import Footprint
+    from theformalera.launch.model import Plan
 
 
 @dataclass(frozen=True)
@@ -23,42 +24,35 @@ class Identity:
     """What a claim's result depends on."""
 
     fingerprint: str | None
-    """None if the claim cannot be resolved, compiled or traced."""
+    """None if the claim cannot be resolved or traced."""
     reads: Mapping[str, str]
 
 
-def identify(subject: Subject) -> Identity:
-    try:
-        from theformalera.launch.fingerprint import fingerprint
-
-        found = fingerprint(subject.annotation, subject.target, subject.node, subject.settings)
-    except Exception:
-        # Whatever is wrong with the claim, proving it says so better.
-        found = None
-    return Identity(found, reads.observed())
-
-
-def survey(subject: Subject) -> Identity:
-    """`identify` without a proof. The spec is still run, to see what it reads and imports."""
+def identify(subject: Subject, plan: Plan | None = None) -> Identity:
+    """`plan` is the claim's own, if that has been resolved already."""
+    from theformalera.launch.fingerprint import fingerprint_of
     from theformalera.launch.resolve import resolve
-    from theformalera.spec.trace import trace
 
+    # Whatever is wrong with the claim, proving it says so better.
     with suppress(Exception):
-        trace(resolve(subject.annotation, subject.node).variants[0])
-    return identify(subject)
+        plan = plan or resolve(subject.annotation, subject.node)
+        found = fingerprint_of(plan, subject.target, subject.settings)
+        return Identity(None if found.untraced else found.value, reads.observed())
+    return Identity(None, reads.observed())
 
 
 def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]:
     """The claim's result and identity, with a fingerprint only if that is asked for."""
-    from theformalera.run.verify import verify
+    from theformalera.run.verify import verify_fully
 
     claim, node = subject.claim, subject.node  # This may import a file of specs.
     began = time.monotonic()
-    result = verify(subject.annotation, subject.target, node, subject.settings)
-    result = replace(result, file=claim.file, line=claim.line, seconds=time.monotonic() - began)
+    work = verify_fully(subject.annotation, subject.target, node, subject.settings)
+    seconds = time.monotonic() - began
+    result = replace(work.result, file=claim.file, line=claim.line, seconds=seconds)
     # The fingerprint comes second so that the proof starts from one state, cache or no cache.
-    wanted = identified and result.verdict is not Verdict.ERROR
-    identity = identify(subject) if wanted else Identity(None, reads.observed())
+    wanted = identified and work.plan is not None and result.verdict is not Verdict.ERROR
+    identity = identify(subject, work.plan) if wanted else Identity(None, reads.observed())
     return normalise(result, subject.project.root), identity
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,6 +26,10 @@ class Prover:
         self.cache = Cache(pool.project) if cache else None
         self.seen: dict[Claim, Collection[str]] = {}
         """The keys of all that each result depends on, as `project.reads` has them."""
+        self.identities: dict[Claim, Identity] = {}
+        """A claim that is entered here before `prove` is looked up by its fingerprint alone."""
+        self.proved_as: dict[Claim, str | None] = {}
+        """The fingerprint that each result came with, unless the quick key found it."""
 
     def discover(self) -> Discovery:
         known = self.cache.listings() if self.cache else {}
@@ -40,9 +43,9 @@ class Prover:
         self, claims: Sequence[Claim], done: Callable[[Result], None] | None = None
     ) -> list[Result]:
         """One result for each claim, in order. `done` is called as each is known."""
-        pool, cache = self.pool, self.cache
+        pool, cache, given = self.pool, self.cache, self.identities
         results: dict[Claim, Result] = {}
-        identities: dict[Claim, Identity] = {}
+        known: dict[Claim, Identity] = {}
 
         def finish(claim: Claim, answer: tuple[Result, Identity | None] | Failure) -> None:
             result, identity = (
@@ -51,12 +54,11 @@ class Prover:
             results[claim] = result
             if identity:
                 self.seen[claim] = tuple(map(sys.intern, identity.reads))
+                self.proved_as[claim] = identity.fingerprint
             if cache and identity:
                 cache.store_quick(claim, pool.spec_files(claim), identity.reads, result)
                 if identity.fingerprint and not result.cached:
-                    early = pool.listings[claim.path].reads
-                    late = {key: seen for key, seen in identity.reads.items() if key not in early}
-                    cache.store_proof(claim, identity.fingerprint, late, result)
+                    cache.store_proof(claim, identity.fingerprint, result)
             if done:
                 done(result)
 
@@ -64,20 +66,23 @@ class Prover:
             if isinstance(identity, Failure):
                 finish(claim, identity)
             elif identity.fingerprint:
-                identities[claim] = identity
+                known[claim] = identity
                 if cache and (hit := cache.proof(claim, identity.fingerprint)):
-                    finish(claim, (hit[0], replace(identity, reads={**hit[1], **identity.reads})))
+                    finish(claim, (hit, identity))
 
         def left() -> list[Claim]:
             return [claim for claim in claims if claim not in results]
 
         for claim in claims:
-            if cache and (hit := cache.quick(claim, pool.spec_files(claim))):
+            if claim in given:
+                look_up(claim, given[claim])
+            elif cache and (hit := cache.quick(claim, pool.spec_files(claim))):
                 self.seen[claim] = tuple(map(sys.intern, hit[1]))
                 finish(claim, (hit[0], None))
         likely = [claim for claim in left() if self.cluster or (cache and cache.may_hold(claim))]
-        pool.map(jobs.survey, likely, look_up)
+        pool.map(jobs.identify, [claim for claim in likely if claim not in given], look_up)
         if self.cluster:
-            self.cluster.prove(pool, {c: identities[c] for c in left() if c in identities}, finish)
-        pool.map(partial(jobs.prove, identified=cache is not None), left(), finish)
+            self.cluster.prove(pool, {c: known[c] for c in left() if c in known}, finish)
+        identified = cache is not None or bool(given)
+        pool.map(partial(jobs.prove, identified=identified), left(), finish)
         return [results[claim] for claim in claims]
