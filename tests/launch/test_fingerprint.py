@@ -132,6 +132,41 @@ def test_derived_tensors_and_host_stages_count(old, part):
     assert parts(HOSTED)[part] != parts(HOSTED.replace(old, f"{old} + 1"))[part]
 
 
+TUNED = """
+def clear(args):
+    args["y"].zero_()
+
+
+def prune(configs, args, **_):
+    return configs if args["M"] > 2 else configs[:1]
+
+
+CONFIGS = [triton.Config({"C": 4}, pre_hook=clear), triton.Config({"C": 8})]
+
+
+@tfe.implements("t@1:copy", grid=("M",))
+@triton.autotune(CONFIGS, ["M"], {"early_config_prune": prune}, restore_value=["y"])
+@triton.jit
+def k(x, y, M, C: tl.constexpr):
+    tl.atomic_add(y + tl.arange(0, C), tl.load(x + tl.arange(0, C)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("zero_()", "fill_(1)"),
+        ("> 2", "> 3"),
+        ('["M"], {', "[], {"),
+        ("restore_value", "reset_to_zero"),
+        ('"C": 8', '"C": 16'),
+    ],
+)
+def test_what_the_tuner_does_counts(old, new):
+    assert old in TUNED
+    assert parts(TUNED.replace(old, new))["variants"] != parts(TUNED)["variants"]
+
+
 def test_a_digest_covers_any_field_and_refuses_what_it_cannot_see():
     @dataclass
     class Record:

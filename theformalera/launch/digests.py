@@ -11,9 +11,9 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from theformalera.errors import Place
+from theformalera.errors import Place, Unsupported
 from theformalera.launch.code import portable
-from theformalera.launch.model import Constexpr, HostStep, Launch, Tensor
+from theformalera.launch.model import Constexpr, HostStep, Launch, Tensor, Tuning
 from theformalera.launch.regions import Region
 from theformalera.launch.sources import plain_data
 from theformalera.layout import Layout
@@ -86,6 +86,11 @@ class Digester:
             return [[self(key), self(item)] for key, item in value.items()]
         if isinstance(value, Layout):
             return as_written(value)
+        if isinstance(value, Unsupported):
+            return portable(value.construct)
+        if isinstance(value, Tuning):
+            key = [self(item) if isinstance(item, Term) else as_written(item) for item in value.key]
+            value = dataclasses.replace(value, key=tuple(key))
         if not dataclasses.is_dataclass(value):
             raise TypeError(f"a fingerprint cannot cover a {type(value).__name__}")
         show = as_written if isinstance(value, Constexpr | Node) else self

@@ -16,12 +16,13 @@ from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.frontend.compiler import may_specialise, may_widen
 from theformalera.frontend.ir import Module, walk
+from theformalera.launch.claim import Claim
 from theformalera.launch.code import portable
 from theformalera.launch.digests import Digester, any_index, as_written, digest, fields_of
 from theformalera.launch.model import HostStep, Launch, Plan, Variant
-from theformalera.launch.resolve import resolve
+from theformalera.launch.resolve import resolve, variants_of
+from theformalera.launch.tuner import FirstCall
 from theformalera.prover import padding, typings, vacuity
-from theformalera.prover.absorption import absorbs
 from theformalera.prover.typings import Typing
 from theformalera.results import Settings
 from theformalera.run.versions import tool_versions
@@ -58,7 +59,11 @@ def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
         "kernel": [variant.kernel for variant in variants],
         "spec": [target, [variant.spec for variant in variants]],
         "bindings": [as_written(plan.bindings), [variant.hosted for variant in variants]],
-        "variants": [[variant.rest for variant in variants], data(fields_of(plan, *named))],
+        "variants": [
+            [variant.rest for variant in variants],
+            list(_first_calls(plan.claim)),
+            data(fields_of(plan, *named)),
+        ],
         "layouts": [data(plan.layouts), [variant.buffers for variant in variants]],
         "grid": [[axis.text for axis in step.grid] for step in plan.claim.steps],
         "domain": data(plan.domain),
@@ -74,6 +79,21 @@ def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
         frozenset(file for variant in variants for file in variant.files),
         next((variant.untraced for variant in variants if variant.untraced), None),
     )
+
+
+def _first_calls(claim: Claim) -> Iterator[Any]:
+    """What runs while each step is being tuned. The plan's variants have the IR of those runs."""
+    # A derived tensor's formula is in those variants too.
+    data = Digester(lambda function, index: None)
+    for number, step in enumerate(claim.steps):
+        if step.wrappers.may_time:
+            yield number, step.wrappers.ignores_model
+            try:
+                calls = variants_of(claim, True, FirstCall(number))
+            except (AnnotationError, Unsupported) as error:
+                yield type(error).__name__
+            else:
+                yield data([(call.stages, call.facts, call.objection) for call in calls])
 
 
 class _Meaning:
@@ -134,7 +154,7 @@ class _Meaning:
             return _refusal(error)
         ops = (op for body in module.functions.values() for op in walk(body))
         self.files.update(op.place.file for op in ops if op.place)
-        return _text(module)
+        return digest([_text(module), self.data(fields_of(module, "functions", "printed"))])
 
 
 def _typings(variant: Variant, launch: Launch) -> Iterator[Typing]:
@@ -144,19 +164,16 @@ def _typings(variant: Variant, launch: Launch) -> Iterator[Typing]:
     if not typings.only_promotes(launch, may_widen(launch)):
         bounds = padding.narrow_strides(context, launch.buffers)
         context = context.assume(*(bound.condition for bound in bounds))
-    changed = typings.changed_by_one(launch)
-    yield from (Typing(ones=frozenset({name})) for name in sorted(changed))
     for typing in typings.widths(context, launch):
         yield typing
-        yield from typings.specialised(context, launch, typing, changed)
-        # Only a proof finds the arguments that Python would fold differently. This has them all.
-        ones = may_specialise(launch) - typing.wide
-        if ones and not absorbs(launch, ones, as_i64=False):
-            yield Typing(typing.wide, ones)
+        yield Typing(typing.wide, may_specialise(launch) - typing.wide)
 
 
 def _refusal(error: CompileError | Unsupported) -> str:
-    return portable(error.message if isinstance(error, CompileError) else error.construct)
+    if isinstance(error, Unsupported):
+        return portable(error.construct)
+    # The tuner passes over a config for some causes only.
+    return portable(f"{type(error.__cause__).__name__}: {error.message}")
 
 
 def _text(module: Module) -> str:
