@@ -82,6 +82,11 @@ WAYS = {
     ),
     "through a link": ("", "int(open('link/../gain').read())", behind_link),
     "size": ("", "os.path.getsize('f')", lambda gain, _: Path("f").write_text("x" * gain)),
+    "read in C": (
+        "GAIN = os.path.isfile('g') and int(torch.from_file('g', size=1, dtype=torch.uint8))",
+        "GAIN",
+        lambda gain, _: Path("g").write_bytes(bytes([gain])),
+    ),
     "access": ("", "(1 + os.access('2', os.F_OK))", lambda gain, _: Path(str(gain)).touch()),
 }
 

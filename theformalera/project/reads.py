@@ -45,9 +45,10 @@ def observe(key: str) -> str:
             status = _stat(name)
             if not stat.S_ISREG(status.st_mode):
                 return str(stat.S_IFMT(status.st_mode))
-            if kind == "exists":
-                return f"{status.st_size} bytes"
-            if status.st_size > _LARGEST_FILE or is_secret_file(name):
+            if kind == "exists" and name.endswith(".py"):
+                return "module"
+            # A library may ask Python whether a file exists, and then read it in C.
+            if kind == "exists" or status.st_size > _LARGEST_FILE or is_secret_file(name):
                 return f"{status.st_size}:{status.st_ino}:{status.st_ctime_ns}"
             with open(name, "rb") as file:
                 return _digest(file.read())
