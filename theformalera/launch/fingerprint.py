@@ -87,7 +87,7 @@ def _first_calls(claim: Claim) -> Iterator[Any]:
     data = Digester(lambda function, index: None)
     for number, step in enumerate(claim.steps):
         if step.wrappers.may_time:
-            yield number, step.wrappers.ignores_model
+            yield number
             try:
                 calls = variants_of(claim, True, FirstCall(number))
             except (AnnotationError, Unsupported) as error:
