@@ -7,6 +7,7 @@ on:
   pull_request:
 
 permissions:
+  actions: read  # upload-sarif needs it in a private repository
   contents: read
   security-events: write
 

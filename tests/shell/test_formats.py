@@ -18,7 +18,7 @@ from theformalera.emit.terminal import print_report
 from theformalera.emit.wording import MEANINGS
 from theformalera.project.problems import Problem
 from theformalera.results import Caution, Counterexample, Reason, Result
-from theformalera.run.baseline import read_baseline, tolerated
+from theformalera.run.baseline import read_baseline
 
 SAMPLE = Path(__file__).parent / "samples" / "report-1.json"
 SCHEMA = json.loads(files("theformalera.emit").joinpath("report.schema.json").read_text())
@@ -59,7 +59,7 @@ def test_the_json_report_keeps_its_first_format(report):
     jsonschema.validate(written, SCHEMA)
     jsonschema.validate(sample, SCHEMA)
     assert {**written, "tool": sample["tool"]} == sample
-    assert tolerated(report.results, read_baseline(SAMPLE)) == {1, 2, 3}
+    assert read_baseline(SAMPLE, Path()).tolerated(report.results, {}) == {1, 2, 3}
 
 
 @pytest.mark.parametrize("reason", Reason)
@@ -73,7 +73,7 @@ def test_the_schema_pairs_each_reason_with_its_verdict(reason):
 
 def test_only_what_got_no_worse_is_tolerated():
     def excused(*results):
-        return tolerated(results, read_baseline(SAMPLE))
+        return read_baseline(SAMPLE, Path()).tolerated(results, {})
 
     assert excused(replace(FAILED, reason=Reason.INCOMPLETE)) == {0}
     assert excused(FAILED, FAILED) == {0}
@@ -117,7 +117,7 @@ def test_sarif_is_valid(report):
 
 
 def test_reproducers_do_not_overwrite_each_other(tmp_path):
-    written = write_reproducers([FAILED, PROVED, FAILED], tmp_path / "new")
+    written = write_reproducers([FAILED, PROVED, FAILED], tmp_path / "new", tmp_path)
     assert list(written) == [0, 2] and len(set(written.values())) == 2
     assert Path(written[2]).read_text() == FOUND.script
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import Error
-from securesystemslib.signer import CryptoSigner, SSlibKey
+from securesystemslib.signer import CryptoSigner
 
 from theformalera.certificates.statement import Damaged, Json
 from theformalera.project.problems import UsageError
@@ -58,7 +57,12 @@ def sign(payload: bytes, key: Key) -> Json:
 
 def open_envelope(document: Json) -> Envelope:
     try:
-        envelope = Envelope.from_dict(copy.deepcopy(document))
+        # In DSSE a keyid is an optional hint, but the library wants a different one on each.
+        signatures = [
+            {"keyid": str(position), "sig": signature["sig"]}
+            for position, signature in enumerate(document["signatures"])
+        ]
+        envelope = Envelope.from_dict({**document, "signatures": signatures})
     except (KeyError, TypeError, ValueError, AttributeError, Error) as error:
         raise Damaged(f"its DSSE envelope cannot be read ({error!r})") from None
     if envelope.payload_type != PAYLOAD_TYPE:
@@ -68,8 +72,8 @@ def open_envelope(document: Json) -> Envelope:
 
 def is_signed_by(envelope: Envelope, key: Key) -> bool:
     public = key.public_key() if isinstance(key, Ed25519PrivateKey) else key
-    try:
-        envelope.verify([SSlibKey.from_crypto(public)], 1)
-    except Error:
-        return False
-    return True
+    for signature in envelope.signatures.values():
+        with suppress(InvalidSignature):
+            public.verify(bytes.fromhex(signature.signature), envelope.pae())
+            return True
+    return False

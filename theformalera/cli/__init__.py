@@ -19,9 +19,11 @@ from theformalera.cli.draft import draft
 from theformalera.cli.guards import guards
 from theformalera.cli.init import init
 from theformalera.cli.specs import specs
+from theformalera.cli.streams import outliving_its_reader
 from theformalera.cli.triage import triage
 from theformalera.cli.verify import verify
 from theformalera.project.problems import UsageError
+from theformalera.run.requirements import require_supported_triton
 
 
 class _Commands(click.Group):
@@ -66,6 +68,7 @@ def _show_version(context: click.Context) -> None:
 @_action("--show-completion", completion.show, "Print the completion script for your shell.")
 def app() -> None:
     """Prove Triton kernels equal to their PyTorch specs, for every shape."""
+    require_supported_triton()
 
 
 def _stop(number: int, frame: object) -> NoReturn:
@@ -79,12 +82,10 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
-    for name in ("stdout", "stderr"):
-        stream = getattr(sys, name)
-        if stream is None:
-            setattr(sys, name, open(os.devnull, "w", errors="replace"))  # noqa: SIM115
-        elif hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = outliving_its_reader(sys.__stdout__)
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = outliving_its_reader(sys.__stderr__)
     try:
         app(prog_name="theformalera")
     except (UsageError, OSError) as error:

@@ -13,6 +13,7 @@ from theformalera.check.profiles import check_profiles
 from theformalera.check.project import Checker, release_of
 from theformalera.cli import common
 from theformalera.cli.proving import counted
+from theformalera.emit.paths import relative_report
 from theformalera.emit.report import Report, render_json
 from theformalera.emit.wording import printable
 from theformalera.project.problems import Problem
@@ -24,11 +25,13 @@ def run_check(
 ) -> int:
     validation, count = _validate(paths, triton, jobs, cache)
     stream = sys.stderr if common.is_stdout(json) else sys.stdout
-    for line in (*map(str, validation.problems), _summary(validation, count)):
-        print(printable(line).replace("\n", "\\n"), file=stream, flush=True)
     report = Report((), validation.field, validation.rule, validation.rules_applied)
-    if json is not None:
-        common.deliver(json, render_json(report))
+    try:
+        for line in (*map(str, validation.problems), _summary(validation, count)):
+            print(printable(line).replace("\n", "\\n"), file=stream, flush=True)
+    finally:
+        if json is not None:
+            common.deliver(json, render_json(relative_report(report)))
     return report.exit_code
 
 

@@ -21,6 +21,7 @@ from theformalera.project.problems import UsageError
 from theformalera.results import Result
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
+from theformalera.run.requirements import require_supported_triton
 
 _DECLARES = re.compile(rb"\b(implements|pipeline|Spec)\(")
 
@@ -54,6 +55,7 @@ class Proofs:
 
     def __init__(self, config: pytest.Config) -> None:
         try:
+            require_supported_triton()
             self.project = _project(config)
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from theformalera.check.project import check_first
 from theformalera.cli import common
+from theformalera.emit.paths import relative_report, relative_text
 from theformalera.emit.report import Report, render_json
 from theformalera.emit.reproducers import write_reproducers
 from theformalera.emit.terminal import print_report
@@ -22,9 +23,9 @@ from theformalera.project.claims import Claim, Failure
 from theformalera.project.config import ConfigError, find_config
 from theformalera.project.files import Project, open_project
 from theformalera.project.problems import Problem, UsageError
-from theformalera.results import Result
+from theformalera.results import Result, Verdict
 from theformalera.run import jobs
-from theformalera.run.baseline import read_baseline, tolerated
+from theformalera.run.baseline import read_baseline
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
 
@@ -108,7 +109,7 @@ class Verification:
 
     def _once(self, pool: Pool, cluster: Cluster | None) -> int:
         began, project = time.monotonic(), pool.project
-        baseline = read_baseline(self.baseline) if self.baseline else None
+        baseline = read_baseline(self.baseline, project.root) if self.baseline else None
         prover = Prover(pool, self.cache, cluster)
         with common.progress("reading"):
             found = prover.discover()
@@ -134,14 +135,27 @@ class Verification:
             checked.rules_applied,
             root=project.root,
             profile=self.profile,
-            reproducers=write_reproducers(results, self.reproducers) if self.reproducers else {},
-            tolerated=tolerated(results, baseline) if baseline else frozenset(),
-            known_problems=baseline.problems if baseline else frozenset(),
+            fingerprints=_fingerprints(prover, rows) if baseline or "json" in self.outputs else {},
         )
+        if self.reproducers:
+            written = write_reproducers(results, self.reproducers, project.root)
+            report = replace(report, reproducers=written)
+        if baseline:
+            shared = relative_report(report)
+            known = baseline.known(shared.problems)
+            pairs = zip(report.problems, shared.problems, strict=True)
+            report = replace(
+                report,
+                tolerated=baseline.tolerated(shared.results, report.fingerprints),
+                known_problems=frozenset(problem for problem, saved in pairs if saved in known),
+            )
         taken = any(map(common.is_stdout, self.outputs.values()))
-        print_report(report, time.monotonic() - began, sys.stderr if taken else sys.stdout)
-        drawn = "html" in self.outputs
-        self._write(report, *((_footprints(pool, rows), _sources(prover, rows)) if drawn else ()))
+        try:
+            print_report(report, time.monotonic() - began, sys.stderr if taken else sys.stdout)
+        finally:
+            drawn = "html" in self.outputs
+            extras = (_footprints(pool, rows), _sources(prover, rows)) if drawn else ()
+            self._write(report, *extras)
         return report.exit_code
 
     def _nothing_found(self, project: Project, unselected: int) -> str:
@@ -159,6 +173,7 @@ class Verification:
         footprints: Mapping[int, Footprint] | None = None,
         sources: Mapping[int, Sequence[str]] | None = None,
     ) -> None:
+        report = relative_report(report) if self.outputs else report
         for name, path in self.outputs.items():
             if name == "json":
                 text = render_json(report)
@@ -177,10 +192,26 @@ class Verification:
             common.deliver(path, text)
 
 
+def _fingerprints(prover: Prover, rows: Sequence[tuple[Claim | None, Result]]) -> dict[int, str]:
+    """The fingerprint of each FAILED result's claim, by its position."""
+    pool, cache = prover.pool, prover.cache
+    places = {c: n for n, (c, result) in enumerate(rows) if c and result.verdict is Verdict.FAILED}
+    setting = pool.project.settings, pool.project.profile
+    keys = {claim: ["fingerprint", claim, pool.spec_files(claim), *setting] for claim in places}
+    found = {claim: cache and cache.findings(key) for claim, key in keys.items()}
+    missing = [claim for claim in places if not found[claim]]
+    for claim, answer in zip(missing, pool.map(jobs.identify, missing), strict=True):
+        if not isinstance(answer, Failure):
+            found[claim] = answer.fingerprint
+            if cache:
+                cache.store_findings(keys[claim], answer.reads, answer.fingerprint)
+    return {places[claim]: value for claim, value in found.items() if value}
+
+
 def _sources(prover: Prover, rows: Sequence[tuple[Claim | None, Result]]) -> dict[int, list[str]]:
     """The Python files that each proof read, by the position of its result."""
     read = {n: reads.named("file", prover.seen.get(c, ())) for n, (c, _) in enumerate(rows) if c}
-    show = prover.pool.project.show
+    show = partial(relative_text, root=prover.pool.project.root)
     return {n: [show(f) for f in files if f.endswith(".py")] for n, files in read.items()}
 
 

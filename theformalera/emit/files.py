@@ -16,7 +16,8 @@ def write_atomically(path: Path, text: str) -> None:
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device cannot be replaced, only written to.
-            path.write_bytes(data)
+            with suppress(BrokenPipeError):
+                path.write_bytes(data)
         else:
             _replace(Path(os.path.realpath(path)), data)
     except FileExistsError as error:

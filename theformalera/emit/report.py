@@ -38,8 +38,10 @@ class Report:
     """The scripts that were written, by the position of their result."""
     tolerated: frozenset[int] = frozenset()
     """The positions of the results that are no worse than in a baseline."""
-    known_problems: frozenset[tuple[str, str | None]] = frozenset()
-    """The path and rule of each error that a baseline has."""
+    known_problems: frozenset[Problem] = frozenset()
+    """The errors that a baseline has."""
+    fingerprints: Mapping[int, str] = field(default_factory=dict)
+    """Those of the FAILED results, by position. They tell a later run what has been edited."""
 
     @property
     def exit_code(self) -> int:
@@ -48,8 +50,7 @@ class Report:
 
     def counts(self, problem: Problem) -> bool:
         """Whether a problem fails the run."""
-        known = (problem.path, problem.rule) in self.known_problems
-        return problem.severity == "error" and not known
+        return problem.severity == "error" and problem not in self.known_problems
 
     @property
     def problems(self) -> list[Problem]:
@@ -133,6 +134,8 @@ def report_json(report: Report) -> dict[str, Any]:
         return [{k: v for k, v in plain(problem).items() if v is not None} for problem in layer]
 
     results = [result_json(r, report.reproducers.get(n)) for n, r in enumerate(report.results)]
+    for position, fingerprint in report.fingerprints.items():
+        results[position]["fingerprint"] = fingerprint
     for position in report.tolerated:
         results[position]["in_baseline"] = True
     return {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from theformalera.project.files import REPRODUCER_PREFIX
 from theformalera.results import Result
 
 
-def write_reproducers(results: Sequence[Result], folder: Path) -> dict[int, str]:
+def write_reproducers(results: Sequence[Result], folder: Path, root: Path) -> dict[int, str]:
     """Return the paths written, by the position of their result."""
     written, uses = {}, Counter[str]()
     for position, result in enumerate(results):
@@ -23,6 +24,13 @@ def write_reproducers(results: Sequence[Result], folder: Path) -> dict[int, str]
             uses[stem] += 1
             name = stem if uses[stem] == 1 else f"{stem}-{uses[stem]}"
             path = folder / f"{REPRODUCER_PREFIX}{name}.py"
-            write_atomically(path, result.counterexample.script)
+            annotated = root / result.file
+            way = os.path.relpath(annotated.parent.resolve() / annotated.name, folder.resolve())
+            write_atomically(path, _pointed_at(way, result.counterexample.script))
             written[position] = str(path)
     return written
+
+
+def _pointed_at(annotated: str, script: str) -> str:
+    """A script starts out expecting to lie beside its annotated file."""
+    return re.sub(r"(?m)^ANNOTATED = .*", lambda _: f"ANNOTATED = {annotated!a}", script, count=1)

@@ -21,10 +21,8 @@ def render_sarif(report: Report) -> str:
     base, rules, findings = _repository(report.root), {}, []
 
     def location(file: str, line: int) -> dict[str, Any]:
-        path = report.root / file
-        artifact = {"uri": path.absolute().as_uri()}
-        if path.is_relative_to(base):
-            artifact = {"uri": quote(os.fsencode(path.relative_to(base))), "uriBaseId": "SRCROOT"}
+        path = os.path.relpath(report.root / file, base)
+        artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "SRCROOT"}
         region = {"startLine": max(line, 1)}
         return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
 
@@ -46,7 +44,7 @@ def render_sarif(report: Report) -> str:
             text = f"{result.kernel}: {wording.describe(result, report.root)}"
             file, line = wording.fault_place(result)
             # A service can show a finding only in a file of the repository.
-            inside = (report.root / file).is_relative_to(base)
+            inside = Path(os.path.normpath(report.root / file)).is_relative_to(base)
             at = (file, line) if inside else (result.file, result.line)
             findings.append(finding(result, str(result.reason), level, text, *at))
             if position in report.tolerated:
@@ -64,7 +62,7 @@ def render_sarif(report: Report) -> str:
                 "rules": [{"id": k, "shortDescription": {"text": v}} for k, v in rules.items()],
             }
         },
-        "originalUriBaseIds": {"SRCROOT": {"uri": base.absolute().as_uri().rstrip("/") + "/"}},
+        "originalUriBaseIds": {"SRCROOT": {"description": {"text": "The root of the repository."}}},
         "invocations": [
             {
                 "executionSuccessful": all(p.severity != "error" for p in report.field_problems),

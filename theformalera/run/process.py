@@ -14,6 +14,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -54,7 +55,7 @@ class Process:
     @staticmethod
     def start(environment: Mapping[str, str]) -> Process:
         ours, theirs = socket.socketpair()
-        log = os.memfd_create("log")
+        log = _new_log()
         with theirs:
             fd = theirs.fileno()
             popen = subprocess.Popen(
@@ -87,7 +88,7 @@ class Process:
     def fork(self) -> Process:
         """A copy of the process as it is now."""
         ours, theirs = socket.socketpair()
-        log = os.memfd_create("log")
+        log = _new_log()
         try:
             with theirs:
                 pid = self._request(None, (theirs.fileno(), log), _PATIENCE)
@@ -150,6 +151,12 @@ class Process:
         tail = os.pread(self._log, 300, max(0, os.fstat(self._log).st_size - 300))
         lines = tail.decode(errors="replace").strip().splitlines()
         return f" (its last output: {lines[-1].strip()})" if lines else ""
+
+
+def _new_log() -> int:
+    """The descriptor of a file with no name."""
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def _parent_of(pid: int) -> int | None:
@@ -232,7 +239,7 @@ def serve_root(fd: int, parent: int) -> NoReturn:
     sys.argv[:] = ["theformalera"]
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if not DEBUG:
-        # The log is for a library's dying words, and is held in memory.
+        # The log is for a library's dying words, not for all that users' code prints.
         sys.stderr = sys.stdout
     _serve(fd)
 

@@ -126,12 +126,23 @@ def _is_faint(record: Record) -> bool:
     return abs(record.actual - record.expected) < _FP32_NOISE * (abs(record.expected) + 0.1)
 
 
+def _anchored(record: Record, annotated: Path) -> Record:
+    """The record with full paths. A script that has left its project goes by the file given."""
+    home = (Path(record.file) if os.path.exists(record.file) else annotated).parent.resolve()
+    return replace(
+        record,
+        spec_files=tuple(os.path.normpath(home / path) for path in record.spec_files),
+        import_folders=tuple(os.path.normpath(home / path) for path in record.import_folders),
+    )
+
+
 def reproduce(record: Record, file: str | None = None) -> int:
     """Return the script's exit status."""
     os.environ["TRITON_F32_DEFAULT"] = "ieee"
     try:
         language.widen_floats()
-        world = staging.world_for(record, Path(file or record.file).absolute())
+        annotated = Path(os.path.abspath(file or record.file))
+        world = staging.world_for(_anchored(record, annotated), annotated)
         if world is None:
             print("The annotation no longer covers this launch, so the fault is not claimed.")
             return 0

@@ -8,9 +8,11 @@ import textwrap
 from dataclasses import MISSING, fields
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from theformalera.annotation import RECORDED, Annotation
+from theformalera.emit.paths import relative_text
 from theformalera.launch.kernels import kernel_name
 from theformalera.launch.model import Argument, Pointer
 from theformalera.project import importer, reads
@@ -19,6 +21,9 @@ from theformalera.refute.state.world import World
 from theformalera.refute.trial import Finding
 from theformalera.results import Counterexample, Settings
 from theformalera.terms.core import Term
+
+_SPELLED_OUT = ("file", "scenario")
+"""The fields that the template writes itself."""
 
 
 @cache
@@ -52,7 +57,7 @@ def _occurrence(annotation: Annotation, target: str) -> int:
 
 def _given(record: Any) -> list[tuple[str, Any]]:
     """The fields of a dataclass that are not at their defaults."""
-    pairs = ((f, getattr(record, f.name)) for f in fields(record) if f.name != "scenario")
+    pairs = ((f, getattr(record, f.name)) for f in fields(record) if f.name not in _SPELLED_OUT)
     return [
         (f.name, value)
         for f, value in pairs
@@ -75,7 +80,10 @@ def script(
     world, fault = finding.world, finding.fault
     file, spec_file = map(os.path.abspath, (annotation.place.file, world.variant.node.place.file))
     catalog = world.variant.node.function.__module__.startswith("theformalera.")
-    folders = (os.path.abspath(p) for p in sys.path if os.path.isdir(p))
+    home = Path(file).parent.resolve()
+    launcher = os.path.dirname(sys.executable)
+    folders = (os.path.abspath(p) for p in sys.path if os.path.isdir(p) and p != launcher)
+    own = (os.path.realpath(p) for p in folders if not reads.is_installed(p + os.sep))
     finders = (f for f in sys.meta_path if type(f).__module__ == importer.__name__)
     record = Record(
         file,
@@ -92,8 +100,8 @@ def script(
         fault.expected,
         fault.actual,
         settings.masked_load_zero,
-        () if catalog or spec_file == file else (spec_file,),
-        tuple(dict.fromkeys(p for p in folders if not reads.is_installed(p + os.sep))),
+        () if catalog or spec_file == file else (os.path.relpath(spec_file, home),),
+        tuple(dict.fromkeys(os.path.relpath(folder, home) for folder in own)),
         tuple(name for finder in finders for name in getattr(finder, "names", ())),
     )
     launches = [
@@ -106,7 +114,9 @@ def script(
     ]
     return _template().render(
         found=found,
-        message=textwrap.wrap(found.message, 94),
+        annotated=os.path.basename(file),
+        fault_file=os.path.relpath(found.file, home),
+        message=textwrap.wrap(relative_text(found.message, home), 94),
         launches=launches,
         scenario=_given(world.scenario),
         record=_given(record),
