@@ -91,6 +91,27 @@ tfe.pipeline('tests/tuner@1.0:total', buffers={{'sums': 'fp32[8]'}}, domain={{'N
              stages=[{stage}, tfe.host(lambda sums: sums.sum(), outputs=['out'])])"""
 
 
+def subclassed(statement):
+    before = f"""
+        class Mine(triton.runtime.Autotuner):
+            def run(self, *args, **kwargs):
+                {statement}
+                return super().run(*args, **kwargs)
+    """
+    return rows("blocks(64, 128), ['N']", before=before) + "kernel.__class__ = Mine"
+
+
+def wrapped(arguments):
+    before = f"""
+        class Wrapper(triton.runtime.KernelInterface):
+            def __init__(self, fn):
+                self.fn, self.arg_names = fn, fn.arg_names
+            def run(self, *args, **kwargs):
+                return self.fn.run(*args, **{arguments})
+    """
+    return rows("blocks(64), []", before=before, inner="@Wrapper")
+
+
 FITTING = "[c for c in configs if c.kwargs['BLOCK'] >= args['N']]"
 SAVING = """
     kept = {}
@@ -139,6 +160,8 @@ PROVED = {
     "any that a model keeps": rows(MODEL.format("X.sum()").replace("16", "128")),
     "skipped": rows("blocks(16, 64), ['N']", FEW, **FIXED_N),
     "skipped by a heuristic": rows("blocks(16, 64), ['N']", first="tl.static_assert(FITS)", **FITS),
+    "a subclass that only looks": subclassed("self.last = kwargs['X'].dtype"),
+    "a wrapper that passes it on": wrapped("kwargs"),
     "bind is ignored": rows("blocks(64, 128), ['N']", "bind={'BLOCK': 16}"),
     "a heuristic widens a config": rows(
         "blocks(16, 32), ['N']", inner="@triton.heuristics({'BLOCK': lambda a: 4 * a['BLOCK']})"
@@ -231,6 +254,19 @@ OTHERS = {
         line("double", TWICE, configs="blocks(16, pre_hook=lambda a: setattr(a['X'], 'data', 0))"),
         "UNSUPPORTED",
         "sets X.data",
+    ),
+    "a subclass chooses": (subclassed("self.configs = blocks(16)"), "UNSUPPORTED", "of its own"),
+    "a subclass clears": (subclassed("kwargs['X'].zero_()"), "UNSUPPORTED", "X.zero_"),
+    "a wrapper edits": (wrapped("kwargs | {'N': 1}"), "UNSUPPORTED", "changes the arguments"),
+    "a pre-run hook": (
+        rows("blocks(64), []") + "kernel.fn.add_pre_run_hook(lambda X, *a, **k: X.zero_())",
+        "UNSUPPORTED",
+        "pre-run hook",
+    ),
+    "a seeded cache": (
+        rows("blocks(64, 128), []") + "kernel.cache[('torch.float32',) * 2] = blocks(16)[0]",
+        "UNSUPPORTED",
+        "tuner's cache",
     ),
     "the launch knows the config": (
         rows("blocks(64, 128), ['N']", "bind={'K': '2 * BLOCK'}", parameters="N, K"),

@@ -23,6 +23,8 @@ class Kernel:
     wrappers: tuple[Any, ...]
     """Its autotuners and heuristics, outermost first."""
     platform: Mapping[str, Any]
+    outer: tuple[Any, ...]
+    """Everything that wraps the jit function, of any kind."""
 
     @property
     def name(self) -> str:
@@ -88,7 +90,7 @@ def open_kernel(given: Any) -> Kernel:
     for depth, layer in enumerate(chain):
         if isinstance(layer, JITFunction):
             wrappers = [w for w in chain[:depth] if is_autotuner(w) or is_heuristics(w)]
-            return Kernel(layer, tuple(wrappers), platform)
+            return Kernel(layer, tuple(wrappers), platform, tuple(chain[:depth]))
     if any(type(layer).__name__ == "InterpretedFunction" for layer in chain):
         raise AnnotationError("kernel", "TRITON_INTERPRET is set, so it has no IR: unset it")
     if inspect.isfunction(given):

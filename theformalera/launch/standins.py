@@ -86,7 +86,7 @@ class _Unknown:
     def refuse(self, *_: object) -> Any:
         raise ValueError(f"it reads {self._name}, which may hold anything")
 
-    __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __index__ = __getattr__ = refuse
+    __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __index__ = refuse
     __repr__ = __hash__ = refuse
     __class__ = property(refuse)
 

@@ -13,6 +13,7 @@ from functools import cache, partial
 from typing import Any
 
 from theformalera.errors import Unsupported
+from theformalera.launch import custom_wrappers
 from theformalera.launch.claim import Claim, Step
 from theformalera.launch.frame import Frame, UnderConfig
 from theformalera.launch.hooks import effects_of
@@ -98,6 +99,7 @@ def pruned_configs(arguments: Arguments, ranked: bool) -> list[Config]:
 def call(frame: Frame, first: FirstCall | None) -> list[Event]:
     """The launches of one call, and what hooks do between them."""
     wrappers = frame.step.wrappers
+    custom_wrappers.check(frame)
     if wrappers.tuner is None:
         return [frame.launch()]
     _check(frame)

@@ -171,6 +171,8 @@ class _Decision:
         step, names = self.claim.steps[number], listed(found.pointers)
         cause = f"tuning {'overwrites' if found.filled else 'reruns the kernel on'} {names}"
         advice = f"pass restore_value={list(found.pointers)} to triton.autotune"
+        if found.filled:
+            advice = f"keep {names} out of reset_to_zero and the tuner's hooks"
         note = f"{cause} at the first call with each key: {advice}"
         twice = self._first_calls(FirstCall(number))
         if not any(TIMED in variant.label for variant in twice):
@@ -217,6 +219,8 @@ class _Decision:
         work, traced = self.work, self.trace(variant)
         target = work.result.target
         if found := refute(variant, traced, gaps, self.settings, self.annotation, target, quick):
+            if not note and variant.objection:
+                note = f"there is {variant.objection.construct} ({variant.objection.place})"
             found = replace(found, message=f"{found.message}; {note}" if note else found.message)
             work.result = replace(work.result, counterexample=found, inferred=())
             raise _Ended(found.reason, found.message)
