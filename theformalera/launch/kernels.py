@@ -23,7 +23,7 @@ class Kernel:
     wrappers: tuple[Any, ...]
     """Its autotuners and heuristics, outermost first."""
     platform: Mapping[str, Any]
-    outer: tuple[Any, ...]
+    outer: tuple[Any, ...] = ()
     """Everything that wraps the jit function, of any kind."""
 
     @property
