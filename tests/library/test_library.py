@@ -1,45 +1,17 @@
 """`tfe.kernel` on small made-up packages."""
 
-import importlib
 import os
 import sys
-import textwrap
 
 import pytest
 import triton
 import triton.language as tl
+from library_support import TUNED, USES_N, blocks, n_of
 
 import theformalera as tfe
-from theformalera.annotation import RECORDED, LibraryKernel
-from theformalera.errors import AnnotationError, Place
-from theformalera.frontend.library import load
+from theformalera.annotation import RECORDED
+from theformalera.errors import AnnotationError
 from theformalera.frontend.library.definitions import jit_of
-
-HEAD = "import triton\nimport triton.language as tl\n"
-USES_N = "\n@triton.jit\ndef kernel(X):\n    tl.store(X, N)\n"
-TUNED = """
-@triton.autotune(configs=CONFIGS, key=[])
-@triton.jit
-def kernel(X, BLOCK: tl.constexpr):
-    tl.store(X, BLOCK)
-"""
-
-
-@pytest.fixture
-def package(tmp_path, monkeypatch):
-    """Write the package `acme`, which cannot be imported, and load `acme.ops:kernel`."""
-    monkeypatch.syspath_prepend(tmp_path)
-
-    def build(*parts, reference="acme.ops:kernel", globals=None, **modules):
-        (tmp_path / "acme").mkdir(exist_ok=True)
-        (tmp_path / "acme/__init__.py").write_text("import a_gpu_only_extension\n")
-        sources = {"ops": "".join(map(textwrap.dedent, parts)), **modules}
-        for name, source in sources.items():
-            (tmp_path / f"acme/{name}.py").write_text(HEAD + textwrap.dedent(source))
-        importlib.invalidate_caches()
-        return load(LibraryKernel(reference, globals, Place(str(tmp_path / "proofs.py"), 1)))
-
-    return build
 
 
 def test_a_checkout_has_a_version_though_other_packages_do_not(package):
@@ -71,14 +43,6 @@ def ttir(loaded, **constants):
     source = ASTSource(jit_of(loaded.kernel), signature, constants)
     codegen = backend.get_codegen_implementation(options)
     return str(source.make_ir(target, options, codegen, backend.get_module_map(), context))
-
-
-def n_of(loaded):
-    return jit_of(loaded.kernel).fn.__globals__["N"].value
-
-
-def blocks(loaded):
-    return [config.kwargs["BLOCK"] for config in loaded.kernel.configs]
 
 
 def test_follows_helpers_and_re_exports_with_true_lines(package, tmp_path):

@@ -18,6 +18,7 @@ from theformalera.errors import AnnotationError
 from theformalera.frontend.library import definitions
 from theformalera.frontend.library.importer import Importer
 from theformalera.frontend.library.module import ABSENT, LazyModule
+from theformalera.frontend.library.patches import refuse_patches
 from theformalera.frontend.library.stuck import Stuck
 
 __all__ = ["Loaded", "load"]
@@ -47,9 +48,10 @@ def load(ref: LibraryKernel) -> Loaded:
             warnings.simplefilter("ignore")
             importer.home = _find_module(importer, where, Path(ref.place.file).resolve().parent)
             kernel = _find_kernel(importer.home, name)
-            while any([module.settle() for module in list(importer.modules.values())]):  # noqa: C419
-                pass
+            _settle(importer)
             _publish(importer, kernel)
+            _settle(importer)
+            refuse_patches(importer)
     except Stuck as stuck:
         names = tuple(n for n in stuck.names if n != name)
         problem = Stuck(stuck.why, stuck.place, names)
@@ -61,6 +63,11 @@ def load(ref: LibraryKernel) -> Loaded:
     _check_overrides(importer)
     files = sorted(module.file for module in importer.modules.values() if module.was_read)
     return Loaded(kernel, dict(sorted(importer.flags.items())), tuple(files))
+
+
+def _settle(importer: Importer) -> None:
+    while any([module.settle() for module in list(importer.modules.values())]):  # noqa: C419
+        pass
 
 
 def _split(reference: Any) -> tuple[str, str]:

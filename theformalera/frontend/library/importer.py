@@ -12,12 +12,8 @@ from typing import Any, NoReturn
 
 from theformalera.errors import AnnotationError
 from theformalera.frontend.library.hardware import DEVICE, Environment, Hardware, overlaid
-from theformalera.frontend.library.module import LazyModule, Run
+from theformalera.frontend.library.module import REAL_PACKAGES, LazyModule, Run
 from theformalera.frontend.library.stuck import Stuck
-
-_IMPORTED_FOR_REAL = sys.stdlib_module_names | {
-    *("triton", "torch", "numpy", "packaging", "typing_extensions", "theformalera")
-}
 
 
 class Importer:
@@ -103,7 +99,7 @@ class Importer:
     def _find_spec(self, name: str, package: str | None = None) -> ModuleSpec | None:
         self._asked()
         name = importlib.util.resolve_name(name, package)
-        if name.partition(".")[0] in _IMPORTED_FOR_REAL:
+        if name.partition(".")[0] in REAL_PACKAGES:
             return importlib.util.find_spec(name)
         return self._locate(name)
 
@@ -120,7 +116,7 @@ class Importer:
     def import_module(self, name: str, package: str | None = None) -> Any:
         name = importlib.util.resolve_name(name, package)
         try:
-            if name.partition(".")[0] in _IMPORTED_FOR_REAL:
+            if name.partition(".")[0] in REAL_PACKAGES:
                 return overlaid(name, self._stand_ins)
             if (module := self.find(name)) is None:
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -137,6 +133,6 @@ class Importer:
         top = name.partition(".")[0]
         if not fromlist:
             return self.import_module(top)
-        if not level and top in _IMPORTED_FOR_REAL and name not in self._stand_ins:
+        if not level and top in REAL_PACKAGES and name not in self._stand_ins:
             __import__(name, fromlist=fromlist)
         return module

@@ -15,23 +15,33 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import lru_cache
 from importlib.machinery import ModuleSpec
+from logging import Logger
 from pathlib import Path
-from types import ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from theformalera.errors import Place
-from theformalera.frontend.library.definitions import define_jit, is_jit_definition
+from theformalera.frontend.library.definitions import define_jit, is_jit_definition, jit_of
+from theformalera.frontend.library.effects import ANY_NAME
 from theformalera.frontend.library.statements import Outline, Statement
 from theformalera.frontend.library.stuck import Stuck
 
 if TYPE_CHECKING:
     from theformalera.frontend.library.importer import Importer
 
+REAL_PACKAGES = sys.stdlib_module_names | {
+    *("triton", "torch", "numpy", "packaging", "typing_extensions", "theformalera")
+}
+"""These are imported as usual."""
 ABSENT: Any = object()
 _DELETED: Any = object()
 _IMMUTABLE = (int, float, str, bytes, frozenset, type(None))
+_INERT = (range, Enum, Logger)
+"""Nothing that is done with one of these changes what a kernel computes."""
+_CODE = (FunctionType, BuiltinFunctionType)
 
 
 @dataclass
@@ -177,18 +187,21 @@ class LazyModule:
 
     def _apply_changes(self, name: str, value: Any, after: int, before: int) -> None:
         """Run the statements between two others that may change the object called `name`."""
-        if isinstance(value, _IMMUTABLE) or type(value).__module__ == "triton.language.core":
+        if is_constant(value):
             return
         is_module = isinstance(value, ModuleType)
         foreign = is_module and value.__name__ not in (*self.importer.modules, "os")
         if foreign and not value.__name__.startswith("triton"):
             return
-        is_code = is_module or callable(value) or hasattr(type(value), "run")
-        names = self.outline.aliases(name)
+        is_kernel = jit_of(value) is not None
+        is_code = is_module or isinstance(value, _CODE)
+        is_data = not (is_code or is_kernel or isinstance(value, type))
+        names = self.outline.aliases.holders([name]) if is_code else self._sharers(name, value)
         between = self.outline.statements[after + 1 : before]
         for statement in between:
             effects = statement.effects
-            if not names & (effects.changes if is_code else effects.changes | effects.exposes):
+            touched = [effects.changes, effects.exposes, effects.invokes]
+            if all(map(names.isdisjoint, touched[: 1 if is_code else 3 if is_data else 2])):
                 continue
             if statement in self._runs and self._runs[statement].stuck is None:
                 continue
@@ -198,9 +211,37 @@ class LazyModule:
                 raise Stuck("the module patches Triton", Place(self.file, statement.node.lineno))
             # Earlier readers must see the object as it was, should one of them be needed later.
             for reader in between[: statement.index - after - 1]:
-                if not is_code and names & reader.effects.reads:
+                if is_data and names & reader.effects.reads:
                     self.attempt(lambda s=reader: self._live(s) and self._run(s))  # type: ignore[misc]
             self._run(statement)
+
+    def _sharers(self, name: str, value: Any) -> set[str]:
+        """The names through which the object called `name`, or a part of it, can be reached."""
+        links = self.outline.links
+        parts = [
+            source
+            for source in links.sources([name])
+            for statement in self.outline.binders(source)
+            if statement in self._runs and _is_shared(self._runs[statement].bound.get(source))
+        ]
+        # Code that goes through the namespace may be after any container or tuner.
+        editable = isinstance(value, list | dict | set) or hasattr(type(value), "prune_configs")
+        return links.holders([name, *parts, *[ANY_NAME] * editable])
+
+    def definitions(self) -> dict[str, Any]:
+        """The globals that have been evaluated, less those that are imported."""
+        imports = ast.Import | ast.ImportFrom
+        runs = (
+            run for statement, run in self._runs.items() if not isinstance(statement.node, imports)
+        )
+        return {name: value for run in runs for name, value in run.bound.items()}
+
+    def has_run(self, statement: Statement) -> bool:
+        return statement in self._runs
+
+    def may_run(self, statement: Statement) -> bool:
+        """False only if the statement is in a branch that is known not to be taken."""
+        return self.attempt(lambda: self._live(statement)) is not False
 
     def settle(self) -> bool:
         """Apply the changes that later statements make to objects that were read early."""
@@ -211,7 +252,7 @@ class LazyModule:
                 end = next(
                     (s.index + 1 for s in later if not s.guards and not _augments(s)), sys.maxsize
                 )
-                if isinstance(value, list | dict | set):
+                if _is_shared(value) and not isinstance(value, _CODE):
                     try:
                         self._apply_changes(name, value, statement.index, end)
                     except Stuck as stuck:
@@ -264,6 +305,8 @@ class LazyModule:
         if lend:
             sys.modules[self.name] = self.module
         try:
+            if statement.effects.looks_up:
+                raise Stuck("it looks globals up in the module's namespace")
             if isinstance(node, ast.expr):
                 run.truth = bool(self.evaluate(node))
                 if run.platform_dependent and not run.read_flag:
@@ -291,6 +334,25 @@ class LazyModule:
     def _show(self, names: dict[str, Any]) -> None:
         self.namespace.clear()
         self.namespace.update(names)
+
+
+def is_constant(value: Any) -> bool:
+    """Whether nothing can change inside a value."""
+    if type(value).__name__ == "constexpr":
+        return is_constant(value.value)
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    kind = type(value)
+    if (kind.__module__, kind.__name__) in (("torch", "dtype"), ("torch", "device")):
+        return True
+    return isinstance(value, (*_IMMUTABLE, *_INERT)) or kind.__module__ == "triton.language.core"
+
+
+def _is_shared(value: Any) -> bool:
+    """Whether two things made from a value may have a changeable part in common."""
+    if isinstance(value, (*_CODE, type)):
+        return str(value.__module__).partition(".")[0] not in REAL_PACKAGES
+    return not (is_constant(value) or isinstance(value, ModuleType) or value is _DELETED)
 
 
 def _augments(statement: Statement) -> bool:
