@@ -89,7 +89,7 @@ def build_cases(
                 tuple(kernel.parameters),
                 _defaults(step),
                 identity._source_digest(kernel.jit),
-                () if step.overridden else tuple(sorted(identity._wrappers(whole))),
+                tuple(sorted(identity._wrappers(whole))),
                 place,
                 target,
                 fingerprint,
@@ -108,4 +108,4 @@ def _defaults(step: Step) -> tuple[tuple[str, str], ...]:
 
     codes = {name: literal(fixed(value).value) for name, value in step.kernel.defaults.items()}
     wrapped = [n for n, b in step.bindings.items() if b.origin in ("autotune", "heuristics")]
-    return tuple((codes | dict.fromkeys([*wrapped, *step.overridden], "_UNSET")).items())
+    return tuple((codes | dict.fromkeys(wrapped, "_UNSET")).items())

@@ -1,4 +1,4 @@
-"""Refuses a global that another module changes as it is imported.
+"""Refuses a global that another module of the library changes as it is imported.
 
 The order of imports is not modelled, so the value that the kernel would see is not known.
 """
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 def refuse_patches(importer: Importer) -> None:
     read = [module for module in importer.modules.values() if module.was_read]
-    nearby = [m for m in _nearby(importer, read) if m.file.endswith(".py")]
+    assert importer.home is not None
+    top = importer.home.name.partition(".")[0]
+    own = [m for m in read if m.name.partition(".")[0] == top or _is_beside(importer, m.name)]
+    nearby = [m for m in _nearby(importer, own) if m.file.endswith(".py")]
     texts = {module: Path(module.file).read_text("utf-8", "replace") for module in nearby}
     for owner in read:
         for name, value in owner.definitions().items():
@@ -37,7 +40,7 @@ def refuse_patches(importer: Importer) -> None:
             if importer.override_key(owner, name):
                 continue
             is_data = not (is_constant(value) or callable(value)) or jit_of(value) is not None
-            changers = owner.outline.functions_that_change(name, is_data)
+            changers = owner.outline.functions_that_change(name, is_data) if owner in own else set()
             for module, text in texts.items():
                 words = (word for word in (name, *changers) if word in text)
                 if module is owner or not any(re.search(rf"\b{word}\b", text) for word in words):
@@ -60,7 +63,8 @@ def _nearby(importer: Importer, read: list[LazyModule]) -> list[LazyModule]:
 
 
 def _is_beside(importer: Importer, name: str) -> bool:
-    return any(Path(folder, f"{name}.py").is_file() for folder in importer.folders)
+    places = (Path(folder, name.partition(".")[0]) for folder in importer.folders)
+    return any(place.is_dir() or place.with_suffix(".py").is_file() for place in places)
 
 
 def _imported(module: LazyModule) -> Iterator[str]:
