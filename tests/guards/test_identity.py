@@ -8,6 +8,8 @@ import triton
 import triton.language as tl
 from launch_support import load, made
 
+from theformalera.guards.identity import _wrappers
+
 SOURCE = """
     import functools, os, types
     DEFAULT, STEP, TYPE = 4, 2, tl.float32
@@ -98,8 +100,6 @@ def test_any_edit_that_matters_is_refused(old, new):
 
 @pytest.mark.parametrize(("old", "new"), [("least=1", "least=0"), ("+ 1]", "- 1]")])
 def test_a_pruner_is_known_by_its_code_and_what_it_reads(old, new):
-    from theformalera.guards.identity import _wrappers
-
     assert _wrappers(load(PRUNED).module.k) == _wrappers(load(PRUNED).module.k)
     assert _wrappers(load(PRUNED.replace(old, new)).module.k) - _wrappers(load(PRUNED).module.k)
 
@@ -157,11 +157,20 @@ def test_a_tuner_can_be_neither_added_nor_parted_from_its_hooks():
     configs = [triton.Config({}, num_warps=n) for n in (2, 4)]
     with refused(guards := bare.guards(), "the autotune"):
         guards.guarded(triton.autotune(configs, key=[])(bare.module.k))
-    above = "@triton.autotune([triton.Config({})], key=[], reset_to_zero=['y'])"
-    hooked = made("copy", "x, y", above=above)
-    (guards := hooked.guards()).guarded(hooked.module.k)
-    with refused(guards, "the autotune"):
-        guards.guarded(hooked.module.k.fn)
+    before = (
+        "def clear(args):\n    args['y'].zero_()\ndef first(configs, *_, **__):\n    return configs"
+    )
+    pair = torch.empty(2, 2, 3)
+    for hook, pruner in [("clear", None), (None, "{'early_config_prune': first}")]:
+        configs = f"[triton.Config({{'C': c}}, pre_hook={hook}) for c in (2, 4)]"
+        above = f"@triton.autotune({configs}, [], {pruner})"
+        tuned = made("copy", "x, y, C!", above=above, before=before)
+        (guards := tuned.guards()).guarded(tuned.module.k)
+        guards.check_k((2,), *pair)
+        with refused(guards, "the autotune"):
+            guards.guarded(tuned.module.k.fn)
+        with refused(guards, r"\(C,\) is left to the tuner"):
+            guards.check_k((2,), *pair, C=2)
 
 
 def test_a_library_kernel_is_the_same_when_it_is_imported_for_real():

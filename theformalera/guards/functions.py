@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from theformalera.guards.alignment import alignments
 from theformalera.guards.arguments import Arguments, equals
 from theformalera.guards.contents import Contents
+from theformalera.guards.identity import _is_needed
 from theformalera.guards.python import Block, Writer, indented, joined, literal, names_in, tuple_of
 from theformalera.guards.recovery import Recovery
 from theformalera.guards.selectors import Selectors
@@ -65,13 +66,13 @@ class _Parts:
             else:
                 within += block
                 late.update(names_in(block, ast.Store))
-        if not within:
-            return before
+        names, tuner = tuple_of(tuned), self.step.wrappers.tuner
         rows = tuple_of(tuple_of(map(literal, row)) for row in self.arguments.configs())
-        if passed:
-            rows = f"_tuned({tuple_of(tuned)!r}, {tuple_of(tuned)}, {rows})"
-        loop = f"for {tuple_of(tuned)} in {rows}:"
-        return [*before, loop, *indented(within)]
+        if passed and tuned and _is_needed(tuner):
+            before = [f"_require_untuned({names!r}, {names})", *before]
+        elif passed:
+            rows = f"_tuned({names!r}, {names}, {rows})"
+        return [*before, f"for {names} in {rows}:", *indented(within)] if within else before
 
 
 def check_function(plan: Plan, frame: Frame, inferred: Sequence[Sequence[Inferred]]) -> Function:

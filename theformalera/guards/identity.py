@@ -21,8 +21,8 @@ from typing import Any
 _MISSING = object()
 _FRAMEWORKS = sys.stdlib_module_names | {"triton", "torch", "numpy"}
 _DEFINITIONS = (ast.FunctionDef, ast.Lambda)
-_HOOKED = "a tuner with hooks"
-"""A proof may rest on what the hooks do, so the kernel cannot be launched without them."""
+_NEEDED = "a tuner with a pruner or config hooks"
+"""A proof may rest on what those do, so the kernel cannot be launched without them."""
 
 
 def _plain(value: Any) -> Any:
@@ -302,14 +302,24 @@ def _tuning(tuner: Any) -> list[Any]:
     ]
 
 
+def _prunes(tuner: Any) -> bool:
+    own = not _is_framework(type(tuner).prune_configs)
+    return bool(own or tuner.early_config_prune or tuner.perf_model)
+
+
+def _is_needed(tuner: Any) -> bool:
+    return _prunes(tuner) or any(config.pre_hook for config in tuner.configs)
+
+
 def _tuner_texts(tuner: Any, parameters: list[str]) -> list[str]:
     configs, hooks, pruning, names = _tuning(tuner)
     # Triton's own hooks do just what `reset_to_zero` and `restore_value` say.
     hooks[:2] = [None if _home(hook).startswith("triton.") else hook for hook in hooks[:2]]
-    hooked = any(hooks) or any(hook for _, hook in configs)
     # A pruner may choose by position, so then no config may be left out.
-    settings = [hooks, pruning, names, configs if any(pruning[:2]) else None]
-    texts = [f"{_HOOKED if hooked else 'a tuner'} #{_hashed(_Describer()(settings))[:16]}"]
+    settings = [hooks, pruning, names, configs if _prunes(tuner) else None]
+    texts = [
+        f"{_NEEDED if _is_needed(tuner) else 'a tuner'} #{_hashed(_Describer()(settings))[:16]}"
+    ]
     texts += ["a choice of configs"] * (len(configs) > 1)
     for passed, hook in configs:
         shown = [f"{n}={_plain(passed[n])!r}" for n in (*parameters, "ir_override") if n in passed]

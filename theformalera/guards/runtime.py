@@ -7,9 +7,10 @@ import sys
 from typing import Any
 
 from theformalera.guards.identity import (
-    _HOOKED,
+    _NEEDED,
     _heuristics,
     _is_jit,
+    _is_needed,
     _is_tuner,
     _layers,
     _plain,
@@ -217,6 +218,11 @@ def _tuned(names: str, passed: tuple[Any, ...], configs: tuple[Any, ...]) -> Any
     return (passed,)
 
 
+def _require_untuned(names: str, passed: tuple[Any, ...]) -> None:
+    if any(value is not _UNSET for value in passed):
+        raise _violated(f"{names} is left to the tuner, which has a pruner or hooks", config=passed)
+
+
 def _require_computed(name: str, passed: Any, computed: Any) -> None:
     if _plain(passed) != computed:
         raise _violated(f"{name} is what its heuristic gives", **{name: passed}, wanted=computed)
@@ -283,7 +289,7 @@ def _name(kernel: Any) -> str:
         raise _violated(f"the source is the one proved {again}", kernel=name)
     found = _wrappers(kernel)
     changes = (
-        sorted(found - {*proved}) + [f"no {t[2:]}" for t in {*proved} - found if _HOOKED in t]
+        sorted(found - {*proved}) + [f"no {t[2:]}" for t in {*proved} - found if _NEEDED in t]
         for proved in proofs
     )
     if unproved := min(changes, key=len):
@@ -310,6 +316,9 @@ class _Guarded:
         self.parameters = layers[-1].arg_names if layers else []
         self.tuners = [layer for layer in layers if _is_tuner(layer)]
         self.tuning = [_tuning(tuner) for tuner in self.tuners]
+        # No config of such a tuner can be checked alone, so heuristics under it go by their code.
+        needed = [layers.index(tuner) for tuner in self.tuners if _is_needed(tuner)]
+        del layers[min(needed, default=len(layers)) :]
         while layers and not _heuristics(layers[-1]):
             layers.pop()
         self.computing = layers

@@ -55,10 +55,6 @@ class Step:
     """Each predicate's subject is a pointer of this launch."""
 
     @property
-    def overridden(self) -> list[str]:
-        return []
-
-    @property
     def pointers(self) -> dict[str, Tensors]:
         return {n: b.source for n, b in self.bindings.items() if isinstance(b.source, Tensors)}
 
