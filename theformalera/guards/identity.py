@@ -233,7 +233,7 @@ def _bytecode(code: Any) -> Any:
 
 def _members(cls: type) -> list[tuple[str, Any]]:
     """What a class and its bases define, less what a framework does or generates."""
-    found = []
+    found: list[tuple[str, Any]] = []
     for base in (base for base in cls.__mro__ if not _is_framework(base)):
         for name, member in vars(base).items():
             member = member.__func__ if isinstance(member, staticmethod | classmethod) else member
@@ -332,7 +332,7 @@ def _tuner_texts(tuner: Any, parameters: list[str]) -> list[str]:
 def _wrappers(kernel: Any) -> set[str]:
     """One text for each tuner, config and heuristic. Leaving some out leaves a proof standing."""
     *outer, jit, _ = _layers(kernel)
-    found, inside = set(), list[str]()
+    found, inside = set[str](), list[str]()
     for layer in reversed([layer for layer in outer if _is_tuner(layer) or _heuristics(layer)]):
         texts = _tuner_texts(layer, jit.arg_names) if _is_tuner(layer) else []
         for name, heuristic in _heuristics(layer).items():
