@@ -63,7 +63,7 @@ def test_it_shows_the_fault_until_that_is_fixed(kernel, status, tmp_path):
     script.write_text(counterexample(FAULTY, kernel, leads=leads).script)
     assert FIXES[kernel][0] in FAULTY.read_text()
     fixed.write_text(FAULTY.read_text().replace(*FIXES[kernel]))
-    assert (status(script, FAULTY), status(script, fixed)) == (1, 0)
+    assert (status(script), status(script, fixed)) == (1, 0)
 
 
 def test_a_script_that_cannot_run_says_neither(status, tmp_path):
@@ -78,9 +78,9 @@ def test_it_needs_no_solver_and_awkward_paths_stay_text(tmp_path):
     (folder / "awkward.py").write_text(FAULTY.read_text())
     text = counterexample(folder / "awkward.py", "saturates").script
     assert len(ast.parse(text).body) == 9
-    (folder / "script.py").write_text(text)
-    (folder / "z3.py").write_text("raise ImportError")
-    done = subprocess.run([sys.executable, folder / "script.py"], capture_output=True, text=True)
+    (tmp_path / "script.py").write_text(text)
+    (tmp_path / "z3.py").write_text("raise ImportError")
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert done.returncode == 1
     assert "y[0] is 448" in done.stdout
 

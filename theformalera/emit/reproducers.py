@@ -32,5 +32,5 @@ def write_reproducers(results: Sequence[Result], folder: Path, root: Path) -> di
 
 
 def _pointed_at(annotated: str, script: str) -> str:
-    """A script starts out expecting to lie beside its annotated file."""
+    """Until its own place is known, a script has the full path of its annotated file."""
     return re.sub(r"(?m)^ANNOTATED = .*", lambda _: f"ANNOTATED = {annotated!a}", script, count=1)

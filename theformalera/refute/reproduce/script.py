@@ -114,7 +114,7 @@ def script(
     ]
     return _template().render(
         found=found,
-        annotated=os.path.basename(file),
+        annotated=file,
         fault_file=os.path.relpath(found.file, home),
         message=textwrap.wrap(relative_text(found.message, home), 94),
         launches=launches,
