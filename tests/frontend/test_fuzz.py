@@ -40,12 +40,8 @@ def damaged(text, rng):
 
 @pytest.fixture(scope="module")
 def printed():
-    texts = []
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiler, "parse_module", lambda text, _: texts.append(text))
-        plan = made("copy", "x_ptr, y_ptr, N", body=BODY).plan()
-        compiler.compile_launch(plan.variants[0].stages[0])
-    return texts[0]
+    plan = made("copy", "x_ptr, y_ptr, N", body=BODY).plan()
+    return compiler.compile_launch(plan.variants[0].stages[0]).printed
 
 
 @pytest.mark.parametrize("seed", range(3))

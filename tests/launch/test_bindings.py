@@ -159,14 +159,10 @@ def test_an_assumption_rules_out_a_constexprs_values():
     assert [label["N"] for label in labels(plan)] == [1024, 2048, 3072, 4096]
 
 
-def test_a_constexpr_of_many_values_is_passed_at_run_time_only_where_that_is_the_same():
-    plain = "i = tl.program_id(0); tl.store(y + i * N, 0.0, mask=i < N)"
-    assert isinstance(
-        arguments(made("wide", "x, y, N!", body=plain).plan().variants[0])["N"], Scalar
-    )
-    for body in ("tl.arange(0, N)", "tl.store(y + (N - 2) // 2, 0.0)", "tl.store(y + N * N, 0.0)"):
-        with pytest.raises(Unsupported, match="more than 256 values"):
-            made("wide", "x, y, N!", body=body).plan()
+def test_a_constexpr_of_many_values_is_left_to_the_prover_if_it_fits_32_bits():
+    assert isinstance(arguments(made("wide", "x, y, N!").plan().variants[0])["N"], Scalar)
+    with pytest.raises(Unsupported, match="more than 256 values"):
+        made("wide", "x, y, n!", "bind={'n': 'N * 2**20'}").plan()
 
 
 def test_variants_go_together_and_dtypes_multiply():

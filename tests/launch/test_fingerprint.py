@@ -93,15 +93,16 @@ def test_code_that_traces_to_the_same_terms_has_the_same_fingerprint():
     assert parts(SOURCE.replace("shift(x) +", "(x + 1) +")) == parts(SOURCE)
 
 
+MIXED = "isinstance(m, tl.tensor) and not isinstance(n, tl.tensor)"
 TYPED = """
 @triton.jit
 def rare(v):
     return v * 5
 
 
-@tfe.implements("t@1:copy", grid=("M",), bind={{"n": tfe.free(1, 2**40)}})
+@tfe.implements("t@1:copy", grid=("M",), bind={{"n": tfe.free(1, 2**40), "m": tfe.free(1, 9)}})
 @triton.jit
-def k(x, y, n):
+def k(x, y, n, m):
     v = tl.load(x)
     if {test}:
         v = rare(v)
@@ -109,7 +110,7 @@ def k(x, y, n):
 """
 
 
-@pytest.mark.parametrize("test", ["n.type == tl.int64", "not isinstance(n, tl.tensor)"])
+@pytest.mark.parametrize("test", ["n.type == tl.int64", "not isinstance(n, tl.tensor)", MIXED])
 def test_code_that_only_another_typing_compiles_counts(test):
     source = TYPED.format(test=test)
     assert parts(source)["kernel"] != parts(source.replace("v * 5", "v * 6"))["kernel"]

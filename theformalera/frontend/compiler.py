@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -13,78 +15,150 @@ from typing import Any
 from theformalera.errors import CompileError, Place, Unsupported
 from theformalera.frontend.ir import Module
 from theformalera.frontend.parser import parse_module
-from theformalera.launch.model import Constexpr, Launch, Pointer, Scalar
+from theformalera.launch.model import Argument, Constexpr, Launch, Pointer, Scalar
 from theformalera.terms.core import Sort, Term
 
-_POINTEES = {"fp8e4m3": "fp8e4nv", "fp8e5m2": "fp8e5", "bool": "u1"}
+_TORCH_NAMES = {
+    "fp8e4m3": "float8_e4m3fn",
+    "fp8e5m2": "float8_e5m2",
+    "bf16": "bfloat16",
+    "u8": "uint8",
+    **{f"fp{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    "bool": "bool",
+}
 _I32 = range(-(2**31), 2**31)
 _NONE: frozenset[str] = frozenset()
 
 
 def integer_arguments(launch: Launch) -> dict[str, Term]:
-    """The run-time integer arguments, by parameter."""
+    """The integer arguments that are not fixed, by parameter."""
     scalars = {n: a.value for n, a in launch.arguments.items() if isinstance(a, Scalar)}
     return {n: v for n, v in scalars.items() if isinstance(v, Term) and v.sort is Sort.INT}
 
 
-def _parameter(launch: Launch, name: str) -> Any:
-    return launch.kernel.params[launch.kernel.arg_names.index(name)]
+def free_constexprs(launch: Launch) -> frozenset[str]:
+    """The constexprs with too many values to list. They are compiled as i32 arguments."""
+    constexprs = {p.name for p in launch.kernel.params if p.is_constexpr}
+    return frozenset(constexprs & integer_arguments(launch).keys())
 
 
 def may_widen(launch: Launch) -> frozenset[str]:
     """The integer parameters that Triton types i32 for some of their values and i64 for others."""
-    return frozenset(
-        name
-        for name, value in integer_arguments(launch).items()
-        if not _parameter(launch, name).annotation_type
-        and (value.lo < _I32.start or value.hi >= _I32.stop)
-    )
+    arguments = integer_arguments(launch)
+    large = {n: _I32.stop for n, x in arguments.items() if x.lo < _I32.start or x.hi >= _I32.stop}
+    plain, wide = _bound(launch, {}), _bound(launch, large)
+    return frozenset(name for name in large if wide[name] != plain[name])
 
 
 def may_specialise(launch: Launch) -> frozenset[str]:
     """The integer parameters that Triton turns into the constexpr 1 for one of their values."""
-    return frozenset(
-        name
-        for name, value in integer_arguments(launch).items()
-        if value.lo <= 1 <= value.hi
-        and not _parameter(launch, name).do_not_specialize
-        and not _parameter(launch, name).annotation_type
-    )
+    ones = {name: 1 for name, x in integer_arguments(launch).items() if x.lo <= 1 <= x.hi}
+    types = _bound(launch, ones)
+    return frozenset(name for name in ones if types[name] == "constexpr") - free_constexprs(launch)
+
+
+def may_be_round(launch: Launch) -> frozenset[str]:
+    """The integer parameters for which Triton compiles apart the multiples of 16."""
+    plain = (p for p in launch.kernel.params if not p.do_not_specialize_on_alignment)
+    names = frozenset(p.name for p in plain if not p.do_not_specialize)
+    return names.intersection(integer_arguments(launch))
+
+
+@cache
+def _binder(kernel: _Identity) -> Any:
+    from triton.runtime.jit import create_function_from_signature
+
+    jit = kernel.value
+    return create_function_from_signature(jit.signature, jit.params, _backend()[1])
+
+
+class _Identity:
+    """A key by identity. Triton's own hash of a kernel reads all that it calls."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
+
+
+def _sample(argument: Argument) -> Any:
+    """A Python value of the kind that a launcher passes for this argument."""
+    from triton.runtime.jit import MockTensor
+
+    if isinstance(argument, Pointer):
+        return MockTensor(_TORCH_NAMES[argument.buffer.dtype])
+    if isinstance(argument, Constexpr) or isinstance(argument.value, bool | float):
+        return argument.value
+    return 0.5 if argument.value is not None and argument.value.sort is Sort.REAL else 2
+
+
+def _bound(launch: Launch, integers: Mapping[str, int]) -> dict[str, Any]:
+    """The type that Triton's own binder gives each parameter, where these integers are passed."""
+    kernel = launch.kernel
+    if kernel.is_gluon():
+        raise Unsupported("a Gluon kernel", definition(kernel))
+    given = {name: _sample(argument) for name, argument in launch.arguments.items()}
+    try:
+        _, kinds, _ = _binder(_Identity(kernel))(**{**given, **integers})
+    except (TypeError, OverflowError) as error:
+        raise CompileError(f"it cannot take its arguments: {error}", definition(kernel)) from error
+    return {name: kind[0] for name, kind in zip(kernel.arg_names, kinds, strict=True)}
 
 
 def compile_launch(
-    launch: Launch, wide: frozenset[str] = _NONE, ones: frozenset[str] = _NONE
+    launch: Launch,
+    wide: frozenset[str] = _NONE,
+    ones: frozenset[str] = _NONE,
+    fixed: Mapping[str, int] | None = None,
 ) -> Module:
     """Return the launch's IR, with the `wide` parameters i64 and the `ones` the constexpr 1.
 
-    A float literal is an exact `f64` constant, which an `arith.truncf` narrows to its type.
+    `fixed` gives values to free constexprs. A float literal is an exact `f64` constant, which
+    an `arith.truncf` narrows to its type.
     """
-    signature, constants = {}, {}
+    values = {**dict.fromkeys(ones, 1), **(fixed or {})}
+    signature = _bound(launch, dict.fromkeys(wide, _I32.stop) | values)
+    free = sorted(free_constexprs(launch) - values.keys())
+    signature |= dict.fromkeys(free, "i32")
+    constants = {}
     for name, argument in launch.arguments.items():
-        if isinstance(argument, Constexpr) or name in ones:
-            signature[name] = "constexpr"
-            constants[name] = argument.value if isinstance(argument, Constexpr) else 1
-        elif isinstance(argument, Pointer):
-            signature[name] = "*" + _POINTEES.get(argument.buffer.dtype, argument.buffer.dtype)
-        else:
-            declared = _parameter(launch, name).annotation_type
-            signature[name] = declared or _scalar_type(argument, name in wide)
+        kind = signature[name]
+        if kind == "constexpr" and not isinstance(argument, Pointer):
+            constants[name] = values.get(name, argument.value)
+        elif isinstance(argument, Constexpr) or isinstance(argument, Pointer) != (kind[0] == "*"):
+            what = f"passing {_kind(argument)} to the parameter {name} of type {kind}"
+            raise Unsupported(what, definition(launch.kernel))
     key = (id(launch.kernel), repr(signature), repr([(v, type(v)) for v in constants.values()]))
     if key not in _MODULES:
-        _MODULES[key] = launch.kernel, _compile(launch.kernel, signature, constants)
+        try:
+            _MODULES[key] = launch.kernel, _compile(launch.kernel, signature, constants)
+        except CompileError as error:
+            if free:  # any one value shows whether Triton itself rejects the kernel
+                least = {name: int(integer_arguments(launch)[name].lo) for name in free}
+                compile_launch(launch, wide, ones, {**(fixed or {}), **least})
+                raise too_many_values(launch, error.place) from error
+            raise
     return _MODULES[key][1]
 
 
 _MODULES: dict[Any, tuple[Any, Module]] = {}
 
 
-def _scalar_type(argument: Scalar, wide: bool) -> str:
-    value = argument.value
-    if isinstance(value, bool):
-        return "u1"
-    if isinstance(value, float) or (value is not None and value.sort is Sort.REAL):
-        return "fp32"
-    return "i64" if wide else "i32"
+def too_many_values(launch: Launch, place: Place | None = None) -> Unsupported:
+    names = ", ".join(sorted(free_constexprs(launch)))
+    what = f"the constexpr {names} with more than 256 values (narrow the domain, or list them)"
+    return Unsupported(what, place or definition(launch.kernel))
+
+
+def _kind(argument: Argument) -> str:
+    if isinstance(argument, Constexpr):
+        return f"a {type(argument.value).__name__}"
+    return "a tensor" if isinstance(argument, Pointer) else "a number"
 
 
 @cache
@@ -177,6 +251,47 @@ def _on_target(target: Any) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _watching_types(seen: list[bool]) -> Iterator[None]:
+    """Note when code that is not Triton's own may learn the type of a 32-bit integer."""
+    from triton.compiler.code_generator import CodeGenerator
+    from triton.language import int32, tensor
+    from triton.runtime.jit import JITFunction
+
+    get_attribute, call = CodeGenerator.get_Attribute, CodeGenerator.call_Function
+
+    def is_own(function: Any) -> bool:
+        return str(getattr(function, "__module__", "")).startswith("triton.")
+
+    def holds_integer(value: Any) -> bool:
+        if isinstance(value, tensor):
+            return bool(value.dtype == int32)
+        return isinstance(parts := getattr(value, "values", None), list) and any(
+            map(holds_integer, parts)
+        )
+
+    def watched_attribute(self: Any, value: Any, name: str) -> Any:
+        if name in ("dtype", "type") and holds_integer(value) and not is_own(self.jit_fn):
+            seen.append(True)
+        return get_attribute(self, value, name)
+
+    def watched_call(self: Any, node: Any, function: Any, args: Any, keywords: Any) -> Any:
+        foreign = not isinstance(function, JITFunction) and not is_own(function)
+        if (
+            foreign
+            and not is_own(self.jit_fn)
+            and any(map(holds_integer, (*args, *keywords.values())))
+        ):
+            seen.append(True)
+        return call(self, node, function, args, keywords)
+
+    with (
+        _patched(CodeGenerator, "get_Attribute", watched_attribute),
+        _patched(CodeGenerator, "call_Function", watched_call),
+    ):
+        yield
+
+
 class _Options:
     """Compiler options, less those that each launch or autotune config sets for itself."""
 
@@ -221,8 +336,13 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
                 raise
             return None
 
-    with _exact_literals(), _visible_hints():
-        module = lowered()
+    seen: list[bool] = []
+    try:
+        with _exact_literals(), _visible_hints(), _watching_types(seen):
+            module = lowered()
+    except CompileError:
+        module = None
+    # Only what Triton rejects when it is left alone is a fault of the kernel's.
     if module is None and lowered() is not None:
         raise Unsupported("a literal or a hint in this position", definition(kernel))
     if module is None:
@@ -230,7 +350,8 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
         raise CompileError(message, definition(kernel))
     # An attribute that no dialect owns makes MLIR print its generic form.
     module.set_attr("generic", ir.builder(_context()).get_unit_attr())
-    return parse_module(str(module), tuple(n for n in signature if n not in constants))
+    parsed = parse_module(str(module), tuple(n for n in signature if n not in constants))
+    return replace(parsed, reads_types=bool(seen))
 
 
 def definition(kernel: Any) -> Place:
@@ -247,6 +368,24 @@ def _rejection(kernel: Any, error: Any) -> CompileError | Unsupported:
         cause = cause.__cause__
     message = getattr(cause, "error_message", None) or str(cause) or type(cause).__name__
     line = start.line + getattr(error.node, "lineno", 1) - 1
-    if isinstance(cause, Unsupported):
-        return Unsupported(cause.construct, Place(start.file, line))
+    if construct := _ours(cause, message):
+        return Unsupported(construct, Place(start.file, line))
     return CompileError(" ".join(message.split()), Place(start.file, line))
+
+
+def _ours(cause: BaseException, message: str) -> str | None:
+    """What to call an error that comes from how we compile, which a real launch need not have."""
+    from triton.language import tensor, tensor_descriptor
+
+    if isinstance(cause, Unsupported):
+        return cause.construct
+    cause = cause.__context__ or cause
+    if isinstance(cause, AttributeError) and isinstance(cause.obj, tensor):
+        described = cause.name in ("shape", "strides") or hasattr(
+            tensor_descriptor, str(cause.name)
+        )
+        if described and cause.obj.dtype.is_ptr():
+            return "a TensorDescriptor that is made on the host"
+    if re.search(r"not supported in this architecture|active drivers", message):
+        return "a type or a feature of another GPU than NVIDIA's sm_90"
+    return None

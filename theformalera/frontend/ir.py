@@ -72,6 +72,8 @@ class Module:
     """The kernel's run-time parameters, in the order of the entry block's arguments."""
     functions: Mapping[str, Region]
     printed: str
+    reads_types: bool = False
+    """Its Python may have looked at the type of an i32, and so may act on it."""
 
     @property
     def text(self) -> str:
@@ -86,3 +88,11 @@ def walk(region: Region) -> Iterator[Op]:
             yield op
             for inner in op.regions:
                 yield from walk(inner)
+
+
+def reachable(region: Region) -> Region:
+    """A region without the blocks that nothing leads to, which Triton leaves after a `return`."""
+    blocks, labels = {block.label: block for block in region}, [region[0].label]
+    for label in labels:
+        labels += [name for name in blocks[label].ops[-1].successors if name not in labels]
+    return tuple(block for block in region if block.label in labels)

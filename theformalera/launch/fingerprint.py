@@ -14,7 +14,7 @@ from typing import Any
 
 from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError, CompileError, Unsupported
-from theformalera.frontend.compiler import may_specialise, may_widen
+from theformalera.frontend.compiler import may_widen
 from theformalera.frontend.ir import Module, walk
 from theformalera.launch.claim import Claim
 from theformalera.launch.code import portable
@@ -165,8 +165,9 @@ def _typings(variant: Variant, launch: Launch) -> Iterator[Typing]:
         bounds = padding.narrow_strides(context, launch.buffers)
         context = context.assume(*(bound.condition for bound in bounds))
     for typing in typings.widths(context, launch):
-        yield typing
-        yield Typing(typing.wide, may_specialise(launch) - typing.wide)
+        ones = typings.Ones(context, launch, typing)
+        yield from ones.typings()
+        yield from (Typing(typing.wide, frozenset({name})) for name in ones.rejected)
 
 
 def _refusal(error: CompileError | Unsupported) -> str:

@@ -205,11 +205,8 @@ class Frame(Mapping[str, Any]):
         try:
             value = self.path.constant((self._key, name), term)
         except TooManyValues:
-            narrow = ("i16", "i8", "u8", "bool")
-            stored = [self.instance.storage(t) for p in self._pointers.values() for t in p.names]
-            plain = _I32[0] <= term.lo and term.hi <= _I32[1] and not set(stored) & set(narrow)
-            if plain and usage.same_at_run_time(kernel, name):
-                return Scalar(term)
+            if _I32[0] <= term.lo and term.hi <= _I32[1]:
+                return Scalar(term)  # the prover checks on the IR that this changes nothing
             if isinstance(binding.source, Range) and binding.source.padding:
                 raise AnnotationError(
                     f"bind.{name}",

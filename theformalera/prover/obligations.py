@@ -34,8 +34,8 @@ class Ledger:
     warnings: dict[Caution, None] = field(default_factory=dict)
     doubts: list[tuple[str, Place | None]] = field(default_factory=list)
     """Values that were given up on and treated as garbage, which matters only if they are used."""
-    sensitive: set[str] = field(default_factory=set)
-    """Arguments for which being the constexpr 1 may change a value."""
+    aligned: dict[str, int] = field(default_factory=dict)
+    """For each buffer whose own address is taken to be a multiple of some bytes: that number."""
     masks: set[float] = field(default_factory=set)
     """Literals low enough to be read as masks."""
     zeroed_loads: bool = False

@@ -46,7 +46,7 @@ class Checker:
     def compare(
         self, guard: Term, index: Index, actual: Value, place: Place | None
     ) -> Iterator[Gap]:
-        """Where the guard holds and the spec is finite, the value must be the spec's."""
+        """Where the guard holds and the spec is not NaN, the value must be the spec's."""
         # A mask that reads data takes the form that the same test in the spec will have.
         context = self.context.assume(*(c for c in conjuncts(guard) if not c.names))
         context = context.assume(*(context.simplify(c) for c in conjuncts(guard) if c.names))
@@ -61,7 +61,7 @@ class Checker:
             message = {
                 Reason.UNDEFINED: f"garbage, NaN or infinity may reach {name}",
                 Reason.MISMATCH: f"{name} was not shown to equal the spec",
-                Reason.INCOMPLETE: f"the spec's {name} was not shown to be finite or not",
+                Reason.INCOMPLETE: f"the spec may have no value for {name}",
             }[reason]
             where = all_of(context.formula, same(self.element, index))
             leads = tuple(all_of(where, lead) for lead in (*comparison.leads, TRUE))

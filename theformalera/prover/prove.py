@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from theformalera import dtypes, hardware
 from theformalera.errors import Unsupported
-from theformalera.frontend.compiler import definition, integer_arguments, may_widen
+from theformalera.frontend.compiler import definition, integer_arguments, may_be_round, may_widen
 from theformalera.launch.model import (
     Buffer,
     Formula,
@@ -38,10 +39,9 @@ from theformalera.spec.trace import Traced, trace_function
 from theformalera.terms import ints, logic, values
 from theformalera.terms.core import Index, Sort, Term
 from theformalera.terms.literals import Literals
-from theformalera.terms.logic import FALSE, TRUE, all_of, conjuncts, le, lt, not_
+from theformalera.terms.logic import FALSE, TRUE, all_of, conjuncts, le, lt, not_, within
 from theformalera.terms.values import Value
 
-GRID_LIMITS = (2**31 - 1, 65535, 65535)
 MASKED_LOADS = Inferred('a masked load without `other` gives 0 (masked_load = "zero")', TRUE)
 
 
@@ -153,26 +153,29 @@ class _Attempt:
 
     def _launch(self, number: int, launch: Launch) -> Iterator[Gap]:
         grid = (*launch.grid, ints.ONE, ints.ONE)[:3]
-        for axis, (size, limit) in enumerate(zip(grid, GRID_LIMITS, strict=True)):
-            legal = all_of(le(0, size), le(size, limit))
+        limits = {
+            f"grid axis {axis} may be negative or above {limit}": within(size, 0, limit)
+            for axis, (size, limit) in enumerate(zip(grid, hardware.GRID_LIMITS, strict=True))
+        }
+        limits["the grid may have 2**31 programs or more"] = le(
+            ints.product(grid), hardware.MOST_PROGRAMS
+        )
+        for message, legal in limits.items():
             if not self.context.proves(legal, hard=True):
-                message = f"grid axis {axis} may be negative or above {limit}"
                 yield Gap(Reason.GRID, message, definition(launch.kernel), (not_(legal),))
                 return
         if not typings.only_promotes(launch, may_widen(launch)):
             bounds = padding.narrow_strides(self.context, launch.buffers)
             self._infer(bounds)
             self.context = self.context.assume(*(bound.condition for bound in bounds))
-        queue = typings.widths(self.context, launch)
-        changed = typings.changed_by_one(launch)
-        self.warnings.update(dict.fromkeys(typings.fails_at_one(self.context, launch, changed)))
+        queue = []
+        for typing in typings.widths(self.context, launch):
+            ones = typings.Ones(self.context, launch, typing)
+            queue += ones.typings()
+            self.warnings.update(dict.fromkeys(ones.cautions()))
         after: dict[str, list[tuple[Term, Formula]]] = {}
         for typing in queue:
             memory = self._execute(launch, grid, typing)
-            if not typing.ones:
-                queue += typings.specialised(
-                    self.context, launch, typing, changed | memory.ledger.sensitive
-                )
             gaps = list(self._discharge(number, launch, typing, memory))
             if gaps:
                 doubts = memory.ledger.doubts[:1]
@@ -201,12 +204,18 @@ class _Attempt:
         memory = Memory(context, launch.buffers, ids, self.written)
         machine = Machine(module, context, memory, grid, self.reading)
         machine.place, machine.integers = definition(launch.kernel), integer_arguments(launch)
+        machine.noted = may_be_round(launch)
         arguments = []
         for name, kind in zip(
             module.parameters, module.functions[module.entry][0].types, strict=True
         ):
             argument = launch.arguments[name]
             if isinstance(argument, Pointer):
+                if kind.bytes != dtypes.BYTES[argument.buffer.dtype] and argument.buffer.views:
+                    held = argument.buffer.dtype
+                    raise machine.unsupported(
+                        f"{name}, a pointer to {kind.element} that holds {held},"
+                    )
                 arguments.append(
                     Tile(Value(ints.ZERO), base=ints.const(launch.buffers.index(argument.buffer)))
                 )
@@ -222,6 +231,9 @@ class _Attempt:
             machine.call(module.entry, arguments)
         self.masks |= memory.ledger.masks
         self.warnings.update(memory.ledger.warnings)
+        for name, size in memory.ledger.aligned.items():
+            text = f"{name} is aligned to {size} bytes (for its descriptor or its hint)"
+            self.inferred[Inferred(text, TRUE)] = None
         if memory.ledger.zeroed_loads:
             self.inferred[MASKED_LOADS] = None
         return memory

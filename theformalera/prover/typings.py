@@ -1,22 +1,28 @@
-"""The IRs that cover every way in which Triton may type a launch's integer arguments."""
+"""The IRs that cover every way in which Triton may type a launch's integer arguments.
+
+Triton makes an integer an i32, an i64 or the constexpr 1, by its value. One IR stands for another
+only if their dataflows are equal. Each other form is proved by itself.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from theformalera.errors import CompileError, Unsupported
 from theformalera.frontend.compiler import (
     compile_launch,
+    definition,
+    free_constexprs,
     integer_arguments,
     may_specialise,
     may_widen,
+    too_many_values,
 )
-from theformalera.frontend.ir import Module, walk
+from theformalera.frontend.dataflow import dataflow
+from theformalera.frontend.ir import Module
 from theformalera.launch.model import Launch
-from theformalera.prover.absorption import absorbs
 from theformalera.prover.execute.tiles import fits
 from theformalera.results import Caution
 from theformalera.solver.context import Context
@@ -24,26 +30,16 @@ from theformalera.terms.core import Term
 from theformalera.terms.logic import TRUE, all_of, eq, ne, not_
 
 _MOST_APART = 4
-_PROMOTIONS = {"arith.extsi", "arith.bitcast", "arith.constant", "tt.splat", "tt.broadcast"}
-_CONVERSIONS = {
-    *_PROMOTIONS,
-    "arith.truncf",
-    "arith.extf",
-    "arith.sitofp",
-    "ub.poison",
-    "tt.call",
-    "tt.return",
-    "cf.br",
-}
+_Names = frozenset[str]
 
 
 @dataclass(frozen=True)
 class Typing:
     """An IR, and the argument values that it stands for."""
 
-    wide: frozenset[str] = frozenset()
-    ones: frozenset[str] = frozenset()
-    either: frozenset[str] = frozenset()
+    wide: _Names = frozenset()
+    ones: _Names = frozenset()
+    either: _Names = frozenset()
     """Arguments that the IR has as i32, and that may be i64 with no other change to it."""
     condition: Term = TRUE
 
@@ -51,32 +47,43 @@ class Typing:
         return compile_launch(launch, self.wide, self.ones)
 
 
-def _outline(module: Module) -> set[object]:
-    ops = [op for body in module.functions.values() for op in walk(body)]
-    casts = Counter(op.place for op in ops if op.name == "arith.trunci")
-    return {*casts.items(), *((op.name, op.place) for op in ops if op.name not in _PROMOTIONS)}
-
-
-def only_promotes(launch: Launch, names: frozenset[str]) -> bool:
-    """Whether making these arguments i64 adds nothing but promotions: no cast, branch or error."""
-    plain = compile_launch(launch)
-    if not names or absorbs(launch, names, as_i64=True):
-        return True
-    try:
-        return _outline(compile_launch(launch, names)) == _outline(plain)
-    except CompileError:
-        return False
-
-
-def _subsets(names: Iterable[str], what: str) -> Iterator[frozenset[str]]:
+def _subsets(launch: Launch, names: Iterable[str], what: str) -> Iterator[_Names]:
     names = sorted(names)
     if len(names) > _MOST_APART:
-        raise Unsupported(f"a kernel that changes when any of {', '.join(names)} is {what}")
+        construct = f"a kernel that changes when any of {', '.join(names)} is {what}"
+        raise Unsupported(construct, definition(launch.kernel))
     for size in range(len(names) + 1):
         yield from map(frozenset, itertools.combinations(names, size))
 
 
+def _trials(names: _Names, thorough: bool) -> list[_Names]:
+    """The sets to compile. All at once shows any change, unless the types can be told apart."""
+    sizes = range(1, len(names)) if len(names) <= _MOST_APART else (1, len(names) - 1)
+    parts = (c for n in sizes if thorough for c in itertools.combinations(sorted(names), n))
+    return [names, *map(frozenset, parts)] if names else []
+
+
+def only_promotes(launch: Launch, names: _Names) -> bool:
+    """Whether making any of these arguments i64 adds nothing but promotions.
+
+    Side condition for one compile to show it: no Python reads a type, and each branch and loop
+    joins values that are widened together.
+    """
+    module = compile_launch(launch)
+    plain = dataflow(module)
+    try:
+        return all(
+            dataflow(compile_launch(launch, wide)).effects == plain.effects
+            for wide in _trials(names, module.reads_types or plain.uneven)
+        )
+    except CompileError:
+        return False
+
+
 def widths(context: Context, launch: Launch) -> list[Typing]:
+    """Forms that cover every mixture of i32 and i64 arguments."""
+    if not constexprs_are_plain(launch):
+        raise too_many_values(launch)
     arguments = integer_arguments(launch)
     bounded = frozenset().union(*(fact.free for fact in context.facts))
 
@@ -87,7 +94,7 @@ def widths(context: Context, launch: Launch) -> list[Typing]:
     if only_promotes(launch, names):
         return [Typing(either=names)]
     typings = []
-    for wide in _subsets(names, "an i64"):
+    for wide in _subsets(launch, names, "an i64"):
         sizes = (
             not_(fits(arguments[n], 32)) if n in wide else fits(arguments[n], 32)
             for n in sorted(names)
@@ -96,73 +103,101 @@ def widths(context: Context, launch: Launch) -> list[Typing]:
     return [typing for typing in typings if not context.proves(not_(typing.condition), hard=True)]
 
 
-def specialised(
-    context: Context, launch: Launch, typing: Typing, sensitive: set[str]
-) -> Iterator[Typing]:
-    """The forms in which some of these arguments are the constexpr 1, where they compile."""
-    arguments = integer_arguments(launch)
-    names = sorted((sensitive & may_specialise(launch)) - typing.wide)
-    usable = [n for n in names if not isinstance(_at_one(launch, frozenset({n})), CompileError)]
-    for ones in _subsets(usable, "1"):
-        condition = all_of(typing.condition, *(eq(arguments[n], 1) for n in sorted(ones)))
-        if ones and not context.proves(not_(condition)):
-            special = Typing(typing.wide, ones, typing.either - ones, condition)
-            try:
-                special.compile(launch)
-            except CompileError:
-                continue
-            yield special
+def constexprs_are_plain(launch: Launch) -> bool:
+    """Whether each free constexpr computes just what an i32 argument of its value would.
 
-
-def _at_one(launch: Launch, names: frozenset[str]) -> Module | CompileError:
-    try:
-        return compile_launch(launch, ones=names)
-    except CompileError as rejection:
-        return rejection
-
-
-def _work(module: Module, foldable: bool) -> set[tuple[object, ...]]:
-    """What a kernel computes, where, and in which types. Python may fold arithmetic on scalars."""
-    found: set[tuple[object, ...]] = set()
-    for op in (op for body in module.functions.values() for op in walk(body)):
-        elements = tuple(kind.element for kind in op.result_types)
-        scalar = op.name.startswith("arith.") and not op.result_types[0].shape
-        # On booleans, Python's arithmetic is not Triton's.
-        alike = elements != ("i1",) or op.name not in ("arith.addi", "arith.subi", "arith.muli")
-        if op.name not in _CONVERSIONS and (foldable or not (scalar and alike)):
-            found.add((op.name, op.place, elements))
-    return found
-
-
-def _changes(plain: Module, special: Module | CompileError) -> bool:
-    if isinstance(special, CompileError):
+    Side conditions: Python never computes with it or reads a type, so only its own type can
+    matter; and that changes nothing at either end of its range.
+    """
+    free, arguments = free_constexprs(launch), integer_arguments(launch)
+    if not free:
         return True
-    return not (
-        _work(special, True) <= _work(plain, True) and _work(plain, False) <= _work(special, True)
-    )
+    module = compile_launch(launch)
+    together = dict.fromkeys(free | may_specialise(launch))
+    if module.reads_types or not free.isdisjoint(dataflow(module, together).delicate):
+        return False
+    ends = ({n: int(getattr(arguments[n], end)) for n in free} for end in ("lo", "hi"))
+    try:
+        return all(
+            dataflow(compile_launch(launch, fixed=end)).effects == dataflow(module, end).effects
+            for end in ends
+        )
+    except CompileError:
+        return False
 
 
-def changed_by_one(launch: Launch) -> set[str]:
-    """The arguments whose being the constexpr 1 does more than fold scalar arithmetic."""
-    names, plain = may_specialise(launch), compile_launch(launch)
-    if not names or absorbs(launch, names, as_i64=False):
-        return set()
-    if not _changes(plain, _at_one(launch, names)):
-        return set()
-    return {n for n in sorted(names) if _changes(plain, _at_one(launch, frozenset({n})))} or set(
-        names
-    )
+class Ones:
+    """The arguments that must be proved apart at the value 1, in one typing."""
 
+    def __init__(self, context: Context, launch: Launch, typing: Typing) -> None:
+        self.context, self.launch, self.typing = context.assume(typing.condition), launch, typing
+        self.arguments = integer_arguments(launch)
+        names = may_specialise(launch) - typing.wide
+        self.rejected: dict[str, CompileError] = {}
+        """The arguments at whose 1 the kernel does not compile."""
+        self.apart: _Names = frozenset()
+        while changed := self._changed(names - self.apart - self.rejected.keys()):
+            for name in sorted(changed):
+                if isinstance(found := self._compiled(frozenset({name})), CompileError):
+                    self.rejected[name] = found
+                else:
+                    self.apart |= {name}
 
-def fails_at_one(context: Context, launch: Launch, names: set[str]) -> Iterator[Caution]:
-    """Warn of arguments whose being 1, and so a constexpr, stops the kernel from compiling."""
-    for name in sorted(names):
-        found = _at_one(launch, frozenset({name}))
-        if isinstance(found, CompileError) and not context.proves(
-            ne(integer_arguments(launch)[name], 1)
-        ):
-            text = f"when {name} is 1 Triton makes it a constexpr, and the kernel does not compile"
-            fix = f'use tl.cast, or do_not_specialize=["{name}"]'
-            yield Caution(
-                "specialised-argument", f"{text}: {fix}", found.place.line if found.place else None
+    def _compiled(self, ones: _Names) -> Module | CompileError:
+        try:
+            return compile_launch(self.launch, self.typing.wide, ones)
+        except CompileError as rejection:
+            return rejection
+
+    def _may_be(self, ones: _Names) -> bool:
+        return not self.context.proves(not_(self._condition(ones)))
+
+    def _condition(self, ones: _Names) -> Term:
+        return all_of(*(eq(self.arguments[name], 1) for name in sorted(ones)))
+
+    def _forms(self) -> Iterator[tuple[_Names, Module]]:
+        for ones in _subsets(self.launch, self.apart, "1"):
+            if (not ones or self._may_be(ones)) and isinstance(m := self._compiled(ones), Module):
+                yield ones, m
+
+    def _changed(self, names: _Names) -> _Names:
+        """Some of these whose being 1 does more than fold arithmetic, in a form that is proved."""
+        for ones, module in self._forms() if names else ():
+
+            def is_alike(more: _Names, ones: _Names = ones, module: Module = module) -> bool:
+                special, folded = (
+                    self._compiled(ones | more),
+                    dataflow(module, dict.fromkeys(more, 1)),
+                )
+                return isinstance(special, Module) and dataflow(special).effects == folded.effects
+
+            delicate = dataflow(module, dict.fromkeys(names, 1)).delicate
+            if delicate:
+                return frozenset(delicate)
+            unlike = (more for more in _trials(names, module.reads_types) if not is_alike(more))
+            if some := next(unlike, None):
+                return frozenset(n for n in sorted(some) if not is_alike(frozenset({n}))) or some
+        return frozenset()
+
+    def typings(self) -> list[Typing]:
+        """The typing itself, and then each more special one that compiles."""
+        whole = self.typing
+        return [
+            replace(
+                whole,
+                ones=ones,
+                either=whole.either - ones,
+                condition=all_of(whole.condition, self._condition(ones)),
             )
+            for ones, _ in self._forms()
+        ] or [whole]
+
+    def cautions(self) -> Iterator[Caution]:
+        for name, error in self.rejected.items():
+            if not self.context.proves(ne(self.arguments[name], 1)):
+                text = (
+                    f"when {name} is 1 Triton makes it a constexpr, and the kernel does not compile"
+                )
+                fix = f'use tl.cast, or do_not_specialize=["{name}"]'
+                line = error.place.line if error.place else None
+                yield Caution("specialised-argument", f"{text}: {fix}", line)

@@ -1,4 +1,4 @@
-"""Whether there is anything to prove: some launch that the hypotheses admit, and a finite value."""
+"""Whether there is anything to prove: some launch that the hypotheses admit, and a value."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from functools import partial
 
 from theformalera.launch.model import Tensor, Variant
 from theformalera.launch.strides import nesting
-from theformalera.prover.algebra.finiteness import excused
 from theformalera.solver.context import Context
 from theformalera.solver.models import Answer, solve
 from theformalera.spec.trace import Traced
 from theformalera.terms import ints
 from theformalera.terms.core import Index, Sort, Term, fresh
-from theformalera.terms.logic import FALSE, TRUE
+from theformalera.terms.logic import TRUE, not_
 from theformalera.terms.rewrite import defining, substitute, substitution
 
 _MOST_INSTANCES = 8
@@ -81,13 +80,13 @@ def _counting(tensor: Tensor, index: Index) -> Term:
     return ints.minimum(ints.maximum(index[0] if index else 0, int(entry.lo)), int(entry.hi))
 
 
-def is_finite_nowhere(variant: Variant, traced: Traced) -> bool:
-    """Whether no element of any output of the spec is ever finite."""
-    context = Context(variant.facts, variant.axioms)
+def undefined_outputs(variant: Variant, traced: Traced) -> dict[str, bool]:
+    """The outputs in which the spec may be NaN, and for each whether it always is."""
+    context, found = Context(variant.facts, variant.axioms), {}
     for name, formula in traced.outputs.items():
         tensor = variant.tensors[name]
         index = tuple(fresh("element") for _ in tensor.shape)
-        infinite = excused(formula(index))
-        if infinite is FALSE or not context.assume(tensor.has(index)).proves(infinite):
-            return False
-    return True
+        nan, inside = formula(index).nan, context.assume(tensor.has(index))
+        if not inside.proves(not_(nan), hard=True):
+            found[name] = inside.proves(nan)
+    return found

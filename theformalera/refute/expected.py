@@ -20,7 +20,9 @@ from theformalera.refute.tiles import Array, Inconclusive
 from theformalera.terms import reals
 from theformalera.terms.core import Sort, Term, app
 from theformalera.terms.evaluate import evaluate_value
+from theformalera.terms.logic import FALSE
 from theformalera.terms.rewrite import rebuild
+from theformalera.terms.values import Value
 
 _SHAKE = 2.0**-44
 _WEIGHTS = np.r_[-1:-0.25:64j, 0.25:1:64j]
@@ -126,13 +128,38 @@ class Expected:
         narrow = any(t.sort is Sort.INT and t.dtype not in ("i64", "bool") for t in tensors)
         return not narrow and hosts.spec_is_small(self.world, 2**12)
 
+    def divides_by_zero(self, tensor: Tensor) -> bool:
+        """Whether an infinity of this output may be a quotient."""
+        return self.formulas[tensor.name](coordinates(len(tensor.shape))).lean is not FALSE
+
     def at(self, tensor: Tensor, index: tuple[Array, ...], way: int = 0) -> Array:
-        """The values at flat indices, which are not finite where the spec says nothing."""
-        count = index[0].size if index else 1
+        """The values at flat indices, which are NaN where the spec says nothing.
+
+        An infinity is one over the reals, never a number that float64 cannot hold.
+        """
+        found = self._numbers(tensor, index, way)
+        if tensor.sort is Sort.INT or np.isfinite(found).all():
+            return found
+        value = self.formulas[tensor.name](coordinates(len(index)))
+        flags = Value(reals.ZERO, FALSE, value.at_infinity(-1), value.at_infinity(1))
+        try:
+            infinite = self._evaluated(flags, index, way)
+        except Inconclusive:
+            infinite = np.zeros(found.shape)
+        return np.where(np.isinf(infinite), infinite, np.where(np.isinf(found), np.nan, found))
+
+    def _numbers(self, tensor: Tensor, index: tuple[Array, ...], way: int) -> Array:
         if self.by_torch:
-            return np.resize(self._run(way)[tensor.name][index], count)
-        variables = coordinates(len(index))
-        value, functions = self.formulas[tensor.name](variables), self.world.functions
+            return np.resize(self._run(way)[tensor.name][index], index[0].size if index else 1)
+        found = self._evaluated(self.formulas[tensor.name](coordinates(len(index))), index, way)
+        # A formula gives up at any infinite step, where the spec may go on: exp(-1 / 0) is 0.
+        if tensor.sort is Sort.REAL and np.isnan(found).any() and self._is_plain():
+            return np.where(np.isnan(found), self._run(way)[tensor.name][index], found)
+        return found
+
+    def _evaluated(self, value: Value, index: tuple[Array, ...], way: int) -> Array:
+        count, variables = index[0].size if index else 1, coordinates(len(index))
+        value, functions = Value(*value[:4]), self.world.functions
         if way:
             hooks = {f"%{op}": partial(hook, way) for op, hook in (_HOOKS | _WRAPPERS).items()}
             if self.largest > _LARGE:
@@ -143,17 +170,14 @@ class Expected:
             **{v.data: i for v, i in zip(variables, index, strict=True)},
         }
         try:
-            found = np.resize(evaluate_value(value, bound, functions), count)
+            return np.resize(evaluate_value(value, bound, functions), count)
         except (ValueError, KeyError) as error:
             raise Inconclusive("the spec's formula has a part with no fixed value") from error
-        # A formula gives up at any infinite step, where the spec may go on: exp(-1 / 0) is 0.
-        if tensor.sort is Sort.REAL and np.isnan(found).any() and self._is_plain():
-            return np.where(np.isnan(found), self._run(way)[tensor.name][index], found)
-        return found
 
     def error(self, tensor: Tensor, index: tuple[Array, ...], value: Array) -> float:
         """A generous bound on the error of the value at one index. It may be NaN."""
         try:
-            return float(np.max([abs(self.at(tensor, index, way)[0] - value) for way in (1, -1)]))
+            moved = np.array([self.at(tensor, index, way)[0] for way in (1, -1)])
+            return float(np.max(np.where(moved == value, 0, abs(moved - value))))
         except OverflowError:
             return np.nan

@@ -83,12 +83,17 @@ class _Output:
         typical = np.median(np.abs(expected[finite])) if finite.any() else 0
         # A reproducer works in fp32, and cannot show what lies outside its range.
         plain = np.where(size < 1e30, gap / (size + typical + 1e-30), 1e-30)
-        return np.where(finite, np.where(np.isfinite(actual), wrong * plain, 1.0), 0.0)
+        # The sign of a division by zero is that of the zero, which the reals do not have.
+        alike = np.isinf(actual) & ((actual == expected) | self.spec.divides_by_zero(self.tensor))
+        missed = np.isinf(expected) & ~alike
+        return np.where(finite, np.where(np.isfinite(actual), wrong * plain, 1.0), 1.0 * missed)
 
     def steady(self, lane: Array, expected: Array) -> bool:
         """Whether the spec's own error is far less than the kernel is off."""
         error = self.spec.error(self.tensor, self._at(lane), expected)
         gap = abs(self.found.values.data[lane][0] - expected)
+        if np.isinf(expected):
+            return error == 0
         return bool(100 * error <= (gap if np.isfinite(gap) else 1e-3 * abs(expected) + _ABSOLUTE))
 
     def search(self, lanes: Array, effort: int) -> tuple[int, Array, float] | None:
@@ -141,6 +146,7 @@ class _Output:
             reason, text = _explained(origin, name, right, wrong, place)
             place = origin.place or place
         elif memory.swayed is not None:
+            reason = Reason.OVERFLOW if memory.swayed.kind is Kind.OVERFLOW else reason
             text += (
                 f", in a run that {memory.swayed.text}{at_line(memory.swayed.place, place)} steers"
             )

@@ -8,14 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from theformalera.errors import CompileError, Place
+from theformalera import dtypes, hardware
+from theformalera.errors import CompileError, Place, Unsupported
 from theformalera.frontend import compiler
 from theformalera.frontend.ir import Module, Type
 from theformalera.launch.model import HostStep, Launch, Pointer, Scalar
+from theformalera.prover.typings import constexprs_are_plain
 from theformalera.refute import hosts
 from theformalera.refute.execute import floats, integers, slices
 from theformalera.refute.execute.machine import Machine, Reading
@@ -37,8 +40,9 @@ from theformalera.refute.tiles import (
 from theformalera.results import Reason
 from theformalera.terms.core import Term
 
-GRID_LIMITS = (2**31 - 1, 65535, 65535)
 _MOST_SHARERS = 64
+_COMPILING = 1_500
+"""What it costs to compile a kernel for one scenario."""
 
 
 class Schedule(Enum):
@@ -78,12 +82,16 @@ def module_for(launch: Launch, world: World) -> Module:
     values = {n: world.number(term) for n, term in compiler.integer_arguments(launch).items()}
     wide = frozenset(n for n in compiler.may_widen(launch) if not -(2**31) <= values[n] < 2**31)
     ones = frozenset(n for n in compiler.may_specialise(launch) if values[n] == 1)
+    fixed = {n: values[n] for n in compiler.free_constexprs(launch) if not _is_plain(launch)}
     if ones not in _REJECTED[launch]:
         try:
-            return compiler.compile_launch(launch, wide, ones)
+            return compiler.compile_launch(launch, wide, ones, fixed)
         except CompileError:
             _REJECTED[launch].add(ones)
-    return compiler.compile_launch(launch, wide)
+    return compiler.compile_launch(launch, wide, fixed=fixed)
+
+
+_is_plain = cache(constexprs_are_plain)
 
 
 _REJECTED: dict[Launch, set[frozenset[str]]] = defaultdict(set)
@@ -154,7 +162,9 @@ class Replay:
                 return self
             # What was read of the programs that did run must still be there.
             stages = {stage for stage, _ in self.memory.missed}
-            self._needed |= {(n, t.program): None for n in sorted(stages) for t in self.traces[n]}
+            self._needed |= {
+                (n, t.program): None for n in sorted(stages) for t in self.traces.get(n, ())
+            }
             self._needed |= self.memory.missed
             self.memory.reset()
         return self._stages()
@@ -179,6 +189,8 @@ class Replay:
 
     def _argument(self, argument: Any, kind: Type) -> Tile:
         if isinstance(argument, Pointer):
+            if argument.buffer.views and kind.bytes != dtypes.BYTES[argument.buffer.dtype]:
+                raise Unsupported("a pointer to elements of another size than its tensor's")
             return Tile(np.int64(0), base=np.int64(self.memory.number(argument.buffer)))
         assert isinstance(argument, Scalar)
         value = argument.value
@@ -246,11 +258,19 @@ class Replay:
         grid = (*self.world.numbers(launch.grid), 1, 1)[:3]
         if 0 in grid:
             return
-        for axis, (size, limit) in enumerate(zip(grid, GRID_LIMITS, strict=True)):
+        for axis, (size, limit) in enumerate(zip(grid, hardware.GRID_LIMITS, strict=True)):
             if not 0 < size <= limit:
                 text = f"grid axis {axis} is {size}, but CUDA allows only 0 to {limit} there"
                 raise Halt(Fault(Reason.GRID, text, compiler.definition(launch.kernel)))
+        if math.prod(grid) > hardware.MOST_PROGRAMS:
+            text = (
+                f"the grid has {math.prod(grid)} programs: Triton's launcher counts them in a C "
+                "int, and from 2**31 it may launch none; give each program more work"
+            )
+            raise Halt(Fault(Reason.GRID, text, compiler.definition(launch.kernel)))
         module, memory = module_for(launch, self.world), self.memory
+        if not set(module.parameters) >= compiler.free_constexprs(launch):
+            self.budget.spend(_COMPILING)
         machine = Machine(module, grid, memory, self.reading, self.depth)
         arguments, count = self._arguments(launch, module), math.prod(grid)
         synchronised = slices.dependencies(module).synchronises

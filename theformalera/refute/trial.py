@@ -151,5 +151,7 @@ def confirmed(finding: Finding) -> bool:
         value = hosts.run_spec(world)[fault.output][fault.index].item()
     except Inconclusive:
         return False
+    if math.isinf(fault.expected):
+        return math.isinf(value) and value != fault.actual
     off = abs(fault.expected - fault.actual) if fault.actual is not None else math.inf
     return math.isfinite(value) and not abs(value - fault.expected) > 0.01 * off

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from itertools import filterfalse, islice
 
 from theformalera.annotation import Annotation
@@ -110,7 +110,7 @@ class _Decision:
     ) -> None:
         assert plan.claim is not None
         self.work, self.plan, self.annotation, self.settings = work, plan, annotation, settings
-        self.claim, self.skips, self.trace = plan.claim, Skips(plan.claim), cache(trace)
+        self.claim, self.skips = plan.claim, Skips(plan.claim)
 
     def run(self) -> None:
         work = self.work
@@ -119,8 +119,8 @@ class _Decision:
         if not variants:
             raise _Ended(Reason.VACUOUS, VACUOUS)
         work.result = replace(work.result, variants=tuple(variant.label for variant in variants))
-        traces = [self.trace(variant) for variant in variants]
-        if all(map(vacuity.is_finite_nowhere, variants, traces)):
+        undefined = {v: vacuity.undefined_outputs(v, trace(v)) for v in variants}
+        if all(undefined[v].get(name) for v in variants for name in trace(v).outputs):
             raise _Ended(Reason.VACUOUS, VACUOUS)
         self._prove_all(variants)
         if not work.proved or not any(answer for _, answer in inhabited):
@@ -130,6 +130,11 @@ class _Decision:
             proved = [variant for variant, _ in work.proved]
             if step.wrappers.may_time and (found := disturbance(self.claim, number, proved)):
                 self._prove_tuning(number, found)
+        for name, variant in {n: v for v in reversed(variants) for n in undefined[v]}.items():
+            from theformalera.refute import unchecked
+
+            caution = unchecked.caution(variant, name, trace(variant).outputs[name])
+            work.result = replace(work.result, warnings=(*work.result.warnings, caution))
 
     def _prove_all(self, variants: list[Variant]) -> None:
         work, open_gaps = self.work, list[tuple[Variant, Gap]]()
@@ -164,7 +169,7 @@ class _Decision:
             message = f"{objection.construct} is not supported"
             return Outcome((Gap(Reason.UNSUPPORTED, message, objection.place),))
         looks = ((total, partial(self._search, variant, (), quick)) for total, quick in _LOOKS)
-        return prove(variant, self.trace(variant), self.settings, Meter(looks))
+        return prove(variant, trace(variant), self.settings, Meter(looks))
 
     def _prove_tuning(self, number: int, found: Disturbance) -> None:
         """Show that the first call at a key is right too, though tuning changes some buffers."""
@@ -216,7 +221,7 @@ class _Decision:
 
         if variant.doubt:
             return
-        work, traced = self.work, self.trace(variant)
+        work, traced = self.work, trace(variant)
         target = work.result.target
         if found := refute(variant, traced, gaps, self.settings, self.annotation, target, quick):
             if not note and variant.objection:

@@ -35,6 +35,7 @@ class Traced:
     """The nodes that it calls through `tfe.node`."""
 
 
+@cache
 def trace(variant: Variant) -> Traced:
     """Trace the variant's node. Past a sequence's length, it sees zeros."""
     node = variant.node

@@ -62,6 +62,13 @@ def raised(x: Value, y: Value) -> Value:
     return v.tainted(v.exp(v.mul(y, v.log(x))), logic.not_(reals.positive(x.term)))
 
 
+def remainder(rounding: str, a: Value, b: Value) -> Value:
+    """What is left of `a / b` when its quotient is rounded by `floor` or `trunc`."""
+    rest = v.sub(a, v.mul(b, UNARY[rounding](v.div(a, b))))
+    nan = logic.all_of(logic.not_(b.unusable), reals.is_zero(b.term))
+    return Value(rest.term, rest.unusable, dead=logic.any_of(nan, a.dead, b.nan))
+
+
 _erf, _sin, _cos = _named("erf"), _named("sin"), _named("cos")
 
 UNARY: dict[str, Callable[[Value], Value]] = {
@@ -83,7 +90,7 @@ UNARY: dict[str, Callable[[Value], Value]] = {
     "tanh": tanh,
     "sinh": lambda x: v.mul(_HALF, v.sub(v.exp(x), v.exp(v.neg(x)))),
     "cosh": lambda x: v.mul(_HALF, v.add(v.exp(x), v.exp(v.neg(x)))),
-    "asinh": lambda x: v.log(v.add(x, v.sqrt(v.add(v.mul(x, x), _ONE)))),
+    "asinh": v.if_finite(lambda x: v.log(v.add(x, v.sqrt(v.add(v.mul(x, x), _ONE))))),
     "acosh": lambda x: v.log(v.add(x, v.sqrt(v.sub(v.mul(x, x), _ONE)))),
     "atanh": lambda x: v.mul(_HALF, v.log(v.div(v.add(_ONE, x), v.sub(_ONE, x)))),
     "erf": _erf,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
@@ -71,6 +72,19 @@ def number_value(number: float) -> Value:
     return values.NAN if number != number else values.PLUS_INF if number > 0 else values.MINUS_INF
 
 
+def _fp32(number: float) -> float:
+    return struct.unpack("f", struct.pack("f", number))[0]
+
+
+def _differs_in_fp32(literal: float, constant: float) -> bool:
+    """Whether fp32 holds the constant exactly, and the literal is another number there.
+
+    Such a literal is no rounding of it: `1 - 1e-7` is written just because it is not 1.
+    """
+    held = abs(_fp32(constant) - constant) <= 4 * math.ulp(constant)
+    return held and _fp32(literal) != _fp32(constant)
+
+
 class Literals:
     """Reads a kernel's literals against one spec, and remembers each inexact reading.
 
@@ -112,7 +126,7 @@ class Literals:
             (abs(base * factor - size) > 4 * math.ulp(size), abs(base * factor - size) > 0, n, base)
             for n, (factor, _, _) in enumerate(self._factors)
             for base in (*self._numbers, 2.0 ** round(math.log2(size / factor)))
-            if abs(base * factor - size) <= tolerance
+            if abs(base * factor - size) <= tolerance and not _differs_in_fp32(size, base * factor)
         ]
         if not matches:
             # Python's own rounding, as when it folds `5120 * 1e-6`, is outside the claim.

@@ -16,11 +16,11 @@ from theformalera.terms.core import Bound, Index, Sort, Term, fresh, fresh_name,
 from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, ite, not_
 from theformalera.terms.rewrite import close
 
-_FINITE = (FALSE,) * 5
+_FINITE = (FALSE,) * 6
 
 
 class Value(NamedTuple):
-    """An integer, boolean or real. Where `bad` holds, the other fields but `dead` say nothing."""
+    """An integer, boolean or real. Where `bad` holds, only `dead` and `lean` say anything."""
 
     term: Term
     bad: Term = FALSE
@@ -30,7 +30,12 @@ class Value(NamedTuple):
     soft: Term = FALSE
     """The infinity stands for a finite masking value, such as -1e6."""
     dead: Term = FALSE
-    """It is surely not finite. Errs towards false; it excuses a kernel where the spec is so."""
+    """It is bad, and surely NaN or the infinity of a division by zero. Errs towards false."""
+    lean: Term = FALSE
+    """Where it is `dead`: a real with the sign of that infinity, or 0 for NaN. FALSE is 0 too.
+
+    The zero that is divided by counts as +0.
+    """
 
     def map(self, change: Callable[[Term], Term]) -> Value:
         if self[1:] == _FINITE:
@@ -44,6 +49,21 @@ class Value(NamedTuple):
     @property
     def unusable(self) -> Term:
         return any_of(self.bad, self.minus_inf, self.plus_inf)
+
+    @property
+    def direction(self) -> Term:
+        return reals.ZERO if self.lean is FALSE else self.lean
+
+    @property
+    def nan(self) -> Term:
+        """When it is surely NaN."""
+        return all_of(self.dead, reals.is_zero(self.direction))
+
+    def at_infinity(self, sign: int) -> Term:
+        """When it is surely the infinity of this sign."""
+        flag = self.plus_inf if sign > 0 else self.minus_inf
+        divided = all_of(self.dead, reals.positive(reals.mul(reals.const(sign), self.direction)))
+        return any_of(all_of(flag, not_(self.bad), not_(self.soft)), divided)
 
 
 def real(number: Fraction | int) -> Value:
@@ -61,12 +81,34 @@ def garbage(sort: Sort) -> Value:
 
 
 def tainted(a: Value, bad: Term) -> Value:
-    return a if bad is FALSE else a._replace(bad=any_of(a.bad, bad))
+    """Where `bad` holds, nothing is known of the result: not even that it is dead."""
+    return a if bad is FALSE else a._replace(bad=any_of(a.bad, bad), dead=all_of(a.dead, not_(bad)))
+
+
+def if_finite(function: Callable[..., Value]) -> Callable[..., Value]:
+    """For a function whose formula is right only for finite operands."""
+    return lambda *operands: tainted(function(*operands), any_of(*(x.unusable for x in operands)))
+
+
+def _dying(value: Value, dead: Term, lean: Callable[[], Term]) -> Value:
+    if dead is FALSE:
+        return value
+    direction = lean()
+    return value._replace(dead=dead, lean=FALSE if direction is reals.ZERO else direction)
+
+
+def _leaning(a: Value, finite: Term) -> Term:
+    """A real with the sign of an operand that is not finite, 0 for NaN, and else `finite`."""
+    alive = ite(a.minus_inf, reals.MINUS_ONE, ite(a.plus_inf, reals.ONE, finite))
+    unknown = any_of(a.bad, all_of(a.infinite, a.soft))
+    if all_of(unknown, not_(a.dead)) is not FALSE:
+        alive = ite(unknown, arbitrary(a.term), alive)
+    return ite(a.dead, a.direction, alive)
 
 
 def strict(function: Callable[..., Term], *operands: Value) -> Value:
     """Apply a function of terms. The result is bad wherever an operand is bad or infinite."""
-    terms, bad, minus_inf, plus_inf, _, _ = zip(*operands, strict=True)
+    terms, bad, minus_inf, plus_inf, *_ = zip(*operands, strict=True)
     return Value(function(*terms), any_of(*bad, *minus_inf, *plus_inf))
 
 
@@ -76,9 +118,15 @@ def select(condition: Value, a: Value, b: Value) -> Value:
     term = b.term if a.unusable is TRUE else a.term if b.unusable is TRUE else None
     if term is None:
         term = ite(c, a.term, b.term)
-    bad, minus_inf, plus_inf, soft, dead = map(ite, [c] * 5, a[1:], b[1:])
-    dead = all_of(not_(condition.bad), dead)
-    return Value(term, any_of(condition.bad, bad), minus_inf, plus_inf, soft, dead)
+    bad, minus_inf, plus_inf, soft, dead = map(ite, [c] * 5, a[1:6], b[1:6])
+
+    def lean() -> Term:
+        if a.dead is FALSE or b.dead is FALSE:
+            return (b if a.dead is FALSE else a).direction
+        return ite(c, a.direction, b.direction)
+
+    value = Value(term, any_of(condition.bad, bad), minus_inf, plus_inf, soft)
+    return _dying(value, all_of(not_(condition.bad), dead), lean)
 
 
 def both(a: Value, b: Value) -> Value:
@@ -112,7 +160,20 @@ def to_int(a: Value) -> Value:
 
 
 def neg(a: Value) -> Value:
-    return a._replace(term=reals.neg(a.term), minus_inf=a.plus_inf, plus_inf=a.minus_inf)
+    value = Value(reals.neg(a.term), a.bad, a.plus_inf, a.minus_inf, a.soft)
+    return _dying(value, a.dead, lambda: reals.neg(a.direction))
+
+
+def _lean_of_sum(a: Value, b: Value) -> Term:
+    """An infinity survives a finite operand, and one of its own sign."""
+
+    def beside(x: Value, y: Value) -> Term:
+        agree = reals.positive(reals.mul(x.direction, _leaning(y, x.direction)))
+        return x.direction if y.unusable is FALSE else ite(agree, x.direction, reals.ZERO)
+
+    if a.dead is FALSE or b.dead is FALSE:
+        return beside(b, a) if a.dead is FALSE else beside(a, b)
+    return ite(a.dead, beside(a, b), beside(b, a))
 
 
 def add(a: Value, b: Value) -> Value:
@@ -120,11 +181,12 @@ def add(a: Value, b: Value) -> Value:
     minus_inf, plus_inf = any_of(a.minus_inf, b.minus_inf), any_of(a.plus_inf, b.plus_inf)
     clash, dead = all_of(minus_inf, plus_inf), any_of(a.dead, b.dead)
     if a.soft is FALSE and b.soft is FALSE:
-        return Value(term, any_of(a.bad, b.bad, clash), minus_inf, plus_inf, FALSE, dead)
+        value = Value(term, any_of(a.bad, b.bad, clash), minus_inf, plus_inf)
+        return _dying(value, dead, lambda: _lean_of_sum(a, b))
     # A difference of masking values is some finite number; a true -inf less one is still -inf.
     hard = [all_of(x.infinite, not_(x.soft)) for x in (a, b)]
     blur = all_of(clash, not_(hard[0]), not_(hard[1]))
-    term = ite(blur, arbitrary(*a, *b), term)
+    term = ite(blur, arbitrary(*a[:5], *b[:5]), term)
     signs = [
         any_of(*(all_of(x[n], any_of(h, not_(clash))) for x, h in zip((a, b), hard, strict=True)))
         for n in (2, 3)
@@ -133,7 +195,8 @@ def add(a: Value, b: Value) -> Value:
         x.soft for x, y in ((a, b), (b, a)) if y.term.op == "const" and abs(y.term.data) > 1e5
     )
     bad = any_of(a.bad, b.bad, all_of(clash, *hard), *offsets)
-    return Value(term, bad, signs[0], signs[1], not_(any_of(*hard)), dead)
+    value = Value(term, bad, signs[0], signs[1], not_(any_of(*hard)))
+    return _dying(value, dead, lambda: _lean_of_sum(a, b))
 
 
 def arbitrary(*sources: Term) -> Term:
@@ -147,11 +210,20 @@ def sub(a: Value, b: Value) -> Value:
 
 
 def mul(a: Value, b: Value) -> Value:
-    term, dead = reals.mul(a.term, b.term), any_of(a.dead, b.dead)
+    def lean() -> Term:
+        # Where only one operand can be dead, it is the one.
+        x = a.direction if b.dead is FALSE else _leaning(a, a.term)
+        return reals.mul(x, b.direction if a.dead is FALSE else _leaning(b, b.term))
+
+    return _dying(_product(a, b), any_of(a.dead, b.dead), lean)
+
+
+def _product(a: Value, b: Value) -> Value:
+    term = reals.mul(a.term, b.term)
     if a.infinite is FALSE:
         a, b = b, a
     if a.infinite is FALSE:
-        return Value(term, any_of(a.bad, b.bad), dead=dead)
+        return Value(term, any_of(a.bad, b.bad))
     up, down = reals.positive(b.term), reals.lt(b.term, reals.ZERO)
     # Scaling a mask down, by more than base 2 does, may stop it from being one.
     half = reals.const(Fraction(1, 2))
@@ -164,7 +236,7 @@ def mul(a: Value, b: Value) -> Value:
         bad, up, down = any_of(bad, all_of(a.infinite, not_(up))), TRUE, FALSE
     minus_inf = any_of(all_of(a.minus_inf, up), all_of(a.plus_inf, down))
     plus_inf = any_of(all_of(a.plus_inf, up), all_of(a.minus_inf, down))
-    return Value(term, bad, minus_inf, plus_inf, a.soft, dead)
+    return Value(term, bad, minus_inf, plus_inf, a.soft)
 
 
 def power(a: Value, exponent: Fraction | int) -> Value:
@@ -174,8 +246,19 @@ def power(a: Value, exponent: Fraction | int) -> Value:
         reals.is_zero(a.term) if exponent < 0 else FALSE,
         reals.lt(a.term, reals.ZERO) if exponent.denominator > 1 else FALSE,
     )
-    dead = any_of(all_of(not_(a.unusable), undefined), a.dead if exponent > 0 else FALSE)
-    return Value(reals.power(a.term, exponent), any_of(a.unusable, undefined), dead=dead)
+    # Libraries disagree on a root of -inf, and a power below 0 of an infinity is finite.
+    passed = a.dead if exponent > 0 else a.nan if exponent else FALSE
+    if exponent > 0 and exponent.denominator > 1:
+        passed = all_of(passed, not_(reals.lt(a.direction, reals.ZERO)))
+
+    def lean() -> Term:
+        own = reals.ONE if exponent < 0 else reals.ZERO
+        if exponent < 0 and exponent.denominator > 1:
+            own = ite(reals.lt(a.term, reals.ZERO), reals.ZERO, own)
+        return ite(passed, reals.power(a.direction, abs(exponent.numerator)), own)
+
+    value = Value(reals.power(a.term, exponent), any_of(a.unusable, undefined))
+    return _dying(value, any_of(all_of(not_(a.unusable), undefined), passed), lean)
 
 
 def div(a: Value, b: Value) -> Value:
@@ -191,13 +274,15 @@ def rsqrt(a: Value) -> Value:
 
 
 def exp(a: Value) -> Value:
-    return Value(ite(a.minus_inf, reals.ZERO, reals.exp(a.term)), any_of(a.bad, a.plus_inf))
+    term = ite(a.minus_inf, reals.ZERO, reals.exp(a.term))
+    return Value(term, any_of(a.bad, a.plus_inf), dead=a.nan)
 
 
 def log(a: Value) -> Value:
     negative = reals.lt(a.term, reals.ZERO)
     dead = any_of(a.dead, all_of(not_(a.unusable), negative))
-    return Value(reals.log(a.term), any_of(a.unusable, negative), reals.is_zero(a.term), dead=dead)
+    value = Value(reals.log(a.term), any_of(a.unusable, negative), reals.is_zero(a.term))
+    return _dying(value, dead, lambda: ite(a.at_infinity(1), reals.ONE, reals.ZERO))
 
 
 def _shift(largest: Term, soft: Term) -> Term:
@@ -219,7 +304,8 @@ def minimum(a: Value, b: Value) -> Value:
 
 
 def absolute(a: Value) -> Value:
-    return Value(reals.absolute(a.term), a.bad, FALSE, a.infinite, a.soft, a.dead)
+    value = Value(reals.absolute(a.term), a.bad, FALSE, a.infinite, a.soft)
+    return _dying(value, a.dead, lambda: reals.absolute(a.direction))
 
 
 def _compared(a: Value, b: Value) -> Term:
@@ -291,8 +377,17 @@ def combine_all(kind: str, variables: Index, guard: Term, body: Value) -> Value:
             else ite(present, body.term, reals.ZERO)
         )
 
+    def lean() -> Term:
+        up, down = ever(body.at_infinity(1)), ever(body.at_infinity(-1))
+        sure = any_of(body.dead, all_of(not_(body.bad), not_(body.soft)))
+        sign = ite(ever(not_(sure)), arbitrary(up, down), ite(up, reals.ONE, reals.MINUS_ONE))
+        return ite(any_of(ever(body.nan), all_of(up, down)), reals.ZERO, sign)
+
     if kind == "sum":
-        return Value(bound("sum", guard), ever(body.unusable), dead=ever(body.dead))
+        total = Value(bound("sum", guard), ever(body.unusable))
+        return _dying(
+            total, ever(body.dead), lambda: body.direction if body.lean is FALSE else lean()
+        )
     finite = not_(body.minus_inf)
     bad = ever(any_of(body.bad, body.plus_inf))
     return Value(

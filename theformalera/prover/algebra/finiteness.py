@@ -1,7 +1,8 @@
-"""Shows that a kernel's value is finite wherever the spec's is, and then that they are equal."""
+"""Shows that a kernel's value is the spec's: the same number, or the same infinity."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from theformalera.prover.algebra.cases import outside_binders
@@ -13,28 +14,35 @@ from theformalera.results import Reason
 from theformalera.solver.context import Context
 from theformalera.terms import reals, values
 from theformalera.terms.core import Sort, Term
-from theformalera.terms.logic import TRUE, all_of, any_of, not_
+from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, not_
 from theformalera.terms.rewrite import replacing
 from theformalera.terms.values import Value
-
-
-def excused(spec: Value) -> Term:
-    """When the spec is surely not finite, so that a kernel may give anything."""
-    return any_of(spec.dead, all_of(not_(spec.bad), spec.infinite))
 
 
 def against_spec(
     comparison: Comparison, context: Context, actual: Value, expected: Value
 ) -> Reason | None:
-    """None if the value is finite and the spec's, wherever the spec's is finite."""
+    """None if the value is the spec's, wherever the spec's is not NaN."""
     if not context.proves(not_(any_of(actual.unusable, expected.unusable))):
-        context = context.assume(not_(excused(expected)))
-        for value, reason in ((expected, Reason.INCOMPLETE), (actual, Reason.UNDEFINED)):
-            if not _never(
-                comparison, context, value.unusable, expected if value is actual else None
+        for sign in (-1, 1):
+            wanted, missed = expected.at_infinity(sign), not_(actual.at_infinity(sign))
+            if not context.proves(not_(wanted)) and not (
+                _never(comparison, context.assume(wanted), missed, wanted)
+                or _never(comparison, context, wanted)
             ):
-                comparison.leads[value.unusable] = None
-                return reason
+                comparison.leads[all_of(wanted, missed)] = None
+                return Reason.MISMATCH
+        finite = not_(any_of(expected.dead, all_of(not_(expected.bad), expected.infinite)))
+        context = context.assume(finite)
+        if context.proves(FALSE):
+            return None
+        if not _never(comparison, context, expected.unusable):
+            comparison.leads[expected.unusable] = None
+            return Reason.INCOMPLETE
+        operands = _signed_operands(expected.term)
+        if not _never(comparison, context, actual.unusable, finite, operands):
+            comparison.leads[actual.unusable] = None
+            return Reason.UNDEFINED
     a, b = values.to_real(actual).term, values.to_real(expected).term
     normaliser = _knowing_sums(Normaliser(context, comparison.approximations))
     a = named_alike(comparison, normaliser, a, b)
@@ -53,19 +61,24 @@ def _knowing_sums(normaliser: Normaliser) -> Normaliser:
     return normaliser
 
 
-def _never(comparison: Comparison, context: Context, flag: Term, spec: Value | None) -> bool:
-    """Refute a flag. An operand may borrow its sign from an equal one in a usable spec.
+def _never(
+    comparison: Comparison,
+    context: Context,
+    flag: Term,
+    given: Term = TRUE,
+    operands: Sequence[Term] = (),
+) -> bool:
+    """Refute a flag. It may borrow from equal terms in `given`, which the context has assumed,
+    and from the signs of `operands`, which must be usable.
 
     A comparison's normal form is wrong only where its own operand is unusable, and the flag is
     true there through the comparisons inside that operand.
     """
     if context.proves(not_(flag)):
         return True
-    operands = [] if spec is None else _signed_operands(spec.term)
-    finite = TRUE if spec is None else not_(excused(spec))
 
     def by_form(inner: Normaliser) -> bool:
-        known = all_of(inner.condition(finite), *(_sign(t, inner.term(t)) for t in operands))
+        known = all_of(inner.condition(given), *(_sign(t, inner.term(t)) for t in operands))
         goal, theirs = inner.condition(flag), _atoms(known)
         for atom in _atoms(goal):
             twins = (t for t in theirs if t is atom or comparison.same_atom(inner, atom, t, False))

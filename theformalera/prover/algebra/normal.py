@@ -67,6 +67,8 @@ class Normaliser:
     def _inside(self, term: Term) -> Term:
         if "real" not in term.names or term.op in BINDERS:
             return term
+        if term.op == "pos":
+            return self._by_squares(_is_positive(self.normal(term.args[0])))
         args = (self.term(a) if a.sort is Sort.REAL else self._inside(a) for a in term.args)
         return self._by_squares(rebuild(term, tuple(args)))
 
@@ -203,7 +205,14 @@ class Normaliser:
 
 def wins(x: Term, y: Term) -> Term:
     """The normal condition `x > y`, for two terms in normal form."""
-    return reals.positive(to_term(polys.sub(polys.poly_of(x), polys.poly_of(y))))
+    return _is_positive(polys.sub(polys.poly_of(x), polys.poly_of(y)))
+
+
+def _is_positive(poly: Poly) -> Term:
+    """`poly > 0`, multiplied by the sums under it. Side condition: each is positive by its form."""
+    under = polys.common_factor(poly, lambda a: a.op == "add" and reals.signs_of(a) == {1})
+    whole = tuple((a, e) for a, e in under if e < 0 and e.denominator == 1)
+    return reals.positive(to_term(polys.divided(poly, whole)))
 
 
 def on_data(condition: Term) -> bool:

@@ -6,8 +6,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from theformalera import dtypes
 from theformalera.errors import Place, Unsupported
 from theformalera.frontend.ir import Block, Module, Op, Region, walk
 from theformalera.launch.model import Buffer
@@ -17,7 +19,7 @@ from theformalera.results import Caution, Reason, Settings
 from theformalera.solver.context import Context
 from theformalera.terms import ints, literals, reals, values
 from theformalera.terms.core import Index, Term
-from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, not_
+from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_
 from theformalera.terms.values import Value
 
 if TYPE_CHECKING:
@@ -67,12 +69,20 @@ class Machine:
         self.place: Place | None = None
         self.integers: dict[str, Term] = {}
         """The integer arguments."""
+        self.noted: frozenset[str] = frozenset()
+        """Those of which Triton notes whether 16 divides them."""
         self.addresses: dict[Buffer, Term] = {}
         """Where each buffer starts, if the kernel has asked."""
         self.probing = False
         """A loop body is being run only to see how its integers advance."""
         self._names: dict[str, Operand] = {}
         self._function: Region = ()
+
+    @cached_property
+    def round_arguments(self) -> frozenset[str]:
+        """The integer arguments that Triton always finds to be multiples of 16."""
+        proves = self.memory.context.proves
+        return frozenset(n for n in self.noted if proves(eq(self.integers[n] % 16, 0)))
 
     @contextmanager
     def given(self, condition: Term, *counters: Term) -> Iterator[None]:
@@ -105,15 +115,13 @@ class Machine:
         if not self.probing:
             self.ledger.doubts.append((construct, self.place))
 
-    def may_floor(self, *operands: Tile) -> None:
-        """Note a division that would floor, not truncate, if its operands were constexprs."""
-        free = frozenset().union(*(tile.term.free for tile in operands))
-        given = frozenset().union(*(term.free for term in self.integers.values()))
-        if all(not t.shape and t.term.names <= {"real"} for t in operands) and free <= given:
-            # Which arguments chose the operands is not tracked, so all that can be 1 count.
-            self.ledger.sensitive.update(
-                n for n, t in self.integers.items() if t.free <= free or not free
-            )
+    def rely_on_alignment(self, pointer: Tile, size: int) -> None:
+        """Note that an offset shows a pointer aligned only if its buffer's own address is."""
+        assert pointer.base is not None
+        for number, buffer in enumerate(self.memory.buffers):
+            if eq(pointer.base, number) is not FALSE and size > dtypes.BYTES[buffer.dtype]:
+                aligned = self.ledger.aligned
+                aligned[buffer.name] = max(size, aligned.get(buffer.name, 1))
 
     def unsupported(self, construct: str) -> Unsupported:
         return Unsupported(construct, self.place)

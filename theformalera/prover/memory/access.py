@@ -9,7 +9,7 @@ from enum import Enum
 from theformalera.errors import Place
 from theformalera.launch.model import Buffer, View
 from theformalera.terms.core import Index, Term, var
-from theformalera.terms.logic import all_of, within
+from theformalera.terms.logic import all_of, any_of, lt, same, within
 from theformalera.terms.rewrite import substitution
 from theformalera.terms.values import Value
 
@@ -113,3 +113,8 @@ def shared_loops(a: Access | Site, b: Access | Site) -> int:
     return next(
         (n for n, (x, y) in enumerate(pairs) if x is not y), min(len(a.counters), len(b.counters))
     )
+
+
+def earlier(a: Index, b: Index) -> Term:
+    """Whether one iteration of some nested loops comes before another."""
+    return any_of(*(all_of(same(a[:n], b[:n]), lt(a[n], b[n])) for n in range(len(a))))

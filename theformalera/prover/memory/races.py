@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from theformalera.launch.model import Buffer, View
 from theformalera.launch.strides import nested, nesting
 from theformalera.prover.algebra.equality import equal_values
-from theformalera.prover.memory.access import Access, Kind, shared_loops
+from theformalera.prover.memory.access import Access, Kind, earlier, shared_loops
 from theformalera.prover.memory.state import Memory
 from theformalera.prover.memory.witness import solve_for
 from theformalera.prover.outcome import Gap
 from theformalera.results import Reason
 from theformalera.solver.context import Context
-from theformalera.terms.core import Index, Term, fresh, subterms
-from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, eq, lt, not_, same
+from theformalera.terms.core import Term, fresh, subterms
+from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_, same
 from theformalera.terms.remainders import digits, recombined
 from theformalera.terms.rewrite import assign
 
@@ -60,10 +60,6 @@ def _collision(write: Access, other: Access) -> Term:
     )
 
 
-def _earlier(a: Index, b: Index) -> Term:
-    return any_of(*(all_of(same(a[:n], b[:n]), lt(a[n], b[n])) for n in range(len(a))))
-
-
 def _unordered(write: Access, twin: Access, other: Access) -> Term:
     """When an instance of the write and the other access matter and are not already ordered."""
     apart = not_(same(twin.program, other.program))
@@ -72,7 +68,7 @@ def _unordered(write: Access, twin: Access, other: Access) -> Term:
             return TRUE
         # A load is only given the stores of its own iteration, unless its loop carries it.
         depth = min(shared_loops(write, other), len(other.counters) - other.carried)
-        return any_of(apart, _earlier(twin.counters[:depth], other.counters[:depth]))
+        return any_of(apart, earlier(twin.counters[:depth], other.counters[:depth]))
     if write.kind is not other.kind:
         return TRUE
     if write is other:

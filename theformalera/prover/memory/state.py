@@ -14,13 +14,13 @@ from theformalera.prover.loops.summary import State
 from theformalera.prover.memory import packed
 from theformalera.prover.memory.access import Access, Kind, Site, shared_loops
 from theformalera.prover.memory.addresses import find_cell, find_element
-from theformalera.prover.memory.writers import Writer, accumulated
+from theformalera.prover.memory.writers import Writer, accumulated, latest
 from theformalera.prover.obligations import Ledger
 from theformalera.results import Reason
 from theformalera.solver.context import Context
 from theformalera.terms import values
 from theformalera.terms.core import Index, Sort, Term
-from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, le, not_, same
+from theformalera.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, le, lt, not_, same
 from theformalera.terms.rewrite import substitute
 from theformalera.terms.values import Value
 
@@ -111,7 +111,10 @@ class Memory:
         context = self.context.assume(site.guard)
         lands = any_of(*(hit for _, _, hit in targets))
         if not context.proves(lands):
-            between = all_of(le(buffer.offset, site.address), le(site.address, buffer.last))
+            occupied = all_of(*(lt(0, size) for size in buffer.sizes))
+            between = all_of(
+                occupied, le(buffer.offset, site.address), le(site.address, buffer.last)
+            )
             goal = any_of(lands, between if buffer.views else FALSE)
             message = f"a load may fall outside {buffer.name}"
             self.ledger.require(site.guard, goal, Reason.OUT_OF_BOUNDS, message, site.place)
@@ -158,13 +161,14 @@ class Memory:
 
     def _after(self, accesses: list[Access], load: Access, value: Value, context: Context) -> Value:
         """What the loaded element holds after those of these accesses that are stores."""
+        writers = []
         for store in accesses:
             if store.view is load.view and store.kind is Kind.STORE:
                 own = (*store.counters[shared_loops(store, load) :], *store.lanes)
                 twin = store.twin(own)
                 if not context.assume(twin.guard).proves(not_(same(twin.index, load.index))):
-                    value = Writer(self.context, store, own).read(load.index, value, context)
-        return value
+                    writers.append(Writer(self.context, store, own))
+        return latest(writers, load.index, value, context)
 
     def store(self, site: Site, kind: Kind, value: Value) -> None:
         targets = [target for target in self._targets(site) if target[0].after is not None]
@@ -189,21 +193,4 @@ class Memory:
         if any(access.kind is not Kind.STORE for access in writes):
             return lambda index: accumulated(writes, index, start(index), exact)
         writers = [Writer(self.context, store, store.variables) for store in writes]
-        looped = any(
-            shared_loops(a, b) and self._meet(a, b)
-            for n, a in enumerate(writes)
-            for b in writes[:n]
-        )
-
-        def read(index: Index) -> Value:
-            value = start(index)
-            for writer in writers:
-                value = writer.read(index, value)
-            # Source order is not the order in time for two stores in one loop.
-            return values.garbage(value.term.sort) if looped else value
-
-        return read
-
-    def _meet(self, a: Access, b: Access) -> bool:
-        twin = b.twin(b.variables)
-        return not self.context.assume(a.guard, twin.guard).proves(not_(same(a.index, twin.index)))
+        return lambda index: latest(writers, index, start(index))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from theformalera import dtypes
 from theformalera.prover.memory import packed
-from theformalera.prover.memory.access import Access, Kind
+from theformalera.prover.memory.access import Access, Kind, earlier, shared_loops
 from theformalera.prover.memory.witness import solve_for
 from theformalera.solver.context import Context
 from theformalera.terms import binders, logic, reals, values
@@ -41,7 +42,8 @@ class Writer:
         self._element = tuple(fresh("element") for _ in store.index)
         self._instance = writing(store, unknowns, self._element)
 
-    def _at(self, index: Index) -> Access:
+    def at(self, index: Index) -> Access:
+        """The instance that writes an element, if its guard holds."""
         change = assign(self._element, index)
         return replace(
             self._instance.map(change), counters=tuple(map(change, self._instance.counters))
@@ -53,21 +55,45 @@ class Writer:
 
         Writers in other programs and lanes store the same value, or there is a race.
         """
-        found, context = self._at(self.store.index), self.context.assume(self.store.guard)
+        found, context = self.at(self.store.index), self.context.assume(self.store.guard)
         goal = all_of(found.guard, same(found.counters, self.store.counters))
         return context.proves(context.simplify(goal), hard=True)
 
-    def read(self, index: Index, before: Value, context: Context | None = None) -> Value:
-        """What an element holds after the store."""
-        if not self.exact:
-            return values.garbage(before.term.sort)
-        found = self._at(index)
+
+def latest(
+    writers: Sequence[Writer], index: Index, before: Value, context: Context | None = None
+) -> Value:
+    """What an element holds after some stores, which are given in source order.
+
+    Of two stores in one loop, the one in the later iteration stands, wherever it is in the body.
+    """
+    value, seen = before, list[tuple[Access, Access]]()
+    for writer in writers:
+        if not writer.exact:
+            value = values.garbage(before.term.sort)
+        found = writer.at(index)
+        hit = found.guard
+        for store, instance in seen:
+            depth = shared_loops(store, writer.store)
+            if depth and _may_meet(writer.context, store, writer.store):
+                later = earlier(found.counters[:depth], instance.counters[:depth])
+                hit = all_of(hit, logic.not_(all_of(instance.guard, later)))
+        seen.append((writer.store, found))
+        if not writer.exact:
+            if any(shared_loops(writer.store, w.store) for w in writers if w is not writer):
+                return value  # it may follow a store that comes after it in the source
+            continue
         assert found.value is not None
-        hit = found.guard if context is None else context.simplify(found.guard)
+        hit = hit if context is None else context.simplify(hit)
         decided = None if context is None else context.decide(hit)
-        return values.select(
-            Value(hit if decided is None else logic.truth(decided)), found.value, before
-        )
+        condition = hit if decided is None else logic.truth(decided)
+        value = values.select(Value(condition), found.value, value)
+    return value
+
+
+def _may_meet(context: Context, a: Access, b: Access) -> bool:
+    twin = b.twin(b.variables)
+    return not context.assume(a.guard, twin.guard).proves(logic.not_(same(a.index, twin.index)))
 
 
 def _reaching(access: Access, index: Index) -> tuple[Index, Access]:

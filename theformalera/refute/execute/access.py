@@ -11,12 +11,14 @@ import numpy as np
 
 from theformalera.errors import Unsupported
 from theformalera.frontend.ir import Op, Type
+from theformalera.hardware import DESCRIPTOR_BYTES
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.execute.casts import element_bytes, reinterpret
 from theformalera.refute.state.storage import Storage
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
+    Kind,
     Row,
     Tile,
     differ,
@@ -37,7 +39,6 @@ _MASKED_ADVICE = (
     "NVIDIA GPUs happen to give 0 there, but Triton does not promise it: pass `other`, or set "
     '[verify] masked_load = "zero"'
 )
-_ALIGNMENT = 16
 _ATOMICS = ("and", "or", "xor", "add", "add", "max", "min", "umax", "umin", "xchg")
 _DESCRIPTOR_ATOMICS = ("add", "min", "max", "inc", "dec", "and", "or", "xor")
 
@@ -59,13 +60,17 @@ def _targets(
             storage = m.memory.storages[number]
             m.budget.spend(6 + (addresses.size >> 10))
             if trespass := storage.trespass(addresses, use != "a load"):
+                if cause and cause.kind is Kind.OVERFLOW:
+                    text = f"{cause.text}, so {use} at line {m.place and m.place.line} {trespass}"
+                    raise m.fail(Reason.OVERFLOW, text, cause.place)
                 why = f", because of {cause.text}" if cause else ""
                 raise m.fail(Reason.OUT_OF_BOUNDS, f"{use} {trespass}{why}")
             yield storage, lanes, addresses
 
 
 def _retyped(tile: Tile, source: Type, target: Type) -> Tile:
-    return tile if source.is_float == target.is_float else reinterpret(tile, source, target)
+    alike = source.element == target.element or not (source.is_float or target.is_float)
+    return tile if alike else reinterpret(tile, source, target)
 
 
 def _scattered(found: Tile, lanes: Array) -> Tile:
@@ -242,8 +247,8 @@ def _numbers(m: Machine, operands: tuple[Tile, ...], parts: int) -> list[tuple[i
 
 def _aligned(m: Machine, what: str, elements: int, kind: Type) -> None:
     size = elements * element_bytes(kind)
-    if size % _ALIGNMENT:
-        text = f"a tensor descriptor's {what} is {size} bytes, not a multiple of {_ALIGNMENT}"
+    if size % DESCRIPTOR_BYTES:
+        text = f"a tensor descriptor's {what} is {size} bytes, not a multiple of {DESCRIPTOR_BYTES}"
         raise m.fail(Reason.ASSERTION, text)
 
 
@@ -282,8 +287,14 @@ def _descriptor_load(m: Machine, op: Op, window: Window, *offsets: Tile) -> Tile
     return _read(m, op, *lanes, _padding(op.result_types[0], window.padding))
 
 
+def _in_chunks(op: Op, window: Window) -> Window:
+    """What a store sees of a descriptor: the hardware writes a row's last chunk whole."""
+    chunk = DESCRIPTOR_BYTES // element_bytes(op.operand_types[0])
+    return replace(window, shape=(*window.shape[:-1], -(-window.shape[-1] // chunk) * chunk))
+
+
 def _descriptor_write(m: Machine, op: Op, window: Window, value: Tile, *offsets: Tile) -> None:
-    pointer, mask = _tile_of(m, op, window, offsets)
+    pointer, mask = _tile_of(m, op, _in_chunks(op, window), offsets)
     if op.name == "tt.descriptor_store":
         _write(m, pointer, value, mask, op.operand_types[1])
     else:
@@ -291,7 +302,7 @@ def _descriptor_write(m: Machine, op: Op, window: Window, value: Tile, *offsets:
 
 
 def _descriptor_scatter(m: Machine, op: Op, window: Window, rows: Tile, at: Tile, x: Tile) -> None:
-    pointer, mask = _rows_of(m, op, window, rows, at)
+    pointer, mask = _rows_of(m, op, _in_chunks(op, window), rows, at)
     _write(m, pointer, x, mask, op.operand_types[3])
 
 

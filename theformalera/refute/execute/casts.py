@@ -65,6 +65,10 @@ def reinterpret(x: Tile, source: Type, target: Type) -> Tile:
         return Tile(x.data, x.taint, x.slack)
     if x.shadow is not None and target.is_float:
         return x.shadow
+    if source.is_float and target.is_float:
+        bits = Type(f"i{8 * source.bytes}")
+        raw = reinterpret(x, source, bits)
+        return reinterpret(Tile(raw.data, raw.taint), bits, target)
     element = (source if source.is_float else target).element
     if source.is_float == target.is_float or (element not in _BITS and element != "bf16"):
         return unsure(target)
@@ -115,7 +119,7 @@ ROWS: dict[str, Row] = {
         integers.unsigned(x.data, op.operand_types[0].bits).astype(int), x.taint
     ),
     "arith.trunci": lambda m, op, x: integers.truncate(
-        x, op.operand_types[0].bits, op.result_types[0].bits, m.blame
+        x, op.operand_types[0].bits, op.result_types[0].bits, m.wraps_in(op)
     ),
     "arith.sitofp": lambda m, op, x: to_float(integers.used(x), integers.signed(x.data)),
     "arith.uitofp": lambda m, op, x: to_float(

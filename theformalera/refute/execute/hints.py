@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theformalera.frontend.ir import Op
+from theformalera.frontend.runs import runs
 from theformalera.refute.execute.casts import element_bytes
 from theformalera.refute.tiles import SERIOUS, UNSURE, Array, Row, Tile, first
 from theformalera.results import Reason
@@ -31,22 +33,28 @@ def _along(name: str, data: Array, clean: Array, n: int) -> str | None:
     return "{} is followed by {}".format(*first(wrong, data[..., :-1], data[..., 1:]))
 
 
-def _indivisible(data: Array, clean: Array, n: int, unit: int) -> str | None:
-    """The promise is only about values that continue no run of consecutive ones."""
+def _indivisible(data: Array, clean: Array, n: int, unit: int, seen: Sequence[int]) -> str | None:
+    """The promise is only about values that continue no run which the compiler may see."""
     wrong = clean & (data * unit % n != 0)
     for axis in range(data.ndim):
         lanes, usable = np.moveaxis(data, axis, -1), np.moveaxis(clean, axis, -1)
-        np.moveaxis(wrong, axis, -1)[..., 1:] &= usable[..., :-1] & (np.diff(lanes) != 1)
+        starts = np.arange(1, lanes.shape[-1]) % seen[axis] == 0
+        np.moveaxis(wrong, axis, -1)[..., 1:] &= starts | usable[..., :-1] & (np.diff(lanes) != 1)
     noun = "the byte offset" if unit > 1 else "the value"
     return f"{noun} is {first(wrong, data)[0] * unit}" if wrong.any() else None
 
 
-def broken(name: str, data: Array, clean: Array, sizes: list[int], unit: int) -> str | None:
-    """How a hint fails in the `clean` lanes, if it does. `unit` is a pointer's element size."""
+def broken(
+    name: str, data: Array, clean: Array, sizes: list[int], unit: int, seen: Sequence[int] = ()
+) -> str | None:
+    """How a hint fails in the `clean` lanes, if it does. `unit` is a pointer's element size.
+
+    `seen` bounds the runs that the compiler sees along each axis.
+    """
     clean = np.broadcast_to(clean, data.shape)
     for axis, n in ((axis, n) for axis, n in enumerate(sizes) if n > 1):
         if name == "tt.divisibility":
-            how = _indivisible(data, clean, n, unit)
+            how = _indivisible(data, clean, n, unit, seen or data.shape)
         else:
             how = _along(name, np.moveaxis(data, axis, -1), np.moveaxis(clean, axis, -1), n)
         if how:
@@ -63,7 +71,9 @@ def check(m: Machine, op: Op, tile: Tile) -> None:
     clean = True if tile.taint is None else tile.taint < SERIOUS
     for name in sorted(NAMES.intersection(op.attributes)):
         sizes = np.broadcast_to(op.attributes[name], data.ndim).tolist()
-        if how := broken(name, data, clean, sizes, element_bytes(kind) if kind.pointer else 1):
+        seen = [run.most for run in runs(m.module, m.round_arguments).get(op, ())]
+        unit = element_bytes(kind) if kind.pointer else 1
+        if how := broken(name, data, clean, sizes, unit, seen):
             raise m.fail(Reason.ASSERTION, how)
 
 

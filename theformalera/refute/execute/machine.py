@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,7 @@ class Machine:
         self.constants: dict[Op, Tile] = {}
         self.program: tuple[int, ...] = (0, 0, 0)
         self.budget = Budget(0)
+        self.round_arguments: frozenset[str] = frozenset()
         self.place: Place | None = None
         """The user's line that is running."""
         self.unsettled_reads: set[Op] = set()
@@ -78,6 +79,8 @@ class Machine:
 
     def run(self, program: tuple[int, ...], arguments: Values, budget: Budget) -> None:
         self.program, self.budget = program, budget
+        given = zip(self.module.parameters, arguments, strict=True)
+        self.round_arguments = frozenset(name for name, x in given if x.data % 16 == 0)
         with np.errstate(all="ignore"):
             self.call(self.module.entry, arguments)
 
@@ -134,6 +137,10 @@ class Machine:
 
     def blame(self, text: str, mild: bool = False) -> int:
         return self.memory.origins.taint(Origin(Kind.OVERFLOW, text, self.place, mild=mild))
+
+    def wraps_in(self, op: Op) -> integers.Blame:
+        """Integers of 8 and 16 bits wrap in specs too, so only what follows can be a fault."""
+        return partial(self.blame, mild=op.result_types[0].bits < 32)
 
     def garbage(self, kind: Type, text: str, advice: str = "") -> Tile:
         origin = Origin(Kind.GARBAGE, text, self.place, advice)

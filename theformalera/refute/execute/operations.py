@@ -219,7 +219,7 @@ def _extern(m: Machine, op: Op, *operands: Tile) -> Tile:
 
 
 def _modular(function: Callable[..., Array]) -> Row:
-    return lambda m, op, a, b: integers.modular(function, a, b, _bits(op), m.blame)
+    return lambda m, op, a, b: integers.modular(function, a, b, _bits(op), m.wraps_in(op))
 
 
 def _divide(function: Callable[..., Array], is_signed: bool) -> Row:
@@ -251,7 +251,7 @@ ROWS: dict[str, Row] = {
     "arith.andi": lambda m, op, a, b: integers.bitwise(operator.and_, a, b),
     "arith.ori": lambda m, op, a, b: integers.bitwise(operator.or_, a, b),
     "arith.xori": lambda m, op, a, b: integers.bitwise(operator.xor, a, b),
-    "arith.shli": lambda m, op, a, b: integers.shift("left", a, b, _bits(op), m.blame),
+    "arith.shli": lambda m, op, a, b: integers.shift("left", a, b, _bits(op), m.wraps_in(op)),
     "arith.shrsi": lambda m, op, a, b: integers.shift("signed", a, b, _bits(op), m.blame),
     "arith.shrui": _shift_right_unsigned,
     "tt.mulhiui": lambda m, op, a, b: integers.unsigned_use(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,10 +13,11 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from theformalera import dtypes
+from theformalera.hardware import GRID_LIMITS, MOST_PROGRAMS
 from theformalera.launch.model import Argument, Constexpr, HostStep, Launch, Pointer
 from theformalera.refute import hosts
 from theformalera.refute.execute import hints
-from theformalera.refute.replay import GRID_LIMITS, Schedule
+from theformalera.refute.replay import Schedule
 from theformalera.refute.reproduce import language
 from theformalera.refute.reproduce.record import Shown
 from theformalera.refute.state.memory import Chunk, Memory
@@ -118,6 +120,8 @@ class Run:
             0 < n <= most for n, most in zip(grid, GRID_LIMITS, strict=True)
         ):
             raise Shown(f"the grid {grid} is outside CUDA's limits {GRID_LIMITS}")
+        if math.prod(grid) > MOST_PROGRAMS:
+            raise Shown(f"the grid {grid} has 2**31 programs or more, which Triton cannot launch")
         arguments = {n: self._argument(launch, n, a) for n, a in launch.arguments.items()}
         self._builder.set_grid_dim(*grid)
         held: list[tuple[Storage, Chunk]] = []

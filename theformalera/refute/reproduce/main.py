@@ -42,7 +42,8 @@ def _check_entry(
     tolerance = was / 4 if math.isfinite(was) else 0.05 * (abs(wanted) + 1)
     right, wrong = pair(wanted, actual)
     text = f"{entry(tensor.name, record.index)} is {wrong}, and the spec gives {right}"
-    if not abs(actual - wanted) <= (0 if isinstance(actual, int) else tolerance):
+    exact = isinstance(actual, int) or math.isinf(wanted)
+    if actual != wanted and (exact or not abs(actual - wanted) <= tolerance):
         raise Shown(text + " (it was never written)" * bool(found and found.sites[0] < 0))
     print(text)
 

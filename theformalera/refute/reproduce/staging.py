@@ -115,7 +115,7 @@ def expected(world: World, record: Record) -> float | None:
         except ImportError:
             # Tracing may need the solver, which a reproducer does not.
             value = record.expected
-    return value if value is not None and math.isfinite(value) else None
+    return value if value is not None and not math.isnan(value) else None
 
 
 def programs(world: World, record: Record) -> dict[int, list[Point]]:

@@ -154,6 +154,10 @@ class Sweep:
         yield from (replace(recipe, strides=kind) for kind in self.strides[1:])
         yield from (replace(recipe, tables=kind) for kind in self.tables[1:-1])
 
+    def smallest(self) -> Iterator[Recipe]:
+        """The least shape, with every input the same simple number."""
+        return (replace(self._even(1), data=Data(_all(value))) for value in (0, -1, 1, 2))
+
     def small(self) -> Iterator[Recipe]:
         yield from (self._even(1), self._stepped(), *self._arranged(self._even(2)))
         for v in (v for v in self.free if v.lo < 1):

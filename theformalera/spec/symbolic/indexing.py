@@ -72,7 +72,7 @@ def _gathered(x: Array, places: _Places) -> Array:
     def read(index: Index) -> Value:
         source, bad = places.at(index)
         value = x.read(source)
-        return v.tainted(value, bad)._replace(dead=logic.all_of(logic.not_(bad), value.dead))
+        return v.tainted(value, bad)
 
     return replace(array(places.sizes, x.dtype, read), copied=True)
 

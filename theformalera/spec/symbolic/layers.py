@@ -10,11 +10,11 @@ from typing import Any
 import torch
 
 from theformalera.spec.symbolic import copies, factories, reductions, session, views
-from theformalera.spec.symbolic.array import Array, cast, op, scalar, size_of, sizes_of
+from theformalera.spec.symbolic.array import Array, cast, lift, op, scalar, size_of, sizes_of
 from theformalera.spec.symbolic.pointwise import where
 from theformalera.spec.symbolic.products import contract, matmul
 from theformalera.spec.symbolic.session import invalid, require, unsupported
-from theformalera.terms import ints, logic
+from theformalera.terms import ints, logic, values
 from theformalera.terms.core import Index, Sort
 from theformalera.terms.values import Value
 
@@ -154,6 +154,9 @@ def attention(
         scale = width.data**-0.5 if width.op == "const" else scalar(Value(width)).rsqrt()
     scores = matmul(query, key.mT()) * scale
     if is_causal:
+        if not isinstance(scale, int | float) or scale <= 0:
+            # Torch's fused kernels mask before they scale, which gives NaN; its plain one does not.
+            scores = where(lift(scale).gt(0), scores, scalar(values.garbage(Sort.REAL)))
         visible = factories.full(scores.sizes[-2:], True).tril()
         scores = where(visible, scores, -math.inf)
     if attn_mask is None:

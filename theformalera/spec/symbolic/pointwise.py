@@ -61,7 +61,7 @@ def _rounded(rounding: str) -> Rule:
 
 
 def _rest(rounding: str) -> Rule:
-    return lambda a, b: v.sub(a, v.mul(b, _rounded(rounding)(a, b)))
+    return partial(functions.remainder, rounding)
 
 
 _differ = _exact(lambda a, b: logic.not_(logic.iff(a, b)))
@@ -232,7 +232,7 @@ def nan_to_num(input: Array, nan: Any = 0.0, posinf: Any = None, neginf: Any = N
     def finite(a: Value, high: Value, low: Value) -> Value:
         value = v.select(Value(a.plus_inf), high, v.select(Value(a.minus_inf), low, Value(a.term)))
         unknown = logic.any_of(a.bad, logic.all_of(a.infinite, a.soft))
-        return v.tainted(value, unknown)._replace(dead=logic.FALSE)
+        return v.tainted(value, unknown)
 
     ends = (scalar(v.garbage(Sort.REAL)) if x is None else floating(x) for x in (posinf, neginf))
     result = entrywise(finite, input.dtype, input, *ends)
@@ -289,7 +289,11 @@ op("addcdiv")(lambda input, tensor1, tensor2, *, value=1: input + tensor1 / tens
 
 @op("logit special.logit")
 def logit(input: Array, eps: Any = None) -> Array:
-    x = input if eps is None else clamp(input, eps, 1 - lift(eps))
+    x = input
+    if eps is not None:  # the lower bound wins where the two cross, unlike in `clamp`
+        low, high = floating(eps), 1 - floating(eps)
+        crossed = not isinstance(eps, int | float) or eps > 0.5
+        x = where(x.lt(low), low, clamp(x, max=high)) if crossed else clamp(x, low, high)
     return (x / (1 - x)).log()
 
 

@@ -10,7 +10,7 @@ from theformalera.spec.symbolic import session, views
 from theformalera.spec.symbolic.array import Array, array, axis_of, lift, put
 from theformalera.spec.symbolic.proxy import proxy, unwrapped
 from theformalera.spec.symbolic.session import invalid, unsupported
-from theformalera.terms import binders, ints, logic
+from theformalera.terms import binders, ints, logic, values
 from theformalera.terms.core import Index, Sort, Term, app, fresh, fresh_name, subterms
 from theformalera.terms.rewrite import assign, defining, rewriter
 from theformalera.terms.values import Value
@@ -221,9 +221,7 @@ class _History:
             leading = leading[:-1]
         bad = self.bad(time, leading) if reads else logic.FALSE
         value = value.map(self._defined(time))
-        return value._replace(
-            bad=logic.any_of(value.bad, bad), dead=logic.all_of(value.dead, logic.not_(bad))
-        )
+        return values.tainted(value, bad)
 
     def at(self, x: Array, time: Term) -> Array:
         return array(x.sizes, x.dtype, lambda index: self._resolved(x.read(index), time))

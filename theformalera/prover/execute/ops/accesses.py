@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from theformalera import dtypes
+from theformalera import dtypes, hardware
 from theformalera.frontend.ir import Op, Type
 from theformalera.launch.model import Buffer
 from theformalera.prover.execute.machine import Machine, garbage, handles
@@ -185,7 +185,10 @@ def make_descriptor(machine: Machine, op: Op, pointer: Tile, *rest: Tile) -> Win
     sizes, strides = scalars[:rank], scalars[rank:]
     for tile in (pointer, *scalars):
         machine.sound(tile.value, "an argument of a tensor descriptor")
-    aligned = (eq(tile.term * size % 16, 0) for tile in (pointer, *strides[:-1]))
+    aligned = (
+        eq(tile.term * size % hardware.DESCRIPTOR_BYTES, 0) for tile in (pointer, *strides[:-1])
+    )
+    machine.rely_on_alignment(pointer, hardware.DESCRIPTOR_BYTES)
     message = "a descriptor's base and rows may not be 16-byte aligned, or its last stride 1"
     machine.require(all_of(*aligned, eq(strides[-1].term, 1)), Reason.ASSERTION, message)
     machine.require(
@@ -205,7 +208,8 @@ def _described(
     assert kind.block is not None
     offsets = _exact(op, offsets, first)
     message = "a descriptor's offset in its last dim may not be 16-byte aligned"
-    machine.require(eq(offsets[-1].term * kind.bytes % 16, 0), Reason.ASSERTION, message)
+    start = offsets[-1].term * kind.bytes
+    machine.require(eq(start % hardware.DESCRIPTOR_BYTES, 0), Reason.ASSERTION, message)
     return _tile_of(replace(window, offsets=offsets), kind.block, range(len(kind.block)))
 
 
@@ -222,6 +226,12 @@ def descriptor_load(machine: Machine, op: Op, window: Window, *offsets: Tile) ->
 def descriptor_store(machine: Machine, op: Op, window: Window, tile: Tile, *offsets: Tile) -> None:
     if op.name == "tt.descriptor_reduce" and op.attributes["kind"] != 1:
         raise machine.unsupported("a descriptor atomic other than add")
+    # The hardware writes a row's last chunk whole.
+    chunk, width = hardware.DESCRIPTOR_BYTES // op.operand_types[0].bytes, window.sizes[-1]
+    whole = width
+    if not machine.context.proves(eq(width.term % chunk, 0)):
+        whole = Tile(values.strict(lambda size: ints.cdiv(size, chunk) * chunk, width.value))
+    window = replace(window, sizes=(*window.sizes[:-1], whole))
     pointer, inside = _described(machine, op, window, offsets, 2)
     starts = all_of(*(le(0, offset.term) for offset in offsets))
     machine.require(starts, Reason.ASSERTION, "a descriptor store's offset may be negative")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 
 from theformalera.frontend.ir import Op
 from theformalera.prover.execute import precision
@@ -17,9 +18,7 @@ from theformalera.terms.functions import UNARY
 from theformalera.terms.logic import FALSE, TRUE, not_
 from theformalera.terms.values import Value
 
-
-def _remainder(a: Value, b: Value) -> Value:
-    return v.sub(a, v.mul(b, UNARY["trunc"](v.div(a, b))))
+_remainder = partial(functions.remainder, "trunc")
 
 
 def _copysign(a: Value, b: Value) -> Value:
@@ -87,8 +86,6 @@ LIBDEVICE: dict[str, Callable[..., Value]] = {
 
 @handles(*_OPERATIONS)
 def arithmetic(machine: Machine, op: Op, *operands: Tile) -> Value:
-    if op.name == "arith.remf":
-        machine.may_floor(*operands)
     return _OPERATIONS[op.name](*(tile.value for tile in operands))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from theformalera.frontend.ir import Op
+from theformalera.frontend.runs import runs
 from theformalera.prover.execute.machine import Machine, garbage, handles
 from theformalera.prover.execute.tiles import Operand, Tile, lanes
 from theformalera.results import Reason
@@ -67,14 +68,9 @@ def hints(machine: Machine, op: Op, tile: Operand) -> None:
     axes = lanes(tile.shape) or (ints.ZERO,)
     term, rank = tile.term, len(axes)
     size = op.result_types[0].bytes if tile.base is not None else 1
-    runs = _per_axis(op, "tt.contiguity", rank)
-    for lane, run, same, factor in zip(
-        axes,
-        runs,
-        _per_axis(op, "tt.constancy", rank),
-        _per_axis(op, "tt.divisibility", rank),
-        strict=True,
-    ):
+    names = ("tt.contiguity", "tt.constancy", "tt.divisibility")
+    given = zip(axes, *(_per_axis(op, name, rank) for name in names), strict=True)
+    for axis, (lane, run, same, factor) in enumerate(given):
         start = _run_start(term, lane, same)
         constant = iff(term, start) if term.sort is Sort.BOOL else eq(term, start)
         machine.require(constant, Reason.ASSERTION, f"tl.max_constancy({same}) may be false")
@@ -82,13 +78,10 @@ def hints(machine: Machine, op: Op, tile: Operand) -> None:
             continue
         consecutive = eq(term, _run_start(term, lane, run) + lane % run)
         machine.require(consecutive, Reason.ASSERTION, f"tl.max_contiguous({run}) may be false")
-        # A multiple is promised of the first value in each run of consecutive ones.
-        if "tt.contiguity" in op.attributes:
-            first = eq(lane % run, 0)
-        else:
-            first = not_(
-                all_of(not_(eq(lane, 0)), eq(term, substitute(term, {lane: lane - 1}) + 1))
-            )
         if factor > 1:
-            aligned = implies(first, eq(term * size % factor, 0))
+            # It is promised of the first value in each run that the compiler sees.
+            seen = runs(machine.module, machine.round_arguments)[op][axis].least
+            aligned = implies(eq(lane % seen, 0), eq(term * size % factor, 0))
+            if tile.base is not None:
+                machine.rely_on_alignment(tile, factor)
             machine.require(aligned, Reason.ASSERTION, f"tl.multiple_of({factor}) may be false")

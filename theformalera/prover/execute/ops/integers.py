@@ -40,11 +40,23 @@ def _result(value: Value, a: Tile, b: Tile) -> Tile:
 
 
 def checked(machine: Machine, tile: Tile, bits: int) -> Value:
-    """The signed view, without its flag where the path already rules out a wrap."""
+    """The signed view, without its flag where the path already rules out a wrap.
+
+    An integer of 8 or 16 bits has its wrapped value, as it does in a spec.
+    """
     view = signed(tile, bits)
-    if view.bad is not tile.value.bad and not machine.probing:
-        return view._replace(bad=FALSE) if machine.context.proves(not_(view.bad)) else view
+    if view.bad is tile.value.bad:
+        return view
+    if not machine.probing and machine.context.proves(not_(view.bad)):
+        return view._replace(bad=FALSE)
+    if 1 < bits < 32 and not machine.context.proves(fits(tile.term, bits)):
+        half = 2 ** (bits - 1)
+        return tile.value._replace(term=(tile.term + half) % (2 * half) - half)
     return view
+
+
+def _extended(machine: Machine, tile: Tile, bits: int) -> Value:
+    return checked(machine, tile, bits) if bits < 32 else signed(tile, bits)
 
 
 def _views(machine: Machine, op: Op, a: Tile, b: Tile, is_signed: bool) -> tuple[Value, Value]:
@@ -128,8 +140,6 @@ def divide(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
         least = -(2 ** (op.operand_types[0].bits - 1))
         overflows = all_of(le(x.term, least), eq(y.term, -1))
         value = values.tainted(value, any_of(eq(y.term, 0), overflows))
-    if not machine.probing and not machine.context.proves(plain):
-        machine.may_floor(a, b)
     return _result(value, a, b)
 
 
@@ -182,7 +192,7 @@ def absolute(machine: Machine, op: Op, a: Tile) -> Tile:
 @handles("arith.extsi", "arith.extui")
 def extend(machine: Machine, op: Op, a: Tile) -> Tile:
     bits = op.operand_types[0].bits
-    value = signed(a, bits) if op.name == "arith.extsi" else unsigned(a, bits)
+    value = _extended(machine, a, bits) if op.name == "arith.extsi" else unsigned(a, bits)
     return Tile(value, a.shape)
 
 
@@ -203,7 +213,7 @@ def select(machine: Machine, op: Op, condition: Tile, a: Tile, b: Tile) -> Tile:
 @handles("tt.addptr")
 def add_pointer(machine: Machine, op: Op, pointer: Tile, offset: Tile) -> Tile:
     bits = op.operand_types[1].bits
-    step = offset.value if bits == 64 else signed(offset, bits)
+    step = offset.value if bits == 64 else _extended(machine, offset, bits)
     if bits == 32:  # as an i64 it would be added modulo 2 ** 64, like the address itself
         step = values.tainted(offset.value, all_of(not_(offset.wide), not_(fits(offset.term, 32))))
     return pointer.holding(values.strict(ints.add, pointer.value, step))
