@@ -176,7 +176,10 @@ FAILED = {
     ),
     "in place and reset": line("double", TWICE, IN_PLACE, "reset_to_zero=['X']"),
     "a hook replaces restore_value": line(
-        "double", TWICE, IN_PLACE, "restore_value=['X'], pre_hook=lambda a, reset_only=0: 0"
+        "double",
+        TWICE,
+        IN_PLACE,
+        "restore_value=['X'], pre_hook=lambda a, reset_only=0: 0, post_hook=lambda a, exception: 0",
     ),
     "an input reset": line("double", TWICE, tuner="reset_to_zero=['X']"),
     "an input cleared": line(

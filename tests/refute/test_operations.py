@@ -125,4 +125,6 @@ def test_the_cases_cover_the_arithmetic(variant):
     seen = {
         op.name for module in modules for body in module.functions.values() for op in walk(body)
     }
-    assert {name for name in OPERATIONS if name.startswith(("arith.", "scf."))} <= seen
+    wanted = {name for name in OPERATIONS if name.startswith(("arith.", "scf."))}
+    # An older Triton negates by subtracting from zero.
+    assert wanted - seen <= ({"arith.negf"} if cases.OLDER else set())
