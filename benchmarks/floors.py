@@ -4,8 +4,8 @@ import ctypes
 import time
 from pathlib import Path
 
-from theformalera.frontend.compiler import compile_launch
-from theformalera.launch.resolve import resolve
+from theformalera.claims.annotated.resolve import resolve
+from theformalera.core.triton.compiler import compile_launch
 from theformalera.run import jobs
 
 _POPULATE_READ, _POPULATE_WRITE = 22, 23

@@ -6,15 +6,16 @@ import numpy as np
 import torch
 
 from theformalera import dtypes
-from theformalera.launch.model import Constexpr, HostStep, Pointer, Role
-from theformalera.launch.resolve import resolve
+from theformalera.claims.annotated.resolve import resolve
+from theformalera.core.program.steps import Constexpr, Pointer, TorchStep
+from theformalera.core.program.tensors import Role
+from theformalera.core.terms.core import Term
 from theformalera.project import importer
 from theformalera.refute import hosts
 from theformalera.refute.scenarios import recipes
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.world import every_index
 from theformalera.refute.tiles import Budget
-from theformalera.terms.core import Term
 
 MOST_ELEMENTS = 2**24
 _INTEGERS = {"i64": "int64", "i32": "int32", "i16": "int16", "i8": "int8", "u8": "uint8"}
@@ -35,7 +36,7 @@ def prepare(folder, subject, large=False):
         near = world and all(sizes[n] <= world.number(variant.dims[n]) <= 128 * 8 for n in fixed)
         if near or variant is variants[0]:
             break
-    if world is None or any(isinstance(stage, HostStep) for stage in variant.stages):
+    if world is None or any(isinstance(stage, TorchStep) for stage in variant.steps):
         return None
     memory = Memory(world)
     if not large and sum(storage.placement.last for storage in memory.storages) > MOST_ELEMENTS:

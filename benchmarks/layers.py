@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import theformalera as tfe  # noqa: E402
 from kernels import cache, conv, decode, delta, matmul, norm, pointwise, prefill, rope  # noqa: E402
 from kernels.common import LAYER, PAGE_SIZE  # noqa: E402
-from theformalera.spec.catalog import qwen  # noqa: E402
+from theformalera.catalog import qwen  # noqa: E402
 
 H, HEADS, KV_HEADS, D = 5120, 24, 4, 256
 K_HEADS, V_HEADS, DK, C = 16, 48, 128, 10240

@@ -16,10 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import theformalera as tfe
+from theformalera.claims.library import load
+from theformalera.claims.library.definitions import is_jit_definition
+from theformalera.claims.library.statements import Outline
 from theformalera.errors import AnnotationError
-from theformalera.frontend.library import load
-from theformalera.frontend.library.definitions import is_jit_definition
-from theformalera.frontend.library.statements import Outline
 
 
 def references(package: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from theformalera.run.versions import tool_versions
+from theformalera.versions import tool_versions
 
 HEADER = re.compile(r"^# (expect|needs):(.*)$", re.MULTILINE)
 LIBRARIES = Path(tempfile.gettempdir()) / "theformalera-case-libraries"

@@ -30,12 +30,11 @@ import torch
 from mutants import mutants
 from oracle_inputs import FILLS, Inputs, Unsuitable
 
-from theformalera import annotation
-from theformalera.launch.resolve import resolve
+from theformalera import annotation, catalog, spec
+from theformalera.claims.annotated.resolve import resolve
 from theformalera.results import Settings
 from theformalera.run import warm  # noqa: F401 (forked processes inherit what it loads)
-from theformalera.run.verify import verify
-from theformalera.spec import catalog, node
+from theformalera.run.decision import verify
 
 SECONDS = 30
 """Of processor time, for each verification and for each check."""
@@ -66,13 +65,13 @@ def isolated(function, *args):
 
 def load(path):
     """A file's annotation, its first target, and that node."""
-    specs = len(node.DECLARED)
+    specs = len(spec.DECLARED)
     found = importlib.util.spec_from_file_location(path.stem, path)
     module = sys.modules[path.stem] = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
     made = annotation.RECORDED[-1]
     target = made.target if isinstance(made.target, str) else made.target[0]
-    return made, target, catalog.find(target, node.DECLARED[specs:])
+    return made, target, catalog.find(target, spec.DECLARED[specs:])
 
 
 def verdict_of(path):

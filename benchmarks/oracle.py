@@ -18,10 +18,10 @@ from oracle_inputs import Unsuitable
 from triton.runtime import interpreter
 
 from theformalera import dtypes
-from theformalera.draft.interpreting import supply_libdevice
-from theformalera.launch.model import Constexpr, Pointer
-from theformalera.spec import run
-from theformalera.terms.core import Term
+from theformalera.core.program.steps import Constexpr, Pointer
+from theformalera.core.terms.core import Term
+from theformalera.nodes import running
+from theformalera.tools.draft.interpreting import supply_libdevice
 
 TOLERANCE = 2e-4
 MOST_PROGRAMS, MOST_STEPS = 600, 3000
@@ -267,9 +267,9 @@ class Run:
         given = {name: inputs.of(term) for name, term in variant.scalars.items()}
         for name in variant.node.inputs.keys() - given.keys():
             x, dtype = torch.tensor(inputs.data[name]), variant.tensors[name].dtype
-            given[name] = x if x.is_floating_point() else x.to(run.torch_dtype(dtype))
+            given[name] = x if x.is_floating_point() else x.to(running.torch_dtype(dtype))
         dims = {name: inputs.of(term) for name, term in variant.dims.items()}
-        wanted = run.call(variant.node, given, dims)
+        wanted = running.call(variant.node, given, dims)
         for storage in self.storages:
             for name in storage.cells.keys() & wanted.keys():
                 (at, checked), expected = storage.cells[name], wanted[name].double().numpy()

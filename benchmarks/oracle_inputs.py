@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from theformalera import dtypes
-from theformalera.launch.model import Role, Scalar
-from theformalera.launch.strides import nesting
-from theformalera.terms.core import Sort, Term
-from theformalera.terms.evaluate import evaluate
+from theformalera.core.program.steps import Scalar
+from theformalera.core.program.strides import nesting
+from theformalera.core.program.tensors import Role
+from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.evaluate import evaluate
 
 MOST_ELEMENTS = 2**21
 FILLS = {
@@ -40,9 +41,9 @@ class Inputs:
     """`wishes` gives some variables their values. The others are small, or nest with `padding`."""
 
     def __init__(self, variant, wishes, seed, fill="normal", padding=0):
-        if len(variant.stages) > 1:
+        if len(variant.steps) > 1:
             raise Unsuitable("a pipeline")
-        self.variant, self.launch = variant, variant.stages[0]
+        self.variant, self.launch = variant, variant.steps[0]
         self.rng, self.fill = np.random.default_rng(seed), fill
         self.values, self.data = {}, {}
         self._choose(wishes, padding)

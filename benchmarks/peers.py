@@ -47,7 +47,7 @@ def load(path):
     os.environ["TRITON_INTERPRET"] = str(int(INTERPRETING))  # The importer clears it.
     kernels = [stage.kernel for stage in annotation.stages]
     if any(isinstance(kernel, LibraryKernel) for kernel in kernels):
-        from theformalera.frontend.library import load as load_library
+        from theformalera.claims.library import load as load_library
 
         kernels = [load_library(k).kernel if isinstance(k, LibraryKernel) else k for k in kernels]
     return launch, kernels

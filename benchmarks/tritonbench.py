@@ -25,24 +25,25 @@ import triton
 import triton.language as tl
 from triton.runtime.jit import KernelInterface
 
-from theformalera.draft import gpu
-from theformalera.draft.launch import DTYPE_NAMES
+from theformalera.claims.annotated.kernels import is_autotuner, is_heuristics, layers
+from theformalera.core.execute import ops  # noqa: F401 (it registers the operations)
+from theformalera.core.execute.machine import Machine, Reading
+from theformalera.core.memory.state import Memory
+from theformalera.core.outcome import program
+from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
+from theformalera.core.program.tensors import Buffer, Role, Tensor
+from theformalera.core.solver import backend
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import Sort, var
+from theformalera.core.terms.literals import Literals
+from theformalera.core.terms.values import Value
+from theformalera.core.tiles import Tile, sort_of
+from theformalera.core.triton.compiler import compile_launch
 from theformalera.errors import CompileError, Unsupported
-from theformalera.frontend.compiler import compile_launch
-from theformalera.launch.kernels import is_autotuner, is_heuristics, layers
-from theformalera.launch.model import Buffer, Constexpr, Launch, Pointer, Role, Scalar, Tensor
-from theformalera.prover.execute import ops  # noqa: F401 (it registers the operations)
-from theformalera.prover.execute.machine import Machine, Reading
-from theformalera.prover.execute.tiles import Tile, sort_of
-from theformalera.prover.memory.state import Memory
-from theformalera.prover.outcome import program
 from theformalera.results import Settings
-from theformalera.solver import backend
-from theformalera.solver.context import Context
-from theformalera.terms import ints, logic
-from theformalera.terms.core import Sort, var
-from theformalera.terms.literals import Literals
-from theformalera.terms.values import Value
+from theformalera.tools.draft import gpu
+from theformalera.tools.draft.launch import DTYPE_NAMES
 
 SCRIPT_SECONDS, KERNEL_SECONDS = 5, 20
 """Limits on processor time."""

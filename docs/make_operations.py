@@ -3,9 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from theformalera.prover.execute import machine
-from theformalera.prover.execute.ops import floats
-from theformalera.spec.symbolic import proxy
+from theformalera.core.execute import machine
+from theformalera.core.execute.ops import floats
+from theformalera.core.torch import proxy
 
 PAGE = Path(__file__).with_name("operations.md")
 TITLES = {

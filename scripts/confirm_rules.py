@@ -41,10 +41,10 @@ def comparisons():
     import triton.language as tl
     from rule_probes import PROBES
 
-    from theformalera.check.packs import PACKS
-    from theformalera.check.rules import AUTOTUNE_RULE, rule_problems
-    from theformalera.check.tiles import Tile
-    from theformalera.launch.kernels import Kernel
+    from theformalera.claims.annotated.kernels import Kernel
+    from theformalera.tools.check.packs import PACKS
+    from theformalera.tools.check.rules import AUTOTUNE_RULE, rule_problems
+    from theformalera.tools.check.tiles import Tile
 
     pack = PACKS[triton.__version__]
     for rule, kernel, stored, constants in PROBES:

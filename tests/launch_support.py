@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from theformalera import annotation
-from theformalera.guards.cases import build_cases
-from theformalera.guards.module import render_guards
-from theformalera.launch.resolve import problems, resolve
-from theformalera.spec import node
-from theformalera.spec.catalog import find
+from theformalera import annotation, spec
+from theformalera.catalog import find
+from theformalera.claims.annotated.resolve import problems, resolve
+from theformalera.tools.guards.cases import build_cases
+from theformalera.tools.guards.module import render_guards
 
 HEAD = """import triton
 import triton.language as tl
@@ -83,12 +82,12 @@ def load(source):
     path.write_text(HEAD + textwrap.dedent(source))
     found = importlib.util.spec_from_file_location(path.stem, path)
     module = sys.modules[path.stem] = importlib.util.module_from_spec(found)
-    annotations, specs = len(annotation.RECORDED), len(node.DECLARED)
+    annotations, specs = len(annotation.RECORDED), len(spec.DECLARED)
     try:
         found.loader.exec_module(module)
         return Made(module, annotation.RECORDED[annotations:])
     finally:
-        del annotation.RECORDED[annotations:], node.DECLARED[specs:]
+        del annotation.RECORDED[annotations:], spec.DECLARED[specs:]
 
 
 def made(target, parameters, given="", above="", body="pass", before="", after="", grid='("M",)'):

@@ -1,6 +1,6 @@
 """What the tests of `tfe.kernel` share."""
 
-from theformalera.frontend.library.definitions import jit_of
+from theformalera.claims.library.definitions import jit_of
 
 HEAD = "import triton\nimport triton.language as tl\n"
 USES_N = "\n@triton.jit\ndef kernel(X):\n    tl.store(X, N)\n"

@@ -250,7 +250,7 @@ def inputs(case, seed):
 
 def variant_of(module, n):
     from theformalera.annotation import RECORDED
-    from theformalera.launch.resolve import resolve
+    from theformalera.claims.annotated.resolve import resolve
 
     kernel = getattr(module, f"kernel_{n}")
     annotation = next(a for a in reversed(RECORDED) if getattr(a.stages[0], "kernel", 0) is kernel)
@@ -259,7 +259,7 @@ def variant_of(module, n):
 
 def replayed(variant, case, seed):
     """The scenario, and what the replay leaves in the output."""
-    from theformalera.refute.execute.machine import Reading
+    from theformalera.refute.execute.machine import Choices
     from theformalera.refute.replay import Effort, Replay
     from theformalera.refute.state.world import Scenario, World
     from theformalera.refute.tiles import Budget
@@ -267,7 +267,7 @@ def replayed(variant, case, seed):
     tiles = zip("abc", inputs(case, seed).tolist(), strict=True)
     pins = {name: {(i,): x for i, x in enumerate(tile)} for name, tile in tiles}
     world = World(variant, Scenario({}, pins=pins))
-    memory = Replay(world, Reading(), Effort(), Budget(10**9)).run().memory
+    memory = Replay(world, Choices(), Effort(), Budget(10**9)).run().memory
     return world, memory.logical(variant.tensors["y"], (np.arange(LANES),)).values
 
 
@@ -293,7 +293,7 @@ def run_in_triton(module, n, device):
     import torch
     import triton
 
-    from theformalera.spec.run import torch_dtype
+    from theformalera.core.torch.calling import torch_dtype
 
     triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device=device))
     case, outputs = CASES[n], []

@@ -6,12 +6,13 @@ from functools import cache
 from pathlib import Path
 
 from theformalera.annotation import RECORDED
-from theformalera.launch.resolve import kernel_name, resolve
-from theformalera.prover.prove import prove
+from theformalera.catalog import find
+from theformalera.claims.annotated.resolve import kernel_name, resolve
+from theformalera.claims.variant import trace
+from theformalera.core.prove import prove
+from theformalera.guess import GUESSES
 from theformalera.refute.search import refute
 from theformalera.results import Settings
-from theformalera.spec.catalog import find
-from theformalera.spec.trace import trace
 
 SAMPLES = Path(__file__).parent / "refute" / "samples"
 
@@ -33,5 +34,5 @@ def claims(path):
 def counterexample(path, kernel, leads=False, masked_load_zero=False):
     annotation, variant = claims(path)[kernel]
     traced, settings = trace(variant), Settings(masked_load_zero)
-    gaps = prove(variant, traced, settings).gaps if leads else ()
+    gaps = prove(variant, traced, settings, GUESSES).gaps if leads else ()
     return refute(variant, traced, gaps, settings, annotation, annotation.target)

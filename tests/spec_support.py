@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from theformalera.launch.expressions import parse
-from theformalera.launch.model import Role, Tensor, Variant
-from theformalera.launch.types import parse_type
-from theformalera.spec import run
-from theformalera.spec.trace import trace
-from theformalera.terms.core import Sort, var
-from theformalera.terms.evaluate import evaluate_value
+from theformalera.claims.variant import Variant, trace
+from theformalera.core.program.tensors import Role, Tensor
+from theformalera.core.terms.core import Sort, var
+from theformalera.core.terms.evaluate import evaluate_value
+from theformalera.nodes import running
+from theformalera.nodes.expressions import parse
+from theformalera.nodes.types import parse_type
 
 
 def variant_of(node):
@@ -41,7 +41,7 @@ def random_inputs(node, dims, seed=0, **given):
     generator = torch.Generator().manual_seed(seed)
     inputs = {}
     for name, text in node.inputs.items():
-        shape, dtype = shape_of(text, dims), run.torch_dtype(parse_type(text, name).dtype)
+        shape, dtype = shape_of(text, dims), running.torch_dtype(parse_type(text, name).dtype)
         if name in given:
             inputs[name] = given[name]
         elif shape is None:
@@ -82,7 +82,7 @@ def assert_trace_matches_torch(node, inputs, dims, samples=None):
     """Compare every entry of every output, or a few random ones."""
     traced = trace(variant_of(node))
     rng = np.random.default_rng(0)
-    for name, expected in run.call(node, inputs, dims).items():
+    for name, expected in running.call(node, inputs, dims).items():
         assert tuple(expected.shape) == shape_of(node.outputs[name], dims)
         if samples is None:
             index = np.indices(expected.shape, sparse=True)

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from theformalera.terms import ints, logic, values
-from theformalera.terms.core import Sort, app, var
-from theformalera.terms.evaluate import evaluate
-from theformalera.terms.values import Value
+from theformalera.core.terms import ints, logic, values
+from theformalera.core.terms.core import Sort, app, var
+from theformalera.core.terms.evaluate import evaluate
+from theformalera.core.terms.values import Value
 
 VARIABLES = (var("a", -6, 7), var("b", 0, 11), var("c", 1, 5), var("d", -3, 3))
 _AXES = np.meshgrid(*(np.arange(v.lo, v.hi + 1) for v in VARIABLES))

@@ -16,14 +16,18 @@ from theformalera.annotation import (
     stage,
     unused,
 )
-from theformalera.check.api import validate, validate_against_catalog
-from theformalera.spec.node import Spec, node, scan
+from theformalera.api import validate, validate_against_catalog, verify
+from theformalera.catalog.calls import node
+from theformalera.nodes.scan import scan
+from theformalera.project.problems import UsageError
+from theformalera.spec import Spec
 from theformalera.version import VERSION
 
 __version__ = VERSION
 
 __all__ = [
     "Spec",
+    "UsageError",
     "derived",
     "free",
     "host",
@@ -39,4 +43,5 @@ __all__ = [
     "unused",
     "validate",
     "validate_against_catalog",
+    "verify",
 ]

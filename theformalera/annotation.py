@@ -83,6 +83,12 @@ class Annotation:
     is_pipeline: bool = False
     stray: tuple[str, ...] = ()
 
+    @property
+    def targets(self) -> list[Any]:
+        """Each gets a result of its own."""
+        several = isinstance(self.target, list | tuple) and self.target
+        return list(self.target) if several else [self.target]
+
 
 RECORDED: list[Annotation] = []
 """Every annotation that has run in this process, in order."""

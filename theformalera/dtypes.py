@@ -17,3 +17,12 @@ INTEGERS: dict[str, tuple[int, int]] = {
 ALL = (*FLOATS, *INTEGERS)
 
 BYTES = dict(zip(ALL, (8, 4, 2, 2, 1, 1, 8, 4, 2, 1, 1, 1), strict=True))
+TORCH_NAMES = {
+    **{f"fp{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    "bf16": "bfloat16",
+    "fp8e4m3": "float8_e4m3fn",
+    "fp8e5m2": "float8_e5m2",
+    "u8": "uint8",
+    "bool": "bool",
+}

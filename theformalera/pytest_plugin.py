@@ -21,6 +21,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "theformalera: the proof of a kernel against one target")
     if config.getoption("theformalera"):
-        from theformalera.cli.pytest_items import Proofs
+        from theformalera.tools.pytest_items import Proofs
 
         config.pluginmanager.register(Proofs(config), "theformalera-proofs")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -43,6 +43,44 @@ class Reason(StrEnum):
         if self in (Reason.ANNOTATION, Reason.IMPORT, Reason.INTERNAL):
             return Verdict.ERROR
         return Verdict.FAILED
+
+
+class Obligation(StrEnum):
+    """One of the things that a proof shows. All but the last need no spec."""
+
+    LAUNCH = "launch"
+    MEMORY = "memory"
+    INTEGERS = "integers"
+    RACES = "races"
+    VALUES = "values"
+
+
+class Status(StrEnum):
+    """How an obligation stands, over all the variants of a result."""
+
+    PROVED = "proved"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+BROKEN = {
+    Reason.GRID: Obligation.LAUNCH,
+    Reason.COMPILE: Obligation.LAUNCH,
+    Reason.OUT_OF_BOUNDS: Obligation.MEMORY,
+    Reason.OVERFLOW: Obligation.INTEGERS,
+    Reason.ASSERTION: Obligation.INTEGERS,
+    Reason.RACE: Obligation.RACES,
+    Reason.MISMATCH: Obligation.VALUES,
+    Reason.UNDEFINED: Obligation.VALUES,
+    Reason.UNWRITTEN: Obligation.VALUES,
+}
+"""The obligation that each fault breaks."""
+
+
+def statuses(proved: Collection[Obligation] = (), fault: Reason | None = None) -> dict[str, str]:
+    found = {str(name): Status.PROVED if name in proved else Status.UNKNOWN for name in Obligation}
+    found |= {str(BROKEN[fault]): Status.FAILED} if fault in BROKEN else {}
+    return {name: str(status) for name, status in found.items()}
 
 
 @dataclass(frozen=True)
@@ -91,6 +129,8 @@ class Result:
     target: str
     reason: Reason | None
     message: str = ""
+    obligations: Mapping[str, str] = field(default_factory=statuses)
+    """The `Status` of each `Obligation`."""
     assumptions: tuple[str, ...] = ()
     inferred: tuple[str, ...] = ()
     approximations: tuple[str, ...] = ()

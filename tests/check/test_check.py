@@ -8,10 +8,10 @@ from shell_support import HEAD, kernel, spec
 from triage_support import CONFIG, source
 
 import theformalera as tfe
-from theformalera.check.packs import PACKS
-from theformalera.check.project import release_of
-from theformalera.check.rules import AUTOTUNE_RULE, CALL_RULES, SYNTAX_RULES
 from theformalera.project.config import Config
+from theformalera.tools.check.packs import PACKS
+from theformalera.tools.check.project import release_of
+from theformalera.tools.check.rules import AUTOTUNE_RULE, CALL_RULES, SYNTAX_RULES
 
 FILE = "kernels/add.py"
 HELPER = """

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from click.testing import CliRunner
 
+from theformalera.catalog import qwen
 from theformalera.cli import app
 from theformalera.results import Result
-from theformalera.spec.catalog import qwen
-from theformalera.spec.coverage import rows
+from theformalera.tools.coverage import rows
 
 
 def test_a_target_after_json_is_not_a_file(tmp_path, monkeypatch):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from shell_support import spawn, write
 
-from theformalera.draft.model import Draft
-from theformalera.draft.writing import merged, render
+from theformalera.tools.draft.model import Draft
+from theformalera.tools.draft.writing import merged, render
 
 SAMPLE = Path(__file__).with_name("samples") / "typical.py"
 FLAT = """

@@ -7,12 +7,12 @@ import re
 import pytest
 from launch_support import made
 
+from theformalera.core.terms.core import Sort, var
+from theformalera.core.triton import compiler
+from theformalera.core.triton.parser import parse_module
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.frontend import compiler
-from theformalera.frontend.parser import parse_module
-from theformalera.launch.expressions import parse
-from theformalera.launch.types import parse_type
-from theformalera.terms.core import Sort, var
+from theformalera.nodes.expressions import parse
+from theformalera.nodes.types import parse_type
 
 BODY = """i = tl.arange(0, 8)
     total = tl.full([8], -float("inf"), tl.float32)
@@ -41,7 +41,7 @@ def damaged(text, rng):
 @pytest.fixture(scope="module")
 def printed():
     plan = made("copy", "x_ptr, y_ptr, N", body=BODY).plan()
-    return compiler.compile_launch(plan.variants[0].stages[0]).printed
+    return compiler.compile_launch(plan.variants[0].steps[0]).printed
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,9 +12,9 @@ import pytest
 import torch
 from launch_support import made, value, values
 
-from theformalera.launch.model import Constexpr, Pointer
-from theformalera.launch.strides import nesting
-from theformalera.terms.core import Term
+from theformalera.core.program.steps import Constexpr, Pointer
+from theformalera.core.program.strides import nesting
+from theformalera.core.terms.core import Term
 
 TYPES = {"fp32": torch.float32, "fp16": torch.float16, "i32": torch.int32, "i64": torch.int64}
 TYPES["fp8e4m3"] = torch.float8_e4m3fn

@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from launch_support import load, made
 
-from theformalera.guards.identity import _wrappers
+from theformalera.tools.guards.identity import _wrappers
 
 SOURCE = """
     import functools, os, types

@@ -8,11 +8,11 @@ import pytest
 import torch
 from launch_support import load, made
 
-from theformalera.guards.cases import build_cases
-from theformalera.guards.module import render_guards
+from theformalera.core.outcome import Inferred
+from theformalera.core.terms import logic
 from theformalera.project.problems import UsageError
-from theformalera.prover.outcome import Inferred
-from theformalera.terms import logic
+from theformalera.tools.guards.cases import build_cases
+from theformalera.tools.guards.module import render_guards
 
 
 def ints(*rows):

@@ -4,10 +4,11 @@ import sys
 import pytest
 from launch_support import load, made, value
 
+from theformalera.claims.annotated.resolve import kernel_name
+from theformalera.core.program.steps import Constexpr, Scalar
+from theformalera.core.program.tensors import Role
+from theformalera.core.terms import logic
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.model import Constexpr, Role, Scalar
-from theformalera.launch.resolve import kernel_name
-from theformalera.terms import logic
 
 
 def origins(plan):

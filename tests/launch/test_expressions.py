@@ -4,10 +4,10 @@ import pytest
 import triton
 from launch_support import value
 
+from theformalera.core.terms.core import var
 from theformalera.errors import AnnotationError
-from theformalera.launch.expressions import as_term, parse
-from theformalera.launch.types import parse_type
-from theformalera.terms.core import var
+from theformalera.nodes.expressions import as_term, parse
+from theformalera.nodes.types import parse_type
 
 PYTHON = {"cdiv": triton.cdiv, "next_power_of_2": triton.next_power_of_2}
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 import pytest
 from launch_support import load
 
-from theformalera.launch.digests import Digester
-from theformalera.launch.fingerprint import fingerprint_of
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import var
 from theformalera.results import Settings
-from theformalera.spec.node import DECLARED
-from theformalera.terms import ints, logic
-from theformalera.terms.core import var
+from theformalera.run.digests import Digester
+from theformalera.run.fingerprint import fingerprint_of
+from theformalera.spec import DECLARED
 
 SERIALS = itertools.count(10**9)
 SOURCE = """

@@ -6,9 +6,9 @@ import pytest
 import torch
 from launch_support import made, value, values
 
+from theformalera.core.program.tensors import Role
+from theformalera.core.terms import ints
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.model import Role
-from theformalera.terms import ints
 
 M, N = 3, 4
 MEMORY = torch.arange(1000)

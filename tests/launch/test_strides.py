@@ -5,10 +5,10 @@ import random
 import pytest
 from term_support import VARIABLES, at
 
-from theformalera.launch.model import Buffer
-from theformalera.launch.strides import nested, nesting
-from theformalera.terms import ints
-from theformalera.terms.logic import FALSE, TRUE
+from theformalera.core.program.strides import nested, nesting
+from theformalera.core.program.tensors import Buffer
+from theformalera.core.terms import ints
+from theformalera.core.terms.logic import FALSE, TRUE
 
 A, B, C, D = VARIABLES
 

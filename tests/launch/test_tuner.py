@@ -8,7 +8,7 @@ import pytest
 from launch_support import load
 
 from theformalera.results import Settings
-from theformalera.run.verify import verify
+from theformalera.run.decision import verify
 
 HEAD = """
 from triton import Config

@@ -5,8 +5,8 @@ import pytest
 from library_support import HEAD
 
 from theformalera.annotation import LibraryKernel
+from theformalera.claims.library import load
 from theformalera.errors import Place
-from theformalera.frontend.library import load
 
 
 @pytest.fixture

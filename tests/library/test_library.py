@@ -10,8 +10,8 @@ from library_support import TUNED, USES_N, blocks, n_of
 
 import theformalera as tfe
 from theformalera.annotation import RECORDED
+from theformalera.claims.library.definitions import jit_of
 from theformalera.errors import AnnotationError
-from theformalera.frontend.library.definitions import jit_of
 
 
 def test_a_checkout_has_a_version_though_other_packages_do_not(package):

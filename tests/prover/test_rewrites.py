@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from term_support import EVERY, FUNCTIONS, VARIABLES, Draw, at, close, entry
 
-from theformalera.prover.algebra.equality import equal
-from theformalera.prover.algebra.normal import is_total, tidy
-from theformalera.prover.algebra.polynomials import TooLarge
-from theformalera.prover.execute.tiles import Tile
-from theformalera.prover.loops.rules import summarise
-from theformalera.prover.loops.summary import Prefix, State
-from theformalera.solver.context import Context
-from theformalera.terms import ints, logic, rewrite
-from theformalera.terms import values as v
-from theformalera.terms.core import fresh, subterms, var
-from theformalera.terms.evaluate import evaluate_value
-from theformalera.terms.rewrite import opened, replacing, rewriter
-from theformalera.terms.values import Value
+from theformalera.core.algebra.equality import equal
+from theformalera.core.algebra.normal import is_total, tidy
+from theformalera.core.algebra.polynomials import TooLarge
+from theformalera.core.loops.induction import summarise
+from theformalera.core.loops.summary import Prefix, State
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import ints, logic, rewrite
+from theformalera.core.terms import values as v
+from theformalera.core.terms.core import fresh, subterms, var
+from theformalera.core.terms.evaluate import evaluate_value
+from theformalera.core.terms.rewrite import opened, replacing, rewriter
+from theformalera.core.terms.values import Value
+from theformalera.core.tiles import Tile
 
 SEEDS = range(3)
 A, B, C, D = VARIABLES

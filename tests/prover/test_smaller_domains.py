@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from theformalera import catalog
 from theformalera.annotation import RECORDED
-from theformalera.prover.vacuity import is_inhabited
+from theformalera.claims.variant import trace
+from theformalera.core.vacuity import is_inhabited
 from theformalera.refute.search import find
 from theformalera.results import Reason, Settings, Verdict
-from theformalera.run.verify import verify_fully
-from theformalera.spec import catalog
-from theformalera.spec.trace import trace
+from theformalera.run.decision import verify_fully
 
 FILES = sorted((Path(__file__).parents[1] / "kernels" / "proved").glob("*.py"))
 SLOW = ("attention", "matmul", "qwen_decode", "images", "ragged", "decay", "lanes_exchanged")

@@ -3,9 +3,9 @@
 import pytest
 from launch_support import made
 
+from theformalera.core.execute import typings
+from theformalera.core.solver.context import Context
 from theformalera.errors import Unsupported
-from theformalera.prover import typings
-from theformalera.solver.context import Context
 
 BIND = 'bind={"n": tfe.free(0, 2**40), "m": tfe.free(0, 2**40)}'
 START = "row = tl.program_id(0); i = tl.arange(0, 8); wide = i.to(tl.int64)\n    "

@@ -3,8 +3,8 @@
 import pytest
 from launch_support import made
 
-from theformalera.prover.vacuity import _admits_the_least, is_inhabited
-from theformalera.run.rehearsal import rehearse
+from theformalera.core.vacuity import _admits_the_least, is_inhabited
+from theformalera.run.warm_up import rehearse
 
 POOLED = 'layout={"x": L.recurrent_state("slots")}'
 

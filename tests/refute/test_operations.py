@@ -10,18 +10,18 @@ import numpy as np
 import operation_cases as cases
 import pytest
 
-from theformalera.frontend.compiler import compile_launch
-from theformalera.frontend.ir import walk
-from theformalera.prover import typings
-from theformalera.prover.execute.machine import HANDLERS
-from theformalera.prover.prove import _Attempt
+from theformalera.core.execute import typings
+from theformalera.core.execute.machine import HANDLERS
+from theformalera.core.prove import _Attempt
+from theformalera.core.terms import ints
+from theformalera.core.terms.core import var
+from theformalera.core.terms.evaluate import evaluate, evaluate_value
+from theformalera.core.torch.trace import Traced
+from theformalera.core.triton.compiler import compile_launch
+from theformalera.core.triton.ir import walk
 from theformalera.refute.execute.machine import OPERATIONS
 from theformalera.refute.tiles import SERIOUS, UNSURE
 from theformalera.results import Settings
-from theformalera.spec.trace import Traced
-from theformalera.terms import ints
-from theformalera.terms.core import var
-from theformalera.terms.evaluate import evaluate, evaluate_value
 
 IDS = [case.name.replace("\n", " ") for case in cases.CASES]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from refute_support import SAMPLES, claims, counterexample
 
+from theformalera.claims.variant import trace
 from theformalera.refute import search
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.scenarios.recipes import Recipe
@@ -15,7 +16,6 @@ from theformalera.refute.state.world import World
 from theformalera.refute.tiles import Budget
 from theformalera.refute.trial import Trials
 from theformalera.results import Settings
-from theformalera.spec.trace import trace
 
 FAULTY, SOUND = SAMPLES / "faulty.py", SAMPLES / "sound.py"
 FAULTS = {

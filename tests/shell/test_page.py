@@ -2,8 +2,8 @@ from html.parser import HTMLParser
 
 from shell_support import HEAD, WRONG, kernel
 
+from theformalera.catalog import qwen
 from theformalera.emit.pictures import QWEN_FLOW
-from theformalera.spec.catalog import qwen
 
 MARKUP = '</pre><script>alert("x")</script>'
 ANNOTATION = kernel().partition(")\n@triton.jit")[0].replace("@tfe", "tfe")

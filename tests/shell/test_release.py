@@ -18,11 +18,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from shell_support import HEAD, WRONG, kernel, write
 
 from theformalera import cli
-from theformalera.certificates.statement import digest_of
 from theformalera.cli import proving, verifying
+from theformalera.core.solver.backend import Answer
+from theformalera.core.solver.confirm import solve_with_cvc5
 from theformalera.run.cache import Cache
-from theformalera.solver.backend import Answer
-from theformalera.solver.confirm import solve_with_cvc5
+from theformalera.tools.certificates.statement import digest_of
 
 GUARDS, CERTIFICATE = "kernels/_theformalera_guards.py", Path("certificates/certificate.json")
 ROWS = """

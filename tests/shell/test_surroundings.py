@@ -11,9 +11,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from shell_support import GOOD, HEAD, kernel, spawn, spec, write
 
-from theformalera.certificates import signing
 from theformalera.emit.paths import relative_text
 from theformalera.run.process import Process
+from theformalera.tools.certificates import signing
 
 
 @pytest.fixture

@@ -4,12 +4,20 @@ import numpy as np
 import pytest
 from term_support import EVERY, VARIABLES, Draw, at
 
-from theformalera.solver import attempts, backend, facts, intervals, products, propagation, smtlib
-from theformalera.solver.backend import Answer
-from theformalera.solver.context import Context, recombined
-from theformalera.solver.ground import Ground
-from theformalera.terms import binders, ints, logic
-from theformalera.terms.core import Sort, subterms, var
+from theformalera.core.solver import (
+    attempts,
+    backend,
+    facts,
+    intervals,
+    products,
+    propagation,
+    smtlib,
+)
+from theformalera.core.solver.backend import Answer
+from theformalera.core.solver.context import Context, recombined
+from theformalera.core.solver.ground import Ground
+from theformalera.core.terms import binders, ints, logic
+from theformalera.core.terms.core import Sort, subterms, var
 
 SEEDS = range(3)
 

@@ -9,10 +9,10 @@ import torch.nn.functional as F
 from spec_support import assert_trace_matches_torch, random_inputs, shape_of, variant_of
 
 import theformalera as tfe
+from theformalera.catalog import find, ops, qwen
+from theformalera.claims.variant import trace
 from theformalera.errors import AnnotationError
-from theformalera.spec import run
-from theformalera.spec.catalog import find, ops, qwen
-from theformalera.spec.trace import trace
+from theformalera.nodes import running
 
 QWEN = "Qwen/Qwen3.8-27B@1.0"
 SIZES = {"T": 3, "B": 2, "S": 5, "Q": 3, "M": 3, "N": 4, "K": 5, "V": 7, "D": 4, "G": 2}
@@ -118,5 +118,5 @@ def test_a_generic_node_equals_torchs_own_operation(name):
     node = find(f"ops@1.0:{name}")
     dims = {dim: SIZES[dim] for dim in node.dims}
     inputs = admitted_inputs(node, dims)
-    (result,) = run.call(node, inputs, dims).values()
+    (result,) = running.call(node, inputs, dims).values()
     torch.testing.assert_close(result, REFERENCES[name](**inputs))

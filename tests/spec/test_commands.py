@@ -4,9 +4,9 @@ import json
 
 from shell_support import HEAD, kernel, spawn, write
 
+from theformalera.catalog import qwen
 from theformalera.results import Reason, Result
-from theformalera.spec.catalog import qwen
-from theformalera.spec.coverage import rows
+from theformalera.tools.coverage import rows
 
 QWEN = "Qwen/Qwen3.8-27B@1.0"
 FUSED = f"""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from theformalera.terms import binders, ints, logic, reals, values
-from theformalera.terms import evaluate as module
-from theformalera.terms.core import Sort, app, fresh, var
-from theformalera.terms.evaluate import evaluate, evaluate_value
+from theformalera.core.terms import binders, ints, logic, reals, values
+from theformalera.core.terms import evaluate as module
+from theformalera.core.terms.core import Sort, app, fresh, var
+from theformalera.core.terms.evaluate import evaluate, evaluate_value
 
 a, b, n, x = var("a"), var("b"), var("n"), var("x", sort=Sort.REAL)
 WAVE = {"f": lambda i, j=0: np.sin(i * 0.7 + j)}

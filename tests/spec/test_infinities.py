@@ -9,10 +9,10 @@ import torch.nn.functional as F
 from spec_support import evaluated, variant_of
 
 import theformalera as tfe
-from theformalera.spec import run
-from theformalera.spec.trace import trace
-from theformalera.terms import logic
-from theformalera.terms.values import Value
+from theformalera.claims.variant import trace
+from theformalera.core.terms import logic
+from theformalera.core.terms.values import Value
+from theformalera.nodes import running
 
 POINTS = torch.tensor([*itertools.product((-2.0, -1.0, 0.0, 0.5, 1.0), repeat=2)]).double()
 # Adding 0 turns -0 into +0, the one zero that the reals have.
@@ -43,7 +43,7 @@ def test_what_is_surely_nan_or_infinite_is_so_in_torch(name):
     inputs, index = dict(zip("ab", POINTS.T, strict=True)), (np.arange(len(POINTS)),)
     for source in SOURCES:
         node = node_of(lambda a, b, source=source: BODIES[name](source(a, b), b), len(POINTS))
-        formula, wanted = trace(variant_of(node)).outputs["y"], run.call(node, inputs, {})["y"]
+        formula, wanted = trace(variant_of(node)).outputs["y"], running.call(node, inputs, {})["y"]
         claims = {
             "nan": (lambda value: value.nan, wanted.isnan()),
             "+inf": (lambda value: value.at_infinity(1), wanted.isposinf()),

@@ -10,8 +10,7 @@ import torch.nn.functional as F
 from spec_support import assert_trace_matches_torch, random_inputs, variant_of
 
 import theformalera as tfe
-from theformalera.spec import trace
-from theformalera.spec.symbolic import proxy
+from theformalera.core.torch import proxy, trace
 
 INPUTS = {
     **dict.fromkeys(("x", "y", "z"), "fp32[M, N]"),

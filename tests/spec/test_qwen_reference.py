@@ -11,8 +11,8 @@ import pytest
 import torch
 from spec_support import shape_of
 
-from theformalera.spec import run
-from theformalera.spec.catalog import qwen
+from theformalera.catalog import qwen
+from theformalera.nodes import running
 
 # transformers looks for a package named `kernels`, and would find this repository's folder.
 with pytest.MonkeyPatch.context() as patch:
@@ -68,7 +68,7 @@ class FromNodes:
         node = NODES[name]
         self.used.add(name)
         node = replace(node, dims={dim: SHRUNK.get(n, n) for dim, n in node.dims.items()})
-        outputs = tuple(run.call(node, dict(zip(node.inputs, inputs, strict=True))).values())
+        outputs = tuple(running.call(node, dict(zip(node.inputs, inputs, strict=True))).values())
         return outputs if len(outputs) > 1 else outputs[0]
 
     def project(self, name, module, x):

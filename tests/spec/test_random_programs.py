@@ -9,11 +9,11 @@ import pytest
 import torch
 from spec_support import evaluated
 
+from theformalera.core.program.tensors import Role, Tensor
+from theformalera.core.terms import ints
+from theformalera.core.torch.calling import torch_dtype
+from theformalera.core.torch.trace import trace_function
 from theformalera.errors import Unsupported
-from theformalera.launch.model import Role, Tensor
-from theformalera.spec.run import torch_dtype
-from theformalera.spec.trace import trace_function
-from theformalera.terms import ints
 
 PROGRAMS = int(os.environ.get("THEFORMALERA_PROGRAMS", "150"))
 

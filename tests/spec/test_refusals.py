@@ -9,12 +9,13 @@ import torch.nn.functional as F
 from spec_support import evaluated, variant_of
 
 import theformalera as tfe
+from theformalera.claims.variant import trace
+from theformalera.core.program.tensors import Role, Tensor
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import var
+from theformalera.core.torch.trace import trace_function
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.model import Role, Tensor
-from theformalera.spec import run
-from theformalera.spec.trace import trace, trace_function
-from theformalera.terms import logic
-from theformalera.terms.core import var
+from theformalera.nodes import running as run
 
 NORM = tfe.node("Qwen/Qwen3.8-27B@1.0:final_norm")
 OUTSIDE = torch.zeros(3)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from term_support import EVERY, FUNCTIONS, VARIABLES, Draw, at, close
 
-from theformalera.terms import binders, ints, logic, reals
-from theformalera.terms.core import subterms, var
-from theformalera.terms.evaluate import evaluate_value
-from theformalera.terms.remainders import digits
-from theformalera.terms.rewrite import substitute
+from theformalera.core.terms import binders, ints, logic, reals
+from theformalera.core.terms.core import subterms, var
+from theformalera.core.terms.evaluate import evaluate_value
+from theformalera.core.terms.remainders import digits
+from theformalera.core.terms.rewrite import substitute
 
 SEEDS = range(4)
 

@@ -11,15 +11,15 @@ from shell_support import TARGET, write
 from triage_support import source
 
 from theformalera.annotation import RECORDED
+from theformalera.catalog import find
+from theformalera.claims.annotated.resolve import resolve
 from theformalera.errors import Place
-from theformalera.launch.resolve import resolve
 from theformalera.project.config import Profile
-from theformalera.spec.catalog import find
-from theformalera.triage.cells import Cells
-from theformalera.triage.index import Index
-from theformalera.triage.launches import Finder, stated
-from theformalera.triage.model import Kind, Launched
-from theformalera.triage.world import World
+from theformalera.tools.triage.cells import Cells
+from theformalera.tools.triage.index import Index
+from theformalera.tools.triage.launches import Finder, stated
+from theformalera.tools.triage.model import Kind, Launched
+from theformalera.tools.triage.world import World
 
 IMPORTS = """from kernels.add import add_kernel
 from kernels._theformalera_guards import *

@@ -1,4 +1,4 @@
-"""The command line. Each command has a file of its own, and imports its work only when it runs."""
+"""The command line. Each command has a file of its own name, which is imported only to run it."""
 
 from __future__ import annotations
 
@@ -6,31 +6,25 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
 
-import click
+import typer
+from typer.core import TyperGroup
 
-from theformalera.cli import completion
-from theformalera.cli.certify import certify
-from theformalera.cli.check import check
-from theformalera.cli.coverage import coverage
-from theformalera.cli.draft import draft
-from theformalera.cli.guards import guards
-from theformalera.cli.init import init
-from theformalera.cli.specs import specs
+from theformalera.cli.options import BareJson
+from theformalera.cli.output import complain
 from theformalera.cli.streams import outliving_its_reader
-from theformalera.cli.triage import triage
-from theformalera.cli.verify import verify
 from theformalera.project.problems import UsageError
 from theformalera.run.requirements import require_supported_triton
+from theformalera.versions import tool_versions
+
+COMMANDS = ("verify", "guards", "certify", "check", "triage", "specs", "coverage", "init", "draft")
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-    def invoke(self, ctx: click.Context) -> Any:
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -38,37 +32,36 @@ class _Commands(click.Group):
             sys.exit(128 + signal.SIGINT)
 
 
-def _action(flag: str, act: Callable[[click.Context], None], what: str) -> Callable[[Any], Any]:
-    """An option that does one thing, in place of any command."""
-
-    def run(context: click.Context, option: click.Parameter, asked: bool) -> None:
-        if asked and not context.resilient_parsing:
-            act(context)
-            context.exit()
-
-    return click.option(flag, is_flag=True, expose_value=False, callback=run, help=what)
+def _show_version(asked: bool) -> None:
+    if asked:
+        versions = tool_versions()
+        own = versions.pop("version")
+        print(f"theformalera {own} ({', '.join(f'{k} {v}' for k, v in versions.items())})")
+        raise typer.Exit
 
 
-def _show_version(context: click.Context) -> None:
-    from theformalera.run.versions import tool_versions
-
-    versions = tool_versions()
-    own = versions.pop("version")
-    print(f"theformalera {own} ({', '.join(f'{k} {v}' for k, v in versions.items())})")
-
-
-@click.group(
-    "theformalera",
-    cls=_Commands,
-    commands=[verify, guards, certify, check, triage, specs, coverage, init, draft],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-)
-@_action("--version", _show_version, "Show the versions.")
-@_action("--install-completion", completion.install, "Set up completion in your shell.")
-@_action("--show-completion", completion.show, "Print the completion script for your shell.")
-def app() -> None:
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the versions."),
+    ] = False,
+) -> None:
     """Prove Triton kernels equal to their PyTorch specs, for every shape."""
     require_supported_triton()
+
+
+def application(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        cls=_Commands,
+        callback=_start,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        app.command(name, cls=BareJson if name in ("specs", "coverage") else None)(command)
+    return app
 
 
 def _stop(number: int, frame: object) -> NoReturn:
@@ -87,10 +80,10 @@ def main() -> None:
     if sys.stderr is sys.__stderr__:
         sys.stderr = outliving_its_reader(sys.__stderr__)
     try:
-        app(prog_name="theformalera")
+        application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(
+            prog_name="theformalera"
+        )
     except (UsageError, OSError) as error:
-        from theformalera.cli.common import complain
-
         complain(str(error))
         if isinstance(error, OSError):
             # Python would try a full or closed output again as it exits, and change the status.

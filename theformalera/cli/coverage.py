@@ -5,69 +5,57 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
-import click
-
-from theformalera.cli import common
-from theformalera.cli.specs import BareJson, deliver
+from theformalera.cli import options, output
+from theformalera.emit.report import exit_code
+from theformalera.emit.wording import label
+from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
-
-if TYPE_CHECKING:
-    from theformalera.results import Result
-    from theformalera.spec.coverage import Row
+from theformalera.results import Result
+from theformalera.run.pool import Pool
+from theformalera.run.proving import Prover
+from theformalera.tools import listing
+from theformalera.tools.coverage import Row, Status, bearing_on, rows
 
 _MARKS = {"proved": "✓", "narrowed": "~", "fused": "+", "missing": "✗"}
 
 
-@click.command(cls=BareJson, epilog=common.PATHS_HELP)
-@click.argument("spec")
-@common.paths
-@common.json_file
-@click.option("--complete", is_flag=True, help="Exit 1 unless every node is proved in full.")
-@common.jobs
-@common.timeout
-@common.no_cache
 def coverage(
     spec: str,
-    paths: tuple[Path, ...],
-    json: Path | None,
-    complete: bool,
-    jobs: int | None,
-    timeout: float | None,
-    no_cache: bool,
+    paths: options.Paths = None,
+    json: options.Json = None,
+    complete: Annotated[
+        bool, options.switch("--complete", "Exit 1 unless every node is proved in full.")
+    ] = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    no_cache: options.NoCache = False,
 ) -> None:
     """Show which nodes of SPEC, such as Qwen/Qwen3.8-27B@1.0, have a proved kernel."""
-    from theformalera.emit.report import exit_code
-    from theformalera.project.files import open_project
-    from theformalera.run.pool import Pool
-    from theformalera.run.proving import Prover
-    from theformalera.spec import listing
-    from theformalera.spec.coverage import Status, bearing_on, rows
 
-    with Pool(open_project(paths), jobs, timeout) as pool:
+    with Pool(open_project(paths or ()), jobs, timeout) as pool:
         prover = Prover(pool, not no_cache)
-        with common.progress("reading") as step:
+        with output.progress("reading") as step:
             found = prover.discover()
             for result in found.broken:
-                common.complain(f"{result.file}:{result.line}: {result.message}")
+                output.complain(f"{result.file}:{result.line}: {result.message}")
             own = [] if listing.is_built_in(spec) else listing.project_specs(pool)
             chosen = listing.find_spec(spec, own)
             calls = bearing_on(chosen, found.claims, pool, step)
         if not found.claims and not found.broken:
             raise UsageError("no annotated kernel found; put @tfe.implements(...) above a kernel")
-        with common.progress("proving", len(calls)) as step:
+        with output.progress("proving", len(calls)) as step:
             results = prover.prove(list(calls), step)
     table = rows(chosen, zip(results, calls.values(), strict=True))
     placed = {id(result) for row in table for result, _ in row.kernels}
     for result in (result for result in results if id(result) not in placed):
-        common.complain(f"{result.file}:{result.line}: {result.message}")
+        output.complain(f"{result.file}:{result.line}: {result.message}")
     counts = Counter(row.status for row in table)
     whole = counts[Status.PROVED] == len(table)
     summary = {str(status): counts[status] for status in Status}
     document = {"spec": spec, "complete": whole, "counts": summary, "nodes": [*map(_entry, table)]}
-    deliver(json, document, _lines(spec, table, summary))
+    output.deliver_listing(json, document, _lines(spec, table, summary))
     sys.exit(1 if complete and not whole else exit_code([*results, *found.broken]))
 
 
@@ -81,7 +69,6 @@ def _entry(row: Row) -> dict[str, Any]:
 
 
 def _mention(result: Result, fused: bool, detailed: bool) -> str:
-    from theformalera.emit.wording import label
 
     notes = [label(result)] if result.reason else []
     notes += [f"in {result.target}"] if fused else []

@@ -5,36 +5,37 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-import click
+import typer
 
-from theformalera.cli import common
-from theformalera.cli.init import PROOFS, say
+from theformalera.cli import options
+from theformalera.cli.init import PROOFS
+from theformalera.cli.output import say
+from theformalera.emit.files import write_atomically
+from theformalera.project.config import find_config, load_config
+from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
+from theformalera.tools.draft.model import Draft
+from theformalera.tools.draft.recording import record
+from theformalera.tools.draft.writing import merged, render
 
-if TYPE_CHECKING:
-    from theformalera.draft.model import Draft
 
-
-@click.command()
-@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-@common.path_option("--out", "DIR", "Where to write. Default: the project's kernel folder.")
-@click.option(
-    "--seconds",
-    type=click.FloatRange(min=0),
-    default=20,
-    show_default=True,
-    metavar="N",
-    help="How long each kernel may be interpreted.",
-)
-@click.option("--force", is_flag=True, help="Replace earlier drafts.")
-def draft(command: tuple[str, ...], out: Path | None, seconds: float, force: bool) -> None:
+def draft(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    out: Annotated[
+        Path | None,
+        options.path("--out", "DIR", "Where to write. Default: the project's kernel folder."),
+    ] = None,
+    seconds: Annotated[
+        float, typer.Option(min=0, metavar="N", help="How long each kernel may be interpreted.")
+    ] = 20,
+    force: Annotated[bool, options.switch("--force", "Replace earlier drafts.")] = False,
+) -> None:
     """Run a command with no GPU, and write an annotation for each kernel that it launches.
 
     For example: theformalera draft -- python script.py
     """
-    from theformalera.draft.recording import record
 
     default, spec_files = _project()
     folder = Path(os.path.abspath(out or default))
@@ -65,8 +66,6 @@ def _shown(path: Path) -> str:
 
 def _project() -> tuple[Path, list[Path]]:
     """The folder for drafts, and the files that may declare the user's specs."""
-    from theformalera.project.config import find_config, load_config
-    from theformalera.project.files import open_project
 
     found = find_config(Path.cwd())
     if found is None:
@@ -94,8 +93,6 @@ def _paths(files: list[str], folder: Path) -> dict[str, Path]:
 
 
 def _write(path: Path, kernels: dict[str, list[Draft]], force: bool) -> bool:
-    from theformalera.draft.writing import merged, render
-    from theformalera.emit.files import write_atomically
 
     annotations = []
     for kernel, drafts in kernels.items():

@@ -3,37 +3,105 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
-import click
-
-from theformalera.cli import common
+from theformalera.cli import options
+from theformalera.cli.output import complain, counted, say
+from theformalera.cli.session import Session, discover, prove, report_faults, run_job
+from theformalera.emit.files import write_atomically
 from theformalera.project.problems import UsageError
+from theformalera.run.proving import Prover
+from theformalera.tools.guards.cases import cases_of, sources_of
+from theformalera.tools.guards.module import (
+    FIRST_LINE,
+    by_kernel,
+    count_assumptions,
+    render_guards,
+    require_same,
+)
 
 
-@click.command(epilog=common.PATHS_HELP)
-@common.paths
-@common.path_option("--emit", "FILE", "Write the module.")
-@common.path_option("--check", "FILE", "Exit 1 if this module is out of date.")
-@common.jobs
-@common.timeout
-@common.no_cache
-@common.profile
 def guards(
-    paths: tuple[Path, ...],
-    emit: Path | None,
-    check: Path | None,
-    jobs: int | None,
-    timeout: float | None,
-    no_cache: bool,
-    profile: str | None,
+    paths: options.Paths = None,
+    emit: Annotated[Path | None, options.path("--emit", "FILE", "Write the module.")] = None,
+    check: Annotated[
+        Path | None, options.path("--check", "FILE", "Exit 1 if this module is out of date.")
+    ] = None,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    no_cache: options.NoCache = False,
+    profile: options.Profile = None,
 ) -> None:
     """Verify, then write a module that checks at run time that a launch is one that was proved."""
-    from theformalera.cli.guarding import run_guards
-    from theformalera.cli.proving import Options
-
     file = emit or check
     if file is None or (emit and check):
         raise UsageError("give one of --emit FILE and --check FILE")
-    options = Options(paths, profile, jobs, timeout, not no_cache)
-    sys.exit(run_guards(options, file, write=emit is not None))
+    session = Session(paths or (), profile, jobs, timeout, not no_cache)
+    sys.exit(run_guards(session, file, write=emit is not None))
+
+
+def run_guards(session: Session, file: Path, write: bool) -> int:
+    """Write the module, or compare it with what would be written. Return the exit code."""
+    if file.suffix != ".py" or file.is_dir():
+        raise UsageError(f"{file}: name a .py file, such as kernels/_theformalera_guards.py")
+    old = _read(file)
+    if write and old and _annotates(old):
+        raise UsageError(
+            f"{file} holds kernels or specs, so it was not overwritten; name another file"
+        )
+    with session.pool(file) as pool:
+        prover = Prover(pool, session.cache)
+        found = discover(prover)
+        results = dict(zip(found.claims, prove(prover, found.claims), strict=True))
+        proved = [claim for claim, result in results.items() if result.reason is None]
+        bounded = frozenset(claim for claim in proved if results[claim].inferred)
+        answers, failed = run_job(pool, "writing", partial(cases_of, bounded=bounded), proved)
+        code = report_faults(session, pool, [*results.values(), *found.broken, *failed])
+        cases = [case for own in answers.values() for case in own]
+        named = {case.kernel for case in cases}
+        namesakes = [c for c in results if c not in answers and named & {*c.kernel.split("+")}]
+        unproved = run_job(pool, "writing", sources_of, namesakes)[0]
+    if found.broken or not cases:
+        why = "a file cannot be imported" if found.broken else "no kernel is proved"
+        say(f"✗ {file} was not {'written' if write else 'checked'}: {why}")
+        return code
+    names = [name for claim in found.claims for name in claim.kernel.split("+")]
+    try:
+        text, kernels = render_guards(cases, names), by_kernel(cases)
+        for claim, sources in unproved.items():
+            for name, digest in (source for source in sources if source[0] in kernels):
+                require_same(kernels[name][0], digest, f"{claim.file}:{claim.line}")
+    except UsageError as error:
+        complain(str(error))
+        return 1 if code == 1 else 2
+    summary = f"guards for {counted(len(kernels), 'kernel')}"
+    summary += f" ({counted(count_assumptions(cases), 'assumption')})"
+    if write:
+        write_atomically(file, text)
+        say(f"✓ wrote {file}: {summary}")
+    elif old != text:
+        state = "is missing" if old is None else "is out of date"
+        say(f"✗ {file} {state}: run `theformalera guards --emit {file}`")
+        return 1
+    else:
+        say(f"✓ {file} is up to date: {summary}")
+    if refused := [name for name in dict.fromkeys(names) if name not in kernels]:
+        say(f"✗ with no proof, the guards of {', '.join(refused)} reject every launch")
+    return code
+
+
+def _annotates(source: str) -> bool:
+    return not source.startswith(FIRST_LINE) and any(
+        call in source for call in ("implements(", "pipeline(", "Spec(", "triton.jit")
+    )
+
+
+def _read(file: Path) -> str | None:
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None

@@ -7,10 +7,14 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
-from theformalera.cli import common
+from theformalera.cli.output import say
+from theformalera.emit.files import write_atomically
+from theformalera.project.config import FILE_NAME
+from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
 
 PROOFS = "proofs"
@@ -39,19 +43,12 @@ first ones here, and `theformalera verify` proves them.
 """
 
 
-def say(text: str) -> None:
-    from theformalera.emit.wording import printable
-
-    print(printable(text))
-
-
 def _toml(paths: Iterable[str]) -> str:
     return json.dumps(list(paths), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _sources(root: Path) -> dict[str, bytes]:
     """The text of each Python file, by its path from the root. None of them is run."""
-    from theformalera.project.files import open_project
 
     sources = {}
     for path in open_project([root], start=root).files:
@@ -60,12 +57,8 @@ def _sources(root: Path) -> dict[str, bytes]:
     return sources
 
 
-@click.command()
-@click.argument("folder", type=common.PATH, default=".", metavar="[DIR]")
-def init(folder: Path) -> None:
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", readable=False)] = Path()) -> None:
     """Set up an existing repository: write theformalera.toml, and a folder for annotations."""
-    from theformalera.emit.files import write_atomically
-    from theformalera.project.config import FILE_NAME
 
     root = folder.resolve()
     if not root.is_dir():

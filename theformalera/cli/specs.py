@@ -2,53 +2,33 @@
 
 from __future__ import annotations
 
-import json as json_format
-import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
-import click
+import typer
 
-from theformalera.cli import common
+from theformalera import catalog
+from theformalera.cli import options, output
+from theformalera.errors import AnnotationError
+from theformalera.project.config import find_config
+from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
-
-if TYPE_CHECKING:
-    from theformalera.spec.node import Spec
-
-
-class BareJson(click.Command):
-    """A command whose `--json` means standard output if it is last, or a spec's name follows."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        words = []
-        for word, following in zip(args, [*args[1:], "--"], strict=False):
-            bare = following.startswith("--") or re.fullmatch(r"[^.@][^@]*@[\d.]+(:.*)?", following)
-            words += [word, "-"] if word == "--json" and bare else [word]
-        return super().parse_args(ctx, words)
+from theformalera.run.pool import Pool
+from theformalera.run.proving import Prover
+from theformalera.spec import Spec
+from theformalera.tools import listing
+from theformalera.tools.listing import project_specs
 
 
-def deliver(json: Path | None, document: dict[str, Any], lines: Iterable[str]) -> None:
-    """Write the JSON document if it is asked for, and the text unless that took its place."""
-    from theformalera.emit.wording import printable
-
-    if json is not None:
-        common.deliver(json, json_format.dumps({"schema_version": 1, **document}, indent=2) + "\n")
-    if not common.is_stdout(json):
-        print("\n".join(printable(line).rstrip() for line in lines))
-
-
-@click.command(cls=BareJson)
-@click.argument("target", required=False)
-@common.json_file
-def specs(target: str | None, json: Path | None) -> None:
+def specs(
+    target: Annotated[str | None, typer.Argument()] = None, json: options.Json = None
+) -> None:
     """List the nodes that a kernel can implement, or show one with its formula.
 
     TARGET is a spec, such as ops@1.0, or one of its nodes.
     """
-    from theformalera.errors import AnnotationError
-    from theformalera.spec import catalog, listing
 
     name = (target or "").partition(":")[0]
     own, whole = ([], True) if listing.is_built_in(name) else _project_specs()
@@ -57,30 +37,25 @@ def specs(target: str | None, json: Path | None) -> None:
             entry = listing.entry_of(catalog.find(target, others=own))
         except AnnotationError as error:
             raise UsageError(error.message) from None
-        deliver(json, entry, _node_lines(entry))
+        output.deliver_listing(json, entry, _node_lines(entry))
     elif nodes := [n.target for s in (*catalog.BUILT_IN, *own) for n in s.nodes if n.name == name]:
         raise UsageError(f"a node goes by its spec's name too. Use {' or '.join(nodes)}")
     else:
         chosen = [listing.find_spec(name, own)] if name else [*catalog.BUILT_IN, *own]
         entries = [{"name": s.name, "nodes": [*map(listing.entry_of, s.nodes)]} for s in chosen]
-        deliver(json, {"specs": entries}, _list_lines(entries))
+        output.deliver_listing(json, {"specs": entries}, _list_lines(entries))
     sys.exit(0 if whole else 2)
 
 
 def _project_specs() -> tuple[list[Spec], bool]:
     """The specs of the project that the working directory is in, and whether each file loaded."""
-    from theformalera.project.config import find_config
-    from theformalera.project.files import open_project
-    from theformalera.run.pool import Pool
-    from theformalera.run.proving import Prover
-    from theformalera.spec.listing import project_specs
 
     if find_config(Path.cwd()) is None:
         return [], True
-    with Pool(open_project()) as pool, common.progress("reading"):
+    with Pool(open_project()) as pool, output.progress("reading"):
         broken = Prover(pool).discover().broken
         for result in broken:
-            common.complain(f"{result.file}:{result.line}: {result.message}")
+            output.complain(f"{result.file}:{result.line}: {result.message}")
         return project_specs(pool), not broken
 
 

@@ -14,13 +14,13 @@ from typing import Any
 
 import jinja2
 
+from theformalera.catalog import qwen
 from theformalera.emit import pictures, wording
 from theformalera.emit.pictures import Footprint
 from theformalera.emit.report import Report
 from theformalera.emit.terminal import STYLES
 from theformalera.results import Result, Verdict
-from theformalera.run.versions import tool_versions
-from theformalera.spec.catalog import qwen
+from theformalera.versions import tool_versions
 
 _WORST_FIRST = (Verdict.FAILED, Verdict.ERROR, Verdict.UNKNOWN, Verdict.PROVED)
 _CONTEXT_LINES = 4

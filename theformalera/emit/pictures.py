@@ -12,7 +12,7 @@ _BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW, _MARGIN = 110, 24, 119, 38, 8
 
 
 @dataclass(frozen=True)
-class Cell:
+class Square:
     kind: str
     """`element`, `padding` or `outside`."""
     touched: bool
@@ -32,7 +32,7 @@ class Footprint:
     focus: int
     entry: str | None
     """The name of the element at `focus`, if there is one."""
-    cells: tuple[Cell, ...]
+    cells: tuple[Square, ...]
 
     def x(self, address: float) -> float:
         """Where an address lies on a bar that spans the tensor, the tile and the fault."""

@@ -14,7 +14,7 @@ from typing import Any
 
 from theformalera.project.problems import Problem
 from theformalera.results import Caution, Counterexample, Reason, Result, Verdict
-from theformalera.run.versions import tool_versions
+from theformalera.versions import tool_versions
 
 SCHEMA_VERSION = 1
 _EXIT_CODES = {Verdict.FAILED: 1, Verdict.ERROR: 2, Verdict.UNKNOWN: 3}

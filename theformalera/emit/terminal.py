@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TextIO
 
 from theformalera.emit import wording
@@ -20,30 +22,60 @@ STYLES = {
     Verdict.ERROR: ("!", "magenta"),
 }
 _TOPIC_WIDTH = 11
+_SCREENFUL = 12
 
 
-def print_report(report: Report, seconds: float, stream: TextIO) -> None:
-    lines = [[(printable(text), style) for text, style in line] for line in _all(report, seconds)]
-    if os.environ.get("NO_COLOR") or not (stream.isatty() or os.environ.get("FORCE_COLOR")):
-        # Importing rich would be a third of a cached run.
-        stream.writelines("".join(text for text, _ in line) + "\n" for line in lines)
-    else:
-        from rich.console import Console
-        from rich.text import Text
+class Terminal:
+    """Prints each result as it arrives, and then what is known only at the end."""
 
-        console = Console(file=stream, soft_wrap=True)
-        for line in lines:
-            console.print(Text.assemble(*line))
-    stream.flush()
+    def __init__(self, root: Path, verbose: bool = False, stderr: bool = False) -> None:
+        self._root, self._verbose, self._stderr = root, verbose, stderr
+        forced = os.environ.get("FORCE_COLOR")
+        self._coloured = not os.environ.get("NO_COLOR") and bool(forced or self._stream.isatty())
+        self._last: Result | None = None
+
+    @property
+    def _stream(self) -> TextIO:
+        """It is looked up anew each time, since a progress bar stands in for it."""
+        return sys.stderr if self._stderr else sys.stdout
+
+    def show(self, result: Result) -> None:
+        apart = self._last is not None and (result.reason or self._last.reason)
+        notes = wording.details(result, self._root, self._verbose)
+        self._print([*[[]] * bool(apart), *_headlines(result), *_notes(notes)])
+        self._last = result
+
+    def conclude(self, report: Report, seconds: float) -> None:
+        self._print([*_reminders(report), *_summary(report, seconds)])
+
+    def _print(self, lines: Iterable[Line]) -> None:
+        safe = [[(printable(text), style) for text, style in line] for line in lines]
+        if self._coloured:
+            from rich.console import Console  # It would be a third of a cached run.
+            from rich.text import Text
+
+            console = Console(file=self._stream, force_terminal=True, soft_wrap=True)
+            for line in safe:
+                console.print(Text.assemble(*line))
+        else:
+            self._stream.write("".join("".join(text for text, _ in line) + "\n" for line in safe))
+        self._stream.flush()
 
 
-def _all(report: Report, seconds: float) -> Iterator[Line]:
-    """Proofs come first, so that what needs attention is nearest the prompt."""
-    order = sorted(enumerate(report.results), key=lambda pair: pair[1].reason is not None)
-    for rank, (position, result) in enumerate(order):
-        if rank and result.reason is not None:
-            yield []
-        yield from _result(result, report, position)
+def _reminders(report: Report) -> Iterator[Line]:
+    """Each result that has a further note, and after a long run all that need attention."""
+    lines = []
+    for position, result in enumerate(report.results):
+        notes = (
+            [("reproducer", report.reproducers[position])] if position in report.reproducers else []
+        )
+        notes += [("baseline", "no worse than before")] * (position in report.tolerated)
+        if notes or (result.reason and len(report.results) > _SCREENFUL):
+            lines += [next(_headlines(result)), *_notes(notes)]
+    return iter([[], *lines] if lines else [])
+
+
+def _summary(report: Report, seconds: float) -> Iterator[Line]:
     if problems := report.further_problems:
         yield []
     for problem in problems:
@@ -60,7 +92,7 @@ def _all(report: Report, seconds: float) -> Iterator[Line]:
     yield [(summary, "bold red" if report.exit_code else "bold green")]
 
 
-def _result(result: Result, report: Report, position: int) -> Iterator[Line]:
+def _headlines(result: Result) -> Iterator[Line]:
     mark, colour = STYLES[result.verdict]
     cost = "cached" if result.cached else f"{result.seconds:.2f} s"
     count = f", {len(result.variants)} variants" if len(result.variants) > 1 else ""
@@ -73,11 +105,9 @@ def _result(result: Result, report: Report, position: int) -> Iterator[Line]:
     if result.reason is not None:
         label = wording.label(result)
         yield [(label, f"bold {colour}"), (wording.headline(result).removeprefix(label), "")]
-    notes = list(wording.details(result, report.root))
-    if position in report.reproducers:
-        notes.append(("reproducer", report.reproducers[position]))
-    if position in report.tolerated:
-        notes.append(("baseline", "no worse than before"))
+
+
+def _notes(notes: Iterable[tuple[str, str]]) -> Iterator[Line]:
     for topic, text in notes:
         head = f"    {topic:<{_TOPIC_WIDTH}}", "yellow" if topic == "warning" else "dim"
         yield [head, (text.replace("\n", "\n" + " " * len(head[0])), "")]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from theformalera.results import Caution, Reason, Result, Verdict
+from theformalera.results import Caution, Reason, Result, Status, Verdict
 
 VACUOUS = "the assumptions contradict each other or the shape domain: the proof would be vacuous"
 MEANINGS = {
@@ -86,17 +86,33 @@ def assignments(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def implied_bindings(result: Result) -> list[str]:
-    """The bindings that the annotation left to the rules, each with its origin."""
+def implied_bindings(result: Result, verbose: bool = False) -> list[str]:
+    """The bindings that were guessed, or all that the annotation left out, with their origins."""
     return [
         f"{name} = {entry.get('value')} ({entry.get('origin')}"
         + (", a guess)" if entry.get("guess") and "guess" not in str(entry.get("origin")) else ")")
         for name, entry in result.bindings.items()
-        if isinstance(entry, Mapping) and entry.get("origin") not in _STATED
+        if isinstance(entry, Mapping)
+        and entry.get("origin") not in _STATED
+        and (verbose or entry.get("guess"))
     ]
 
 
-def details(result: Result, root: Path) -> Iterator[tuple[str, str]]:
+def progress_made(result: Result) -> str:
+    """Which obligations of a result that is not PROVED are proved all the same, if any are."""
+
+    def those(proved: bool) -> tuple[str, str]:
+        names = [
+            n for n, status in result.obligations.items() if (status == Status.PROVED) == proved
+        ]
+        verb = "is" if names in (["launch"], ["memory"]) else "are"
+        return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:]))), verb
+
+    (done, are), (left, are_not) = those(True), those(False)
+    return f"{done} {are} proved; {left} {are_not} not" if done and left else ""
+
+
+def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple[str, str]]:
     """What there is to say after the headline, as (topic, text) pairs."""
     file, line = fault_place(result)
     # A process that dies on import leaves no traceback, and so no line.
@@ -108,8 +124,10 @@ def details(result: Result, root: Path) -> Iterator[tuple[str, str]]:
         program = "" if found.program is None else f"program {list(found.program)}"
         parts = assignments(found.dims), assignments(found.params), program
         yield "with", "; ".join(part for part in parts if part)
-    if result.verdict is Verdict.FAILED and (implied := implied_bindings(result)):
-        yield "implied", "\n".join(implied)
+    if result.verdict is Verdict.UNKNOWN and (made := progress_made(result)):
+        yield "so far", made
+    if result.verdict is Verdict.FAILED and (implied := implied_bindings(result, verbose)):
+        yield "implied" if verbose else "guessed", "\n".join(implied)
     if result.assumptions:
         yield "assumes", ", ".join(map(str, result.assumptions))
     for entry in result.narrowed:

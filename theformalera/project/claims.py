@@ -22,7 +22,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ClaimId:
     """One (annotation, target) pair: what gets one result."""
 
     path: Path
@@ -48,7 +48,7 @@ class Listing:
     """What importing one file showed."""
 
     path: Path
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[ClaimId, ...] = ()
     specs: tuple[str, ...] = ()
     """The names of the specs that the file itself declares."""
     imported_specs: tuple[str, ...] = ()
@@ -61,5 +61,5 @@ class Listing:
 class Discovery:
     """The claims of a project, in file order, and one result for each file that did not load."""
 
-    claims: tuple[Claim, ...]
+    claims: tuple[ClaimId, ...]
     broken: tuple[Result, ...]

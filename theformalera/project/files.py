@@ -76,6 +76,13 @@ def open_project(
     return project_of(load_config(found) if found else Config(), paths, profile, start)
 
 
+def project_without_files(profile: str | None) -> Project:
+    """The settings that hold in the working directory."""
+    found = find_config(Path.cwd())
+    config = load_config(found) if found else Config()
+    return Project(found.parent if found else Path.cwd(), config, (), (), _profile(config, profile))
+
+
 def project_of(
     config: Config, paths: Sequence[Path | str], profile: str | None, start: Path
 ) -> Project:

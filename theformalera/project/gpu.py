@@ -12,7 +12,7 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from theformalera.frontend.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
 from theformalera.project import reads
 
 _IMPORTS: list[_StandIn] = []

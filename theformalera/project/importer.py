@@ -17,10 +17,9 @@ from typing import Any
 
 from theformalera import annotation, syntax
 from theformalera.annotation import Annotation
-from theformalera.check.leniency import accept_any_autotune_name
+from theformalera.core.triton.patches import any_autotune_name
 from theformalera.project import GUARD_MODULE, gpu, reads
-from theformalera.spec import node
-from theformalera.spec.node import Spec
+from theformalera.spec import DECLARED, Spec
 
 
 @dataclass
@@ -38,13 +37,11 @@ _LAUNCHERS = ("triton/runtime/jit.py", "triton/runtime/autotuner.py")
 _RELATIVE = re.compile(r"\bfrom[\s\\]*\.")
 
 
-def prepare(search: Sequence[Path], guard_modules: Sequence[str], triton: bool = True) -> None:
+def prepare(search: Sequence[Path], guard_modules: Sequence[str]) -> None:
     """Set this process up to import users' files, which may import from the `search` folders."""
     sys.path[:0] = map(str, search)
     sys.meta_path.insert(0, _GuardFinder(guard_modules))
     sys.dont_write_bytecode = True
-    if triton:
-        accept_any_autotune_name()
     get_code, exec_module = SourceFileLoader.get_code, SourceFileLoader.exec_module
 
     def current_code(self: SourceFileLoader, name: str) -> CodeType | None:
@@ -55,14 +52,14 @@ def prepare(search: Sequence[Path], guard_modules: Sequence[str], triton: bool =
         return self.source_to_code(self.get_data(self.path), self.path)
 
     def execute(self: SourceFileLoader, module: ModuleType) -> None:
-        annotations, specs = len(annotation.RECORDED), len(node.DECLARED)
+        annotations, specs = len(annotation.RECORDED), len(DECLARED)
         try:
             exec_module(self, module)
             gpu.notice(module.__name__)
         finally:
             made = Declared(
                 [a for a in annotation.RECORDED[annotations:] if a not in _OWNED],
-                [s for s in node.DECLARED[specs:] if s not in _OWNED],
+                [s for s in DECLARED[specs:] if s not in _OWNED],
                 module,
             )
             _OWNED.update(made.annotations, made.specs)
@@ -83,7 +80,7 @@ def import_file(path: Path) -> Declared:
     depth = sys.getrecursionlimit()
     try:
         if (module := _already(path)) is None:
-            with gpu.stand_in_gpu(path):
+            with gpu.stand_in_gpu(path), any_autotune_name():
                 module = _import(path)
         return _DECLARED.get(module, Declared())
     finally:

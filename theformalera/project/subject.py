@@ -12,10 +12,10 @@ from typing import Any
 from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError
 from theformalera.project import importer
-from theformalera.project.claims import Claim
+from theformalera.project.claims import ClaimId
 from theformalera.project.files import Project
 from theformalera.results import Settings
-from theformalera.spec.node import Node, Spec
+from theformalera.spec import Node, Spec
 
 Range = tuple[int, int]
 
@@ -28,7 +28,7 @@ class OutsideProfile(Exception):
 class Subject:
     """`node`, `annotation` and `settings` raise AnnotationError if the target names no node."""
 
-    claim: Claim
+    claim: ClaimId
     project: Project
     written: Annotation
     """The annotation as the user wrote it, before any profile."""
@@ -49,7 +49,7 @@ class Subject:
 
     @cached_property
     def node(self) -> Node:
-        from theformalera.spec.catalog import find
+        from theformalera.catalog import find
 
         if not isinstance(self.given_target, str):
             wanted = 'a string such as "ops@1.0:softmax", or a list of them'

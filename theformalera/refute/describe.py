@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from theformalera.annotation import Annotation
-from theformalera.frontend.compiler import definition
-from theformalera.launch.model import Launch
+from theformalera.core.program.steps import Launch
+from theformalera.core.terms.core import Sort
+from theformalera.core.triton.compiler import definition
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.world import World
 from theformalera.refute.trial import Finding
 from theformalera.results import Counterexample, Reason, Settings
-from theformalera.terms.core import Sort
 
 _MOST_SHOWN = 8
 
@@ -66,7 +66,7 @@ def counterexample(
     from theformalera.refute.reproduce.script import script
 
     world, fault = finding.world, finding.fault
-    stage = world.variant.stages[fault.stage]
+    stage = world.variant.steps[fault.stage]
     launch = stage if isinstance(stage, Launch) else world.variant.launches[-1]
     place = fault.place or definition(launch.kernel)
     free = [name for name, span in world.variant.node.dims.items() if not isinstance(span, int)]

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from theformalera.launch.model import Formula, Tensor
+from theformalera.core.program.tensors import Formula, Tensor
+from theformalera.core.terms import reals
+from theformalera.core.terms.core import Sort, Term, app
+from theformalera.core.terms.evaluate import evaluate_value
+from theformalera.core.terms.logic import FALSE
+from theformalera.core.terms.rewrite import rebuild
+from theformalera.core.terms.values import Value
 from theformalera.refute import hosts
 from theformalera.refute.state import fills
 from theformalera.refute.state.world import World, coordinates
 from theformalera.refute.tiles import Array, Inconclusive
-from theformalera.terms import reals
-from theformalera.terms.core import Sort, Term, app
-from theformalera.terms.evaluate import evaluate_value
-from theformalera.terms.logic import FALSE
-from theformalera.terms.rewrite import rebuild
-from theformalera.terms.values import Value
 
 _SHAKE = 2.0**-44
 _WEIGHTS = np.r_[-1:-0.25:64j, 0.25:1:64j]

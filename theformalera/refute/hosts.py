@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from theformalera.launch.model import HostStep, Tensor
+from theformalera.core.program.steps import TorchStep
+from theformalera.core.program.tensors import Tensor
+from theformalera.core.terms.core import Sort
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.state.memory import Chunk, Memory, Site
 from theformalera.refute.state.world import World, every_index
-from theformalera.refute.tiles import UNSURE, Array, Inconclusive, Tile, worst
-from theformalera.spec.node import Node
-from theformalera.terms.core import Sort
+from theformalera.refute.tiles import UNSURE, Array, ConcreteTile, Inconclusive, worst
+from theformalera.spec import Node
 
 _MOST_ENTRIES = 2**21
 
@@ -36,11 +37,11 @@ def _arguments(world: World, names: Iterable[str], given: Mapping[str, Array]) -
 
 
 def _call(node: Node, arguments: dict[str, Any]) -> dict[str, Array]:
-    from theformalera.spec import run
+    from theformalera.nodes import running
 
     try:
         inputs = {name: arguments.pop(name) for name in node.inputs}
-        return {name: x.numpy() for name, x in run.call(node, inputs, arguments).items()}
+        return {name: x.numpy() for name, x in running.call(node, inputs, arguments).items()}
     except Exception as error:
         raise Inconclusive(f"PyTorch raised {error!r}") from error
 
@@ -65,7 +66,7 @@ def run_spec(world: World, mode: Any = None) -> dict[str, Array]:
         return _call(node, arguments)
 
 
-def _run_host(step: HostStep, world: World, given: Mapping[str, Array]) -> dict[str, Array]:
+def _run_host(step: TorchStep, world: World, given: Mapping[str, Array]) -> dict[str, Array]:
     tensors = world.variant.tensors
     outputs = {name: "fp64" if tensors[name].sort is Sort.REAL else "i64" for name in step.outputs}
     node = replace(
@@ -74,7 +75,9 @@ def _run_host(step: HostStep, world: World, given: Mapping[str, Array]) -> dict[
     return _call(node, _arguments(world, inspect.signature(step.function).parameters, given))
 
 
-def _current(tensor: Tensor, memory: Memory, hosted: Mapping[str, Tile]) -> Tile | None:
+def _current(
+    tensor: Tensor, memory: Memory, hosted: Mapping[str, ConcreteTile]
+) -> ConcreteTile | None:
     shape = memory.world.numbers(tensor.shape)
     found = memory.logical(tensor, every_index(shape))
     return (
@@ -82,7 +85,7 @@ def _current(tensor: Tensor, memory: Memory, hosted: Mapping[str, Tile]) -> Tile
     )
 
 
-def run(step: HostStep, stage: int, memory: Memory, hosted: dict[str, Tile]) -> None:
+def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteTile]) -> None:
     """Run a host stage. Its error is judged by moving each operand by its own, in two ways."""
     world = memory.world
     if _entries(world, inspect.signature(step.function).parameters) > _MOST_ENTRIES:
@@ -91,7 +94,7 @@ def run(step: HostStep, stage: int, memory: Memory, hosted: dict[str, Tile]) -> 
     given = {t.name: tile for t in named if t and (tile := _current(t, memory, hosted))}
     taint = worst(*(x.taint.max() for x in given.values() if x.taint is not None))
 
-    def shaken(tile: Tile, seed: int) -> Array:
+    def shaken(tile: ConcreteTile, seed: int) -> Array:
         if tile.data.dtype != np.float64:
             return tile.data
         reach = 64 * floats.EPSILON * np.abs(tile.data) + (0 if tile.slack is None else tile.slack)
@@ -108,14 +111,14 @@ def run(step: HostStep, stage: int, memory: Memory, hosted: dict[str, Tile]) -> 
         real = tensor.sort is Sort.REAL
         lanes = np.isnan(data.astype(np.float64)) | (taint == UNSURE)
         doubt = np.where(lanes, taint or UNSURE, np.where((noise > 0) & (not real), UNSURE, 0))
-        tile = Tile(
+        tile = ConcreteTile(
             data.astype(np.float64 if real else np.int64), doubt, 1e3 * noise if real else None
         )
         hosted[name] = tile.full(world.numbers(tensor.shape))
         _deposit(tensor, hosted[name], stage, memory)
 
 
-def _deposit(tensor: Tensor, tile: Tile, stage: int, memory: Memory) -> None:
+def _deposit(tensor: Tensor, tile: ConcreteTile, stage: int, memory: Memory) -> None:
     index = every_index(tile.data.shape)
     for storage in memory.storages:
         for view in storage.buffer.views:

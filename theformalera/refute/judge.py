@@ -9,9 +9,11 @@ from operator import itemgetter
 
 import numpy as np
 
+from theformalera.core.program.steps import Launch
+from theformalera.core.program.tensors import Formula, Tensor
+from theformalera.core.terms.core import Sort
+from theformalera.core.triton.compiler import definition
 from theformalera.errors import Place
-from theformalera.frontend.compiler import definition
-from theformalera.launch.model import Formula, Launch, Role, Tensor
 from theformalera.refute.expected import Expected
 from theformalera.refute.replay import Replay
 from theformalera.refute.state.memory import Chunk, Site
@@ -20,7 +22,6 @@ from theformalera.refute.state.world import World, every_index
 from theformalera.refute.tiles import SERIOUS, UNSURE, Array, Budget, Fault, Kind, Origin
 from theformalera.refute.wording import at_line, pair
 from theformalera.results import Reason
-from theformalera.terms.core import Sort
 
 _MOST_INDICES = 2**17
 _MOST_WORK = 30_000
@@ -157,7 +158,7 @@ class _Output:
 
     def _writer(self) -> tuple[int, Place | None]:
         """A store to this output, or else the last kernel that has a pointer to it."""
-        memory, stages = self.replay.memory, self.replay.world.variant.stages
+        memory, stages = self.replay.memory, self.replay.world.variant.steps
         for storage in memory.storages:
             if (
                 any(v.after is self.tensor for v in storage.buffer.views)
@@ -188,7 +189,7 @@ def find(replay: Replay, formulas: Mapping[str, Formula], effort: int) -> Fault 
     """The most telling wrong output entry, if there is one among those looked at."""
     world, faults = replay.world, list[Fault]()
     spec = Expected(world, formulas)
-    for tensor in (t for t in world.variant.tensors.values() if t.role is Role.OUTPUT):
+    for tensor in (t for name, t in world.variant.tensors.items() if name in formulas):
         if 0 in world.numbers(tensor.shape):
             continue
         index = _indices(replay, tensor)
@@ -199,7 +200,7 @@ def find(replay: Replay, formulas: Mapping[str, Formula], effort: int) -> Fault 
         found = replay.memory.logical(tensor, index)
         if found is None and tensor.name in replay.hosted:
             values = replay.hosted[tensor.name].map(itemgetter(index)).map(np.ravel)
-            replay.memory.sites.append(Site(len(world.variant.stages) - 1, (), None))
+            replay.memory.sites.append(Site(len(world.variant.steps) - 1, (), None))
             sites = np.full(values.data.shape, len(replay.memory.sites) - 1)
             found = Chunk(sites, values, sites)
         if found is not None:

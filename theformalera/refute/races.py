@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from theformalera.core.program.tensors import Role
 from theformalera.errors import Place
-from theformalera.launch.model import Role
 from theformalera.refute.replay import Replay, Schedule, Trace
 from theformalera.refute.state.memory import Site, together
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point
 from theformalera.refute.tiles import Array, Fault, Halt, Inconclusive, differ
 from theformalera.refute.wording import at_line, pair, program_text
@@ -16,10 +16,10 @@ from theformalera.results import Reason
 
 
 def _name(replay: Replay, stage: int, program: Point) -> str:
-    return program_text(program, replay.world.variant.stages[stage])
+    return program_text(program, replay.world.variant.steps[stage])
 
 
-def _between_lanes(replay: Replay, storage: Storage, traces: list[Trace]) -> Fault | None:
+def _between_lanes(replay: Replay, storage: Allocation, traces: list[Trace]) -> Fault | None:
     sites = replay.memory.sites
     for chunk in (trace.writes[storage] for trace in traces if storage in trace.writes):
         for site in (sites[number] for number in np.unique(chunk.sites)):
@@ -31,7 +31,7 @@ def _between_lanes(replay: Replay, storage: Storage, traces: list[Trace]) -> Fau
 
 
 def _read_of_a_write(
-    storage: Storage, traces: list[Trace], replay: Replay, only: int | None = None
+    storage: Allocation, traces: list[Trace], replay: Replay, only: int | None = None
 ) -> tuple[Trace, Place, int, Site] | None:
     """A program, its line and an address that it reads, and another program's write there."""
     chunks = [trace.writes[storage] for trace in traces if storage in trace.writes]
@@ -54,7 +54,7 @@ def _read_of_a_write(
 
 
 def _between_stores(
-    replay: Replay, storage: Storage, traces: list[Trace]
+    replay: Replay, storage: Allocation, traces: list[Trace]
 ) -> tuple[Fault | None, tuple[Site, Site, int] | None]:
     """Two programs that store different values; else two whose writes may not commute."""
     chunks = [trace.writes[storage] for trace in traces if storage in trace.writes]

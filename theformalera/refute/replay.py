@@ -13,32 +13,33 @@ from typing import Any
 
 import numpy as np
 
-from theformalera import dtypes, hardware
+from theformalera import dtypes
+from theformalera.core import hardware
+from theformalera.core.execute.typings import constexprs_are_plain
+from theformalera.core.program.steps import Launch, Pointer, Scalar, TorchStep
+from theformalera.core.terms.core import Term
+from theformalera.core.triton import compiler
+from theformalera.core.triton.ir import Module, Type
 from theformalera.errors import CompileError, Place, Unsupported
-from theformalera.frontend import compiler
-from theformalera.frontend.ir import Module, Type
-from theformalera.launch.model import HostStep, Launch, Pointer, Scalar
-from theformalera.prover.typings import constexprs_are_plain
 from theformalera.refute import hosts
 from theformalera.refute.execute import floats, integers, slices
-from theformalera.refute.execute.machine import Machine, Reading
+from theformalera.refute.execute.machine import Choices, Machine
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.state.memory import Chunk, Memory
 from theformalera.refute.state.placement import MOST_INVERTED
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point, World
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
     Budget,
+    ConcreteTile,
     Fault,
     Halt,
     Inconclusive,
-    Tile,
     unsure,
 )
 from theformalera.results import Reason
-from theformalera.terms.core import Term
 
 _MOST_SHARERS = 64
 _COMPILING = 1_500
@@ -73,8 +74,8 @@ class Trace:
     """What one program wrote, and what it read of writable buffers."""
 
     program: Point
-    writes: dict[Storage, Chunk]
-    reads: dict[Storage, list[tuple[Array, Place]]] = field(default_factory=dict)
+    writes: dict[Allocation, Chunk]
+    reads: dict[Allocation, list[tuple[Array, Place]]] = field(default_factory=dict)
 
 
 def module_for(launch: Launch, world: World) -> Module:
@@ -126,7 +127,7 @@ class Replay:
     def __init__(
         self,
         world: World,
-        reading: Reading,
+        reading: Choices,
         effort: Effort,
         budget: Budget,
         depth: Depth = Depth.VALUES,
@@ -138,7 +139,7 @@ class Replay:
         """For each launch, the programs that were run."""
         self.scouted: dict[int, list[Trace]] = {}
         """For a launch that was not run whole, where each of its programs writes."""
-        self.hosted: dict[str, Tile] = {}
+        self.hosted: dict[str, ConcreteTile] = {}
         """The results of host stages, by logical index."""
         self.synchronised: set[int] = set()
         self._needed: dict[tuple[int, Point], None] = {}
@@ -152,7 +153,7 @@ class Replay:
 
     def run(self) -> Replay:
         """Run the stages. If one reads what was left out of another, start again with that in."""
-        for _ in range(len(self.world.variant.stages) - 1 if self._like is None else 0):
+        for _ in range(len(self.world.variant.steps) - 1 if self._like is None else 0):
             try:
                 self._stages()
             except Inconclusive:
@@ -170,9 +171,9 @@ class Replay:
         return self._stages()
 
     def _stages(self) -> Replay:
-        for stage, step in enumerate(self.world.variant.stages):
+        for stage, step in enumerate(self.world.variant.steps):
             try:
-                if not isinstance(step, HostStep):
+                if not isinstance(step, TorchStep):
                     self._launch(stage, step)
                 else:
                     hosts.run(step, stage, self.memory, self.hosted)
@@ -180,22 +181,24 @@ class Replay:
                 raise Halt(replace(halt.fault, stage=stage)) from None
         return self
 
-    def _arguments(self, launch: Launch, module: Module) -> list[Tile]:
+    def _arguments(self, launch: Launch, module: Module) -> list[ConcreteTile]:
         types = module.functions[module.entry][0].types
         return [
             self._argument(launch.arguments[n], t)
             for n, t in zip(module.parameters, types, strict=True)
         ]
 
-    def _argument(self, argument: Any, kind: Type) -> Tile:
+    def _argument(self, argument: Any, kind: Type) -> ConcreteTile:
         if isinstance(argument, Pointer):
             if argument.buffer.views and kind.bytes != dtypes.BYTES[argument.buffer.dtype]:
                 raise Unsupported("a pointer to elements of another size than its tensor's")
-            return Tile(np.int64(0), base=np.int64(self.memory.number(argument.buffer)))
+            return ConcreteTile(np.int64(0), base=np.int64(self.memory.number(argument.buffer)))
         assert isinstance(argument, Scalar)
         value = argument.value
         if value is None:
-            return Tile(self.memory.junk(kind), self.memory.garbage("an argument declared unused"))
+            return ConcreteTile(
+                self.memory.junk(kind), self.memory.garbage("an argument declared unused")
+            )
         if kind.is_float:
             if isinstance(value, Term):
                 return floats.number(self.world.number(value))
@@ -203,9 +206,11 @@ class Replay:
         number = int(self.world.number(value) if isinstance(value, Term) else value)
         if kind.bits > 1 and not -(2 ** (kind.bits - 1)) <= number < 2 ** (kind.bits - 1):
             raise Inconclusive("an argument that does not fit its declared type")
-        return Tile(integers.wrap(np.int64(number), kind.bits))
+        return ConcreteTile(integers.wrap(np.int64(number), kind.bits))
 
-    def _trace(self, machine: Machine, stage: int, program: Point, arguments: list[Tile]) -> Trace:
+    def _trace(
+        self, machine: Machine, stage: int, program: Point, arguments: list[ConcreteTile]
+    ) -> Trace:
         memory = machine.memory
         memory.begin(stage, program)
         with self.world.charging(Budget(self.effort.program, self.budget)) as budget:
@@ -215,7 +220,7 @@ class Replay:
         return Trace(program, writes, memory.reads)
 
     def _scouting(
-        self, machine: Machine, stage: int, arguments: list[Tile], work: int
+        self, machine: Machine, stage: int, arguments: list[ConcreteTile], work: int
     ) -> Iterator[Trace | None]:
         """What each program writes. Ends with None as soon as that looks like too much work."""
         scout = Machine(machine.module, machine.grid, self.memory, self.reading, Depth.WRITES)
@@ -229,14 +234,16 @@ class Replay:
             self.budget.spend(0)
             yield None
 
-    def _coverage(self, machine: Machine, stage: int, arguments: list[Tile]) -> list[Trace] | None:
-        work = self.effort.coverage * (4 if stage < len(self.world.variant.stages) - 1 else 1)
+    def _coverage(
+        self, machine: Machine, stage: int, arguments: list[ConcreteTile]
+    ) -> list[Trace] | None:
+        work = self.effort.coverage * (4 if stage < len(self.world.variant.steps) - 1 else 1)
         traces = list(self._scouting(machine, stage, arguments, work))
         return None if traces[-1] is None else [trace for trace in traces if trace]
 
-    def _census(self, machine: Machine, arguments: list[Tile]) -> None:
+    def _census(self, machine: Machine, arguments: list[ConcreteTile]) -> None:
         """Find which of the probed elements no program of the only launch writes."""
-        world, untouched = self.world, dict[Storage, Array]()
+        world, untouched = self.world, dict[Allocation, Array]()
         for storage in self.memory.storages:
             for view in (view for view in storage.buffer.views if view.after is not None):
                 if 0 not in (shape := world.numbers(view.tensor.shape)):
@@ -255,7 +262,7 @@ class Replay:
         self.memory.untouched = untouched
 
     def _launch(self, stage: int, launch: Launch) -> None:
-        grid = (*self.world.numbers(launch.grid), 1, 1)[:3]
+        grid = self.world.numbers(launch.axes)
         if 0 in grid:
             return
         for axis, (size, limit) in enumerate(zip(grid, hardware.GRID_LIMITS, strict=True)):
@@ -276,7 +283,7 @@ class Replay:
         synchronised = slices.dependencies(module).synchronises
         schedule = Schedule.FORWARD if synchronised else Schedule.AT_ONCE
         traces = self.traces[stage] = []
-        held: list[tuple[Storage, Chunk]] = []
+        held: list[tuple[Allocation, Chunk]] = []
 
         def start(program: Point) -> None:
             traces.append(self._trace(machine, stage, program, arguments))
@@ -299,7 +306,7 @@ class Replay:
             if synchronised:
                 self.synchronised.add(stage)
                 order = (_program(number, grid) for number in range(count))
-            hosted = any(isinstance(s, HostStep) for s in self.world.variant.stages[stage:])
+            hosted = any(isinstance(s, TorchStep) for s in self.world.variant.steps[stage:])
             if synchronised or hosted:
                 limit += 8 * self.effort.programs
             for program in order:
@@ -320,7 +327,7 @@ class Replay:
             known = self.scouted.get(stage) if stage == 0 else None
             others = known or (self._coverage(machine, stage, arguments) if full else None)
             self.scouted[stage] = others or []
-            alone = len(self.world.variant.stages) == 1
+            alone = len(self.world.variant.steps) == 1
             if others is None and alone and self.effort.census:
                 self._census(machine, arguments)
             for program in _sharers(traces, others or []) if self._like is None else ():

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from theformalera.annotation import Annotation
+from theformalera.claims.variant import Variant
+from theformalera.core.outcome import Gap
 from theformalera.errors import CompileError, Unsupported
-from theformalera.launch.model import Variant
-from theformalera.prover.outcome import Gap
 from theformalera.refute.describe import counterexample
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.replay import Effort
@@ -21,13 +21,13 @@ from theformalera.refute.scenarios.inputs import Data
 from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.scenarios.sweep import Landmarks, Sweep
 from theformalera.refute.state.fills import Fill
-from theformalera.refute.state.world import World, buffers_of
+from theformalera.refute.state.world import World
 from theformalera.refute.tiles import Budget, Exhausted
 from theformalera.refute.trial import Finding, Trials, confirmed
 from theformalera.results import Counterexample, Reason, Settings
 
 if TYPE_CHECKING:
-    from theformalera.spec.trace import Traced
+    from theformalera.core.torch.trace import Traced
 
 PLAIN = 1e-3
 """A wrong value is plain if it is off by this share, which fp32 shows beyond doubt."""
@@ -161,7 +161,7 @@ class _Search:
         """Whether a solver is slow to find the least wrap: of a product of many, or a long sum."""
         factors = (
             len({v for size in b.sizes for v in size.free}) + len(b.free)
-            for b in buffers_of(self.variant)
+            for b in self.variant.buffers
         )
         ragged = any(map(recipes.is_tokens, admission.variables(self.variant)))
         return ragged or max(factors, default=0) > _MOST_FACTORS

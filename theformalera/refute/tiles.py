@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from theformalera.core.triton.ir import Type
 from theformalera.errors import Place
-from theformalera.frontend.ir import Type
 from theformalera.results import Reason
 
 Array = Any
@@ -117,7 +117,7 @@ class Halt(Exception):
         self.fault = fault
 
 
-class Tile:
+class ConcreteTile:
     """A scalar or a tile. Its arrays have the rank of its type, and broadcast to its shape."""
 
     __slots__ = ("base", "data", "laps", "shadow", "slack", "taint", "wrapped")
@@ -130,7 +130,7 @@ class Tile:
         laps: Array = None,
         wrapped: Array = None,
         base: Array = None,
-        shadow: Tile | None = None,
+        shadow: ConcreteTile | None = None,
     ) -> None:
         self.data = data
         """bool, float64, or int64 holding the signed reading; a pointer's offset in elements."""
@@ -151,16 +151,16 @@ class Tile:
     def arrays(self) -> tuple[Array, ...]:
         return self.data, self.taint, self.slack, self.laps, self.wrapped, self.base
 
-    def map(self, change: Callable[[Array], Array]) -> Tile:
-        return Tile(*[None if a is None else change(a) for a in self.arrays])
+    def map(self, change: Callable[[Array], Array]) -> ConcreteTile:
+        return ConcreteTile(*[None if a is None else change(a) for a in self.arrays])
 
-    def full(self, shape: tuple[int, ...]) -> Tile:
+    def full(self, shape: tuple[int, ...]) -> ConcreteTile:
         return self.map(lambda a: spread(a, shape))
 
-    def tainted(self, taint: Array) -> Tile:
+    def tainted(self, taint: Array) -> ConcreteTile:
         if taint is None:
             return self
-        return Tile(self.data, worst(self.taint, taint), *self.arrays[2:])
+        return ConcreteTile(self.data, worst(self.taint, taint), *self.arrays[2:])
 
 
 def spread(array: Array, shape: tuple[int, ...]) -> Array:
@@ -180,7 +180,7 @@ def where(lanes: Array, taint: Array) -> Array:
     return np.where(lanes, taint, 0) if lanes.any() else None
 
 
-def merge(combine: Callable[..., Array], tiles: Sequence[Tile]) -> Tile:
+def merge(combine: Callable[..., Array], tiles: Sequence[ConcreteTile]) -> ConcreteTile:
     """Rearrange the lanes of several tiles into one."""
     fields: list[Array] = []
     for arrays in zip(*(tile.arrays for tile in tiles), strict=True):
@@ -191,10 +191,10 @@ def merge(combine: Callable[..., Array], tiles: Sequence[Tile]) -> Tile:
             blanks = (np.zeros(tile.data.shape, model.dtype) for tile in tiles)
             filled = (b if a is None else a for a, b in zip(arrays, blanks, strict=True))
             fields.append(combine(*filled))
-    return Tile(*fields)
+    return ConcreteTile(*fields)
 
 
-def differ(a: Tile, b: Tile) -> Array:
+def differ(a: ConcreteTile, b: ConcreteTile) -> Array:
     """The lanes in which two tiles surely hold different values."""
     apart = (a.data != b.data) & ((a.data == a.data) | (b.data == b.data))
     if a.data.dtype == np.float64:
@@ -212,18 +212,18 @@ def first(lanes: Array, *arrays: Array) -> list[Any]:
     return [array[at].item() for array in others]
 
 
-def ranked(tile: Tile, kind: Type) -> Tile:
+def ranked(tile: ConcreteTile, kind: Type) -> ConcreteTile:
     """Give a scalar the rank of a type."""
     shape = (1,) * len(kind.shape)
     return tile.map(lambda a: a.reshape(shape)) if shape else tile
 
 
-def unsure(kind: Type) -> Tile:
+def unsure(kind: Type) -> ConcreteTile:
     """A value of which nothing is known."""
     dtype = np.float64 if kind.is_float else np.bool_ if kind.element == "i1" else np.int64
     base = np.int64(0) if kind.pointer else None
-    return ranked(Tile(np.zeros((), dtype), np.int64(UNSURE), base=base), kind)
+    return ranked(ConcreteTile(np.zeros((), dtype), np.int64(UNSURE), base=base), kind)
 
 
-def select(condition: Tile, a: Tile, b: Tile) -> Tile:
+def select(condition: ConcreteTile, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     return merge(partial(np.where, condition.data), (a, b)).tainted(condition.taint)

@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera.claims.variant import Variant
+from theformalera.core.program.steps import Scalar
+from theformalera.core.terms.literals import MASKING, Literals
+from theformalera.core.triton.ir import Op, walk
 from theformalera.errors import CompileError, Unsupported
-from theformalera.frontend.ir import Op, walk
-from theformalera.launch.model import Scalar, Variant
 from theformalera.refute import hosts, judge, races
-from theformalera.refute.execute.machine import Reading
+from theformalera.refute.execute.machine import Choices
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.replay import Effort, Replay, module_for
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.world import World
 from theformalera.refute.tiles import Budget, Exhausted, Fault, Halt, Inconclusive
 from theformalera.results import Reason, Settings
-from theformalera.terms.literals import MASKING, Literals
 
 if TYPE_CHECKING:
-    from theformalera.spec.trace import Traced
+    from theformalera.core.torch.trace import Traced
 
 _OTHER_JUNK = (30000.0, -30000.0, 1.0)
 _DEEPER = 1e100
@@ -49,7 +50,7 @@ class Trials:
         self.variant, self.traced = variant, traced
         fixed = (dim.data for dim in variant.dims.values() if dim.op == "const")
         self._literals = Literals(traced.numbers, fixed)
-        self.reading = Reading(self._literals.number, settings.masked_load_zero)
+        self.reading = Choices(self._literals.number, settings.masked_load_zero)
         self.stuck = False
         """A replay has met a construct that it does not support."""
 
@@ -76,7 +77,7 @@ class Trials:
         return self._calls(world, "exp") and any(-MASKING <= x < math.inf for x in numbers)
 
     def _once(
-        self, world: World, reading: Reading, effort: Effort, budget: Budget, depth: Depth
+        self, world: World, reading: Choices, effort: Effort, budget: Budget, depth: Depth
     ) -> tuple[Fault | None, bool]:
         """A fault, and whether garbage had any say."""
         replay = Replay(world, reading, effort, budget, depth)
@@ -134,7 +135,7 @@ class Trials:
 
     @cached_property
     def _must_be_padded(self) -> bool:
-        from theformalera.solver.models import Answer, solve
+        from theformalera.core.solver.models import Answer, solve
 
         wanted = (*admission.hypotheses(self.variant), admission.unpadded(self.variant))
         return solve(wanted, self.variant.axioms) is Answer.UNSAT

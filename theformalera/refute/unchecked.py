@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from theformalera.launch.model import Formula, Tensor, Variant
-from theformalera.prover.outcome import Gap, element
+from theformalera.claims.variant import Variant
+from theformalera.core.outcome import Gap, element
+from theformalera.core.program.tensors import Formula, Tensor
+from theformalera.core.terms.logic import all_of
 from theformalera.refute import hosts, judge
 from theformalera.refute.scenarios import admission, leads, recipes
 from theformalera.refute.scenarios.sweep import Landmarks, Sweep
@@ -17,7 +19,6 @@ from theformalera.refute.state.storage import entry
 from theformalera.refute.state.world import World, every_index
 from theformalera.refute.tiles import Budget, Exhausted, Inconclusive
 from theformalera.results import Caution, Reason
-from theformalera.terms.logic import all_of
 
 _MOST_SHOWN = 4
 

@@ -12,7 +12,7 @@ from typing import Any
 from theformalera.emit.report import SCHEMA_VERSION, result_json
 from theformalera.project.problems import Problem, UsageError
 from theformalera.results import Reason, Result, Verdict
-from theformalera.run.versions import tool_versions
+from theformalera.versions import tool_versions
 
 _PLACE = re.compile(r"[^\s(]*\.py:\d+|\blines? \d+(?:(?:,| and) \d+)*")
 _WITNESS = ("dims", "params", "program", "output", "index", "expected", "actual")

@@ -22,11 +22,11 @@ from theformalera.emit.files import write_atomically
 from theformalera.emit.report import plain, restore
 from theformalera.emit.wording import source_lines
 from theformalera.project import reads
-from theformalera.project.claims import Claim, Listing
+from theformalera.project.claims import ClaimId, Listing
 from theformalera.project.files import Project
 from theformalera.project.problems import UsageError
 from theformalera.results import Reason, Result, Verdict
-from theformalera.run.versions import installed, source_digest
+from theformalera.versions import installed, source_digest
 
 _PLACE = re.compile(r"([^\s()\"]+\.py):(\d+)|\bline (\d+)")
 
@@ -58,7 +58,7 @@ class Cache:
         for path in (*self.project.files, *self.project.spec_files):
             entry = self._current("quick", _digest(self._setting, str(path)))
             if entry is not None:
-                claims = tuple(Claim(**{**claim, "path": path}) for claim in entry["claims"])
+                claims = tuple(ClaimId(**{**claim, "path": path}) for claim in entry["claims"])
                 specs = tuple(entry["specs"]), tuple(entry["imported_specs"])
                 found[path] = Listing(path, claims, *specs, reads=entry["reads"])
         return found
@@ -68,7 +68,7 @@ class Cache:
             self._write("quick", _digest(self._setting, str(listing.path)), plain(listing))
 
     def quick(
-        self, claim: Claim, spec_files: Sequence[Path]
+        self, claim: ClaimId, spec_files: Sequence[Path]
     ) -> tuple[Result, Mapping[str, str]] | None:
         """The claim's result and what it read, if none of that has changed."""
         entry = self._current("quick", self._quick_key(claim, spec_files))
@@ -77,7 +77,7 @@ class Cache:
         return replace(restore(entry["result"]), cached=True), entry["reads"]
 
     def store_quick(
-        self, claim: Claim, spec_files: Sequence[Path], read: Mapping[str, str], result: Result
+        self, claim: ClaimId, spec_files: Sequence[Path], read: Mapping[str, str], result: Result
     ) -> None:
         if _is_lasting(result) and reads.can_repeat(read):
             entry = {"reads": read, "result": plain(result)}
@@ -93,11 +93,11 @@ class Cache:
             entry = {"reads": read, "found": plain(found)}
             self._write("checks", _digest(self._setting, plain(key)), entry)
 
-    def may_hold(self, claim: Claim) -> bool:
+    def may_hold(self, claim: ClaimId) -> bool:
         """Whether any fingerprint is stored for this kernel and target."""
         return os.path.isdir(self.folder / _shelf(claim))
 
-    def proof(self, claim: Claim, fingerprint: str) -> Result | None:
+    def proof(self, claim: ClaimId, fingerprint: str) -> Result | None:
         """The result stored under a fingerprint."""
         entry = self._read(_shelf(claim), _digest(fingerprint))
         if entry is None:
@@ -105,7 +105,7 @@ class Cache:
         result = replace(restore(entry["result"]), file=claim.file, line=claim.line, cached=True)
         return result if entry["anchors"] == self._anchors(result) else None
 
-    def store_proof(self, claim: Claim, fingerprint: str, result: Result) -> None:
+    def store_proof(self, claim: ClaimId, fingerprint: str, result: Result) -> None:
         if _is_lasting(result):
             entry = {"result": plain(result), "anchors": self._anchors(result)}
             self._write(_shelf(claim), _digest(fingerprint), entry)
@@ -123,7 +123,7 @@ class Cache:
         lines = [source_lines(root, file)[line - 1 : line] for file, line in cited]
         return _digest(lines, home, [result.file, result.line] if cited else None)
 
-    def _quick_key(self, claim: Claim, spec_files: Sequence[Path]) -> str:
+    def _quick_key(self, claim: ClaimId, spec_files: Sequence[Path]) -> str:
         project = self.project
         return _digest(self._setting, plain([claim, spec_files, project.settings, project.profile]))
 
@@ -152,5 +152,5 @@ class Cache:
             write_atomically(self.folder / shelf / key, f"{_digest(shelf, key, body)}\n{body}")
 
 
-def _shelf(claim: Claim) -> str:
+def _shelf(claim: ClaimId) -> str:
     return f"proofs/{_digest(source_digest(), claim.kernel, claim.target)[:32]}"

@@ -23,7 +23,7 @@ from typing import Any
 
 from theformalera.emit.report import plain, restore
 from theformalera.project import reads
-from theformalera.project.claims import Claim, Failure
+from theformalera.project.claims import ClaimId, Failure
 from theformalera.project.files import Project
 from theformalera.project.private import ignored_by_git, is_secret_file
 from theformalera.project.problems import UsageError
@@ -31,7 +31,7 @@ from theformalera.results import Reason, Result
 from theformalera.run import jobs
 from theformalera.run.jobs import Identity
 from theformalera.run.pool import Pool
-from theformalera.run.versions import source_digest, tool_versions
+from theformalera.versions import source_digest, tool_versions
 
 _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 15
@@ -48,7 +48,7 @@ _log = logging.getLogger(__name__)
 class Parcel:
     """All that a worker needs to prove one claim. Paths are the client's."""
 
-    claim: Claim
+    claim: ClaimId
     project: Project
     timeout: float
     files: Mapping[str, bytes]
@@ -116,8 +116,8 @@ class Cluster:
     def prove(
         self,
         pool: Pool,
-        claims: Mapping[Claim, Identity],
-        finish: Callable[[Claim, tuple[Result, Identity | None] | Failure], None],
+        claims: Mapping[ClaimId, Identity],
+        finish: Callable[[ClaimId, tuple[Result, Identity | None] | Failure], None],
     ) -> None:
         """`finish` is not called for a claim that a worker reads differently."""
         from distributed import KilledWorker, wait
@@ -154,7 +154,7 @@ class Cluster:
             raise UsageError(f"--scheduler: the run on {self.address} failed: {detail}") from None
 
 
-def _pack(pool: Pool, claim: Claim, identity: Identity) -> Parcel:
+def _pack(pool: Pool, claim: ClaimId, identity: Identity) -> Parcel:
     packages = [p for p in reads.named("exists", identity.reads) if p.endswith("/__init__.py")]
     read = [
         name for name in (*reads.named("file", identity.reads), *packages) if os.path.isfile(name)

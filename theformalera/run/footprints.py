@@ -10,21 +10,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from theformalera.emit.pictures import WINDOW, Cell, Footprint
+from theformalera.claims.annotated.resolve import resolve
+from theformalera.claims.variant import trace
+from theformalera.core.prove import prove
+from theformalera.core.torch.trace import Traced
+from theformalera.emit.pictures import WINDOW, Footprint, Square
 from theformalera.emit.report import plain
-from theformalera.launch.resolve import resolve
+from theformalera.guess import GUESSES
 from theformalera.project.subject import Subject
-from theformalera.prover.prove import prove
 from theformalera.refute import search
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.replay import Effort, Replay
 from theformalera.refute.state.memory import Memory
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point, World
 from theformalera.refute.tiles import Array, Budget, Exhausted, Halt, Inconclusive, Origin, Origins
 from theformalera.refute.trial import Finding, Trials
 from theformalera.results import Counterexample, Reason, Settings
-from theformalera.spec.trace import Traced, trace
 
 _WORK = 200_000
 _MOST_RUNS = 200
@@ -32,7 +34,7 @@ _MOST_RUNS = 200
 
 @dataclass(frozen=True)
 class _Access:
-    storage: Storage
+    storage: Allocation
     program: Point
     addresses: Array
     writing: bool
@@ -52,15 +54,15 @@ class _LoggedMemory(Memory):
         self.log: list[_Access] = []
         self.program: Point = ()
         self.origins = _Blameless()
-        self.storages: list[Storage] = [_LoggedStorage(self, s) for s in self.storages]
+        self.storages: list[Allocation] = [_LoggedAllocation(self, s) for s in self.storages]
 
     def begin(self, stage: int, program: Point) -> None:
         super().begin(stage, program)
         self.program = program
 
 
-class _LoggedStorage(Storage):
-    def __init__(self, memory: _LoggedMemory, storage: Storage) -> None:
+class _LoggedAllocation(Allocation):
+    def __init__(self, memory: _LoggedMemory, storage: Allocation) -> None:
         super().__init__(storage.world, storage.buffer, memory.origins)
         self._memory = memory
 
@@ -79,7 +81,7 @@ def footprint(subject: Subject, shown: Counterexample) -> Footprint | None:
             traced, settings = trace(variant), subject.settings
             found = search.find(variant, traced, (), settings, quick=True)
             if found is None or not _is_behind(found, shown):
-                gaps = prove(variant, traced, settings).gaps
+                gaps = prove(variant, traced, settings, GUESSES).gaps
                 found = search.find(variant, traced, gaps, settings)
             if found is not None and _is_behind(found, shown):
                 return _trace(found, traced, settings)
@@ -125,7 +127,7 @@ def _trace(finding: Finding, traced: Traced, settings: Settings) -> Footprint | 
     return None
 
 
-def _shared(log: list[_Access], storage: Storage) -> Array:
+def _shared(log: list[_Access], storage: Allocation) -> Array:
     """The addresses that one program writes and another touches."""
     own = [access for access in log if access.storage is storage]
     for program in dict.fromkeys(access.program for access in own):
@@ -140,7 +142,7 @@ def _addresses(accesses: list[_Access]) -> Array:
     return np.unique(np.concatenate([np.empty(0, np.int64), *(a.addresses for a in accesses)]))
 
 
-def _forbidden(storage: Storage, addresses: Array, writing: bool) -> Array:
+def _forbidden(storage: Allocation, addresses: Array, writing: bool) -> Array:
     """Which of these addresses within the buffer hold no element, or no writable one."""
     spots = storage.placement.locate(addresses)
     allowed = np.full(addresses.shape, spots is None and (storage.writable or not writing))
@@ -149,7 +151,9 @@ def _forbidden(storage: Storage, addresses: Array, writing: bool) -> Array:
     return ~allowed
 
 
-def _picture(storage: Storage, accesses: list[_Access], who: str, bad: Array) -> Footprint | None:
+def _picture(
+    storage: Allocation, accesses: list[_Access], who: str, bad: Array
+) -> Footprint | None:
     place, touched = storage.placement, _addresses(accesses)
     if place.empty:
         return None
@@ -160,7 +164,7 @@ def _picture(storage: Storage, accesses: list[_Access], who: str, bad: Array) ->
     if inside.any():
         element[inside] = ~_forbidden(storage, window[inside], writing=False)
     kinds = np.where(element, "element", np.where(inside, "padding", "outside")).tolist()
-    cells = map(Cell, kinds, np.isin(window, touched).tolist(), np.isin(window, bad).tolist())
+    cells = map(Square, kinds, np.isin(window, touched).tolist(), np.isin(window, bad).tolist())
     gaps = np.diff(touched)
     cuts = np.sort([n for n in np.argsort(-gaps, kind="stable")[:_MOST_RUNS] if gaps[n] > 1])
     runs = np.split(touched, cuts.astype(np.int64) + 1) if touched.size else []

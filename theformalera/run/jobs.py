@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from theformalera.emit.report import normalise
 from theformalera.project import reads
-from theformalera.project.claims import Claim
+from theformalera.project.claims import ClaimId
 from theformalera.project.subject import Subject
 from theformalera.results import Counterexample, Result, Verdict
 
 if TYPE_CHECKING:
+    from theformalera.claims.variant import Plan
     from theformalera.emit.pictures import Footprint
-    from theformalera.launch.model import Plan
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Identity:
 
 def identify(subject: Subject, plan: Plan | None = None) -> Identity:
     """`plan` is the claim's own, if that has been resolved already."""
-    from theformalera.launch.fingerprint import fingerprint_of
-    from theformalera.launch.resolve import resolve
+    from theformalera.claims.annotated.resolve import resolve
+    from theformalera.run.fingerprint import fingerprint_of
 
     # Whatever is wrong with the claim, proving it says so better.
     with suppress(Exception):
@@ -43,7 +43,7 @@ def identify(subject: Subject, plan: Plan | None = None) -> Identity:
 
 def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]:
     """The claim's result and identity, with a fingerprint only if that is asked for."""
-    from theformalera.run.verify import verify_fully
+    from theformalera.run.decision import verify_fully
 
     claim, node = subject.claim, subject.node  # This may import a file of specs.
     began = time.monotonic()
@@ -56,7 +56,7 @@ def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]
     return normalise(result, subject.project.root), identity
 
 
-def draw(shown: Mapping[Claim, Counterexample], subject: Subject) -> Footprint | None:
+def draw(shown: Mapping[ClaimId, Counterexample], subject: Subject) -> Footprint | None:
     from theformalera.run.footprints import footprint
 
     return footprint(subject, shown[subject.claim])

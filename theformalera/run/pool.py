@@ -9,8 +9,7 @@ A job is a module-level function (or a `functools.partial` of one) that takes a
 `project.subject.Subject` and returns something picklable. The subject has the live `annotation`,
 `target`, `node` and `settings`. A job that raises, crashes or hangs yields a `Failure`, which
 `claim.result(failure)` turns into a `Result`. For the prover with its cache, use
-`run.proving.Prover(pool).discover()` and `.prove(claims)`. `cli.common` has the shared options and
-the progress bar, and `cli.main` prints any UsageError and exits 2.
+`run.proving.Prover(pool).discover()` and `.prove(claims)`.
 
 The caller imports neither torch nor users' code. One warm process imports the libraries; a host
 forked from it imports one file; a worker forked from the host runs one job. So every job starts
@@ -27,23 +26,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from theformalera.project.claims import Claim, Discovery, Failure, Listing
+from theformalera.project.claims import ClaimId, Discovery, Failure, Listing
 from theformalera.project.files import Project
 from theformalera.project.subject import Subject
 from theformalera.results import Reason, Result
-from theformalera.run import inside, lean_torch
+from theformalera.run import worker
 from theformalera.run.process import Died, Process, Raised
 
 T = TypeVar("T")
 U = TypeVar("U")
-PRELOAD = ("torch", "theformalera.run.warm")
+PRELOAD = ("torch", "theformalera.run.warm_up")
 _KEPT_HOSTS = 16
 """Hosts beyond this many are dropped after discovery and started again, to keep memory flat."""
-_FEW_FILES = 2
-"""With more that may need all of torch, it is imported at once, and not by each file's host."""
 _SHORTEST_IMPORT_LIMIT = 5.0
 _MOST_SUGGESTED_FILES = 20
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -64,9 +62,6 @@ class Pool:
 
     Unless hosts are to be kept for later jobs (`keep`), a file's only job runs in its host.
     """
-
-    has_torch = True
-    """Whether a job can use torch at no extra cost."""
 
     def __init__(
         self,
@@ -127,13 +122,13 @@ class Pool:
     def map(
         self,
         job: Callable[[Subject], T],
-        claims: Sequence[Claim],
-        done: Callable[[Claim, T | Failure], None] | None = None,
+        claims: Sequence[ClaimId],
+        done: Callable[[ClaimId, T | Failure], None] | None = None,
     ) -> list[T | Failure]:
         """Run `job` on discovered claims. `done` is called in this thread as each one ends."""
         waiting = Counter(claim.path for claim in claims)
 
-        def finish(claim: Claim, answer: T | Failure) -> None:
+        def finish(claim: ClaimId, answer: T | Failure) -> None:
             waiting[claim.path] -= 1
             if not waiting[claim.path] and len(self._hosts) > _KEPT_HOSTS:
                 self._release(claim.path)
@@ -147,7 +142,7 @@ class Pool:
         """Run `job` on discovered files, each in a worker that has imported it."""
         return self._each(lambda path: self._call(path, True, job, path), paths)
 
-    def spec_files(self, claim: Claim) -> list[Path]:
+    def spec_files(self, claim: ClaimId) -> list[Path]:
         """The other files that declare the claim's spec, or one that its source mentions."""
         listing = self.listings[claim.path]
         own = {*listing.specs, *listing.imported_specs}
@@ -191,15 +186,6 @@ class Pool:
         self._root = Process.start(worker_environment())
         return self._root
 
-    def _prepare(self, root: Process, lean: bool) -> None:
-        root.call(inside.warm, self._preload, lean)
-
-    def _sources(self) -> dict[Path, bytes]:
-        return {path: _contents(path) for path in (*self.project.files, *self.project.spec_files)}
-
-    def _is_lean(self) -> bool:
-        return len(self.project.files) <= _FEW_FILES or lean_torch.suffices(self._sources())
-
     def warm(self) -> Process:
         """The process that has imported the libraries, started if need be."""
         with self._root_lock:
@@ -207,22 +193,15 @@ class Pool:
                 raise Died("was stopped")
             if self._root is not None and self._root.alive:
                 return self._root
-            if self._is_lean():
-                # Another release of torch may not import in parts.
-                with suppress(Raised):
-                    return self._restart(lean=True)
-            return self._restart(lean=False)
-
-    def _restart(self, lean: bool) -> Process:
-        if self._root is not None:
-            self._root.kill()
-        root = self._starter.submit(self._start_root).result()
-        try:
-            self._prepare(root, lean)
-        except Raised:
-            root.kill()
-            raise
-        return root
+            if self._root is not None:
+                self._root.kill()
+            root = self._starter.submit(self._start_root).result()
+            try:
+                root.call(worker.warm, self._preload)
+            except Raised:
+                root.kill()
+                raise
+            return root
 
     def _load(self, path: Path) -> Listing:
         """Start the file's host."""
@@ -235,7 +214,7 @@ class Pool:
         try:
             if self.before_import is not None:
                 host.call(self.before_import, timeout=limit)
-            listing = host.call(inside.load, path, self._slim(), timeout=limit)
+            listing = host.call(worker.load, path, self._slim(), timeout=limit)
             failure = listing.failure
             if failure is None:
                 return listing
@@ -279,33 +258,44 @@ class Pool:
                 return self._hosts.pop(path)
             return self._hosts[path].fork()
 
-    def _run(self, job: Callable[[Subject], T], claim: Claim, is_only: bool) -> T | Failure:
+    def _run(self, job: Callable[[Subject], T], claim: ClaimId, is_only: bool) -> T | Failure:
         needed = self.spec_files(claim)
         rest = [p for p, x in self.listings.items() if x.specs and p not in (claim.path, *needed)]
         arguments: Any = job, claim, self._slim(), needed, rest[-_MOST_SUGGESTED_FILES:]
-        return self._call(claim.path, is_only, inside.work, *arguments)
+        return self._call(claim.path, is_only, worker.work, *arguments)
 
     def _call(
         self, path: Path, is_only: bool, function: Callable[..., T], *arguments: Any
     ) -> T | Failure:
-        worker, began = None, time.monotonic()
-        try:
-            worker = self._worker(path, is_only)
-            if isinstance(worker, Failure):
-                return worker
-            began = time.monotonic()
-            return worker.call(function, *arguments, timeout=self.timeout)
-        except TimeoutError:
-            reason = Reason.TIMEOUT
-            message = f"no answer within {self.timeout:g} s; --timeout sets the limit"
-        except (Died, OSError) as error:
-            reason, message = Reason.INTERNAL, f"the worker {error}"
-        except Raised as error:
-            reason, message = Reason.INTERNAL, f"the worker failed: {error}"
-        finally:
-            if isinstance(worker, Process):
-                worker.kill()
-        return Failure(reason, message, seconds=time.monotonic() - began)
+        start = partial(self._worker, path, is_only)
+        return answer_of(start, self.timeout, function, *arguments)
+
+
+def answer_of(
+    start: Callable[[], Process | Failure],
+    timeout: float,
+    function: Callable[..., T],
+    *arguments: Any,
+) -> T | Failure:
+    """Run a function in a process that is started for it, and end that process."""
+    process, began = None, time.monotonic()
+    try:
+        process = start()
+        if isinstance(process, Failure):
+            return process
+        began = time.monotonic()
+        return process.call(function, *arguments, timeout=timeout)
+    except TimeoutError:
+        reason = Reason.TIMEOUT
+        message = f"no answer within {timeout:g} s; --timeout sets the limit"
+    except (Died, OSError) as error:
+        reason, message = Reason.INTERNAL, f"the worker {error}"
+    except Raised as error:
+        reason, message = Reason.INTERNAL, f"the worker failed: {error}"
+    finally:
+        if isinstance(process, Process):
+            process.kill()
+    return Failure(reason, message, seconds=time.monotonic() - began)
 
 
 def _contents(path: Path) -> bytes:

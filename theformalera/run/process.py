@@ -17,6 +17,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
@@ -71,6 +72,14 @@ class Process:
         root._popen = popen
         return root
 
+    @staticmethod
+    def copy_of_this_one() -> Process:
+        """A root that has the caller's objects, which no other process could import."""
+        (ours, theirs), log = socket.socketpair(), _new_log()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # A hang ends as a timeout.
+            return Process(_fork(ours, theirs.detach(), os.dup(log)), ours, log, None)
+
     @property
     def alive(self) -> bool:
         return self._end is None and _parent_of(self.pid) is not None
@@ -123,7 +132,7 @@ class Process:
             if self._end is None:
                 for child in list(self._children):
                     child.kill()
-                if self._popen is not None:
+                if self._parent is None:
                     _kill_adopted(self.pid)
                 with suppress(OSError):
                     os.killpg(self.pid, signal.SIGKILL)
@@ -141,7 +150,8 @@ class Process:
     def _collect(self) -> int | None:
         if self._popen is not None:
             return self._popen.wait()
-        assert self._parent is not None
+        if self._parent is None:
+            return _wait(self.pid)
         self._parent._children.discard(self)
         with suppress(OSError, EOFError, Raised):
             return self._parent._request((_wait, (self.pid,)), (), _PATIENCE)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from theformalera.project.claims import Claim, Discovery, Failure
+from theformalera.project.claims import ClaimId, Discovery, Failure
 from theformalera.results import Result
 from theformalera.run import jobs
 from theformalera.run.cache import Cache
@@ -24,11 +24,11 @@ class Prover:
     def __init__(self, pool: Pool, cache: bool = True, cluster: Cluster | None = None) -> None:
         self.pool, self.cluster = pool, cluster
         self.cache = Cache(pool.project) if cache else None
-        self.seen: dict[Claim, Collection[str]] = {}
+        self.seen: dict[ClaimId, Collection[str]] = {}
         """The keys of all that each result depends on, as `project.reads` has them."""
-        self.identities: dict[Claim, Identity] = {}
+        self.identities: dict[ClaimId, Identity] = {}
         """A claim that is entered here before `prove` is looked up by its fingerprint alone."""
-        self.proved_as: dict[Claim, str | None] = {}
+        self.proved_as: dict[ClaimId, str | None] = {}
         """The fingerprint that each result came with, unless the quick key found it."""
 
     def discover(self) -> Discovery:
@@ -40,14 +40,14 @@ class Prover:
         return found
 
     def prove(
-        self, claims: Sequence[Claim], done: Callable[[Result], None] | None = None
+        self, claims: Sequence[ClaimId], done: Callable[[Result], None] | None = None
     ) -> list[Result]:
         """One result for each claim, in order. `done` is called as each is known."""
         pool, cache, given = self.pool, self.cache, self.identities
-        results: dict[Claim, Result] = {}
-        known: dict[Claim, Identity] = {}
+        results: dict[ClaimId, Result] = {}
+        known: dict[ClaimId, Identity] = {}
 
-        def finish(claim: Claim, answer: tuple[Result, Identity | None] | Failure) -> None:
+        def finish(claim: ClaimId, answer: tuple[Result, Identity | None] | Failure) -> None:
             result, identity = (
                 (claim.result(answer), None) if isinstance(answer, Failure) else answer
             )
@@ -62,7 +62,7 @@ class Prover:
             if done:
                 done(result)
 
-        def look_up(claim: Claim, identity: Identity | Failure) -> None:
+        def look_up(claim: ClaimId, identity: Identity | Failure) -> None:
             if isinstance(identity, Failure):
                 finish(claim, identity)
             elif identity.fingerprint:
@@ -70,7 +70,7 @@ class Prover:
                 if cache and (hit := cache.proof(claim, identity.fingerprint)):
                     finish(claim, (hit, identity))
 
-        def left() -> list[Claim]:
+        def left() -> list[ClaimId]:
             return [claim for claim in claims if claim not in results]
 
         for claim in claims:

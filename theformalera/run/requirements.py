@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from theformalera.project.problems import UsageError
-from theformalera.run.versions import tool_versions
+from theformalera.versions import tool_versions
 
 _OLDEST_TRITON = (3, 6)
 

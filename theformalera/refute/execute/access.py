@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from theformalera.core.hardware import DESCRIPTOR_BYTES
+from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
-from theformalera.frontend.ir import Op, Type
-from theformalera.hardware import DESCRIPTOR_BYTES
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.execute.casts import element_bytes, reinterpret
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
+    ConcreteTile,
     Kind,
     Row,
-    Tile,
     differ,
     first,
     merge,
@@ -44,8 +44,8 @@ _DESCRIPTOR_ATOMICS = ("add", "min", "max", "inc", "dec", "and", "or", "xor")
 
 
 def _targets(
-    m: Machine, pointer: Tile, mask: Tile | None, shape: tuple[int, ...], use: str
-) -> Iterator[tuple[Storage, Array, Array]]:
+    m: Machine, pointer: ConcreteTile, mask: ConcreteTile | None, shape: tuple[int, ...], use: str
+) -> Iterator[tuple[Allocation, Array, Array]]:
     """Check an access. Yield each buffer that it touches, with those lanes and their addresses."""
     active = np.ones(shape, np.bool_) if mask is None else spread(np.asarray(mask.data), shape)
     cause = None if mask is None else m.rely_on(mask.taint, f"the mask of {use}")
@@ -68,12 +68,12 @@ def _targets(
             yield storage, lanes, addresses
 
 
-def _retyped(tile: Tile, source: Type, target: Type) -> Tile:
+def _retyped(tile: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
     alike = source.element == target.element or not (source.is_float or target.is_float)
     return tile if alike else reinterpret(tile, source, target)
 
 
-def _scattered(found: Tile, lanes: Array) -> Tile:
+def _scattered(found: ConcreteTile, lanes: Array) -> ConcreteTile:
     def scatter(array: Array) -> Array:
         if array.size == lanes.size:
             return array.reshape(lanes.shape)
@@ -84,7 +84,9 @@ def _scattered(found: Tile, lanes: Array) -> Tile:
     return found.map(scatter)
 
 
-def _read(m: Machine, op: Op, pointer: Tile, mask: Tile | None, other: Tile | None) -> Tile:
+def _read(
+    m: Machine, op: Op, pointer: ConcreteTile, mask: ConcreteTile | None, other: ConcreteTile | None
+) -> ConcreteTile:
     kind = op.result_types[0]
     result = other
     for storage, lanes, addresses in _targets(m, pointer, mask, kind.shape, "a load"):
@@ -93,32 +95,40 @@ def _read(m: Machine, op: Op, pointer: Tile, mask: Tile | None, other: Tile | No
         found = m.memory.load(storage, addresses, m.place)
         found = _scattered(_retyped(found, storage.type, Type(kind.element)), lanes)
         whole = addresses.size == lanes.size
-        result = found if whole else select(Tile(lanes), found, result or _masked(m, kind))
+        result = found if whole else select(ConcreteTile(lanes), found, result or _masked(m, kind))
     return result or _masked(m, kind)
 
 
-def _masked(m: Machine, kind: Type) -> Tile:
+def _masked(m: Machine, kind: Type) -> ConcreteTile:
     if m.reading.masked_load_zero:
         return _filling(kind, 0)
     return m.garbage(kind, "a masked load without `other`", _MASKED_ADVICE)
 
 
-def _filling(kind: Type, value: float) -> Tile:
-    return ranked(Tile(np.float64(value) if kind.is_float else np.int64(0)), kind)
+def _filling(kind: Type, value: float) -> ConcreteTile:
+    return ranked(ConcreteTile(np.float64(value) if kind.is_float else np.int64(0)), kind)
 
 
-def _lanes_of(value: Tile, lanes: Array) -> Tile:
+def _lanes_of(value: ConcreteTile, lanes: Array) -> ConcreteTile:
     return value.map(lambda a: spread(np.asarray(a), lanes.shape)[lanes])
 
 
-def _write(m: Machine, pointer: Tile, value: Tile | None, mask: Tile | None, kind: Type) -> None:
+def _write(
+    m: Machine,
+    pointer: ConcreteTile,
+    value: ConcreteTile | None,
+    mask: ConcreteTile | None,
+    kind: Type,
+) -> None:
     value = value or unsure(kind)
     for storage, lanes, addresses in _targets(m, pointer, mask, kind.shape, "a store"):
         if value.shadow is not None and storage.type.is_float:
             stored = _lanes_of(value.shadow, lanes)
         else:
             stored = _retyped(_lanes_of(value, lanes), Type(kind.element), storage.type)
-        stored = Tile(stored.data, stored.taint) if storage.unsigned else integers.used(stored)
+        stored = (
+            ConcreteTile(stored.data, stored.taint) if storage.unsigned else integers.used(stored)
+        )
         addresses, stored = _sorted(addresses, stored)
         twins = addresses[1:] == addresses[:-1]
         clashes = None
@@ -131,24 +141,28 @@ def _write(m: Machine, pointer: Tile, value: Tile | None, mask: Tile | None, kin
         m.memory.store(storage, addresses, stored, m.place, clashes=clashes)
 
 
-def _sorted(addresses: Array, values: Tile) -> tuple[Array, Tile]:
+def _sorted(addresses: Array, values: ConcreteTile) -> tuple[Array, ConcreteTile]:
     if (addresses[1:] > addresses[:-1]).all():
         return addresses, values
     order = np.argsort(addresses, kind="stable")
     return addresses[order], values.map(operator.itemgetter(order))
 
 
-def _on_bits(function: Callable[..., Array], view: Any) -> Callable[[Tile, Tile], Tile]:
+def _on_bits(
+    function: Callable[..., Array], view: Any
+) -> Callable[[ConcreteTile, ConcreteTile], ConcreteTile]:
     """An integer maximum or minimum of floats' bits, which order alike at every width."""
 
-    def combine(a: Tile, b: Tile) -> Tile:
+    def combine(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
         data = function(a.data.view(view), b.data.view(view)).view(np.float64)
-        return Tile(data, worst(a.taint, b.taint), worst(a.slack, b.slack))
+        return ConcreteTile(data, worst(a.taint, b.taint), worst(a.slack, b.slack))
 
     return combine
 
 
-def _combiner(m: Machine, name: str, kind: Type, punned: bool) -> Callable[[Tile, Tile], Tile]:
+def _combiner(
+    m: Machine, name: str, kind: Type, punned: bool
+) -> Callable[[ConcreteTile, ConcreteTile], ConcreteTile]:
     extreme = np.maximum if name.endswith("max") else np.minimum
     if name == "xchg":
         return lambda old, new: new
@@ -169,8 +183,13 @@ def _combiner(m: Machine, name: str, kind: Type, punned: bool) -> Callable[[Tile
 
 
 def _update(
-    m: Machine, op: Op, name: str, pointer: Tile, value: Tile | None, mask: Tile | None
-) -> Tile:
+    m: Machine,
+    op: Op,
+    name: str,
+    pointer: ConcreteTile,
+    value: ConcreteTile | None,
+    mask: ConcreteTile | None,
+) -> ConcreteTile:
     """An atomic. What it returns is known only in lanes that have their address to themselves."""
     kind = op.operand_types[1]
     result = unsure(kind)
@@ -185,7 +204,7 @@ def _update(
             head, left, right = (
                 total.map(operator.itemgetter(s)) for s in np.s_[:reach, :-reach, reach:]
             )
-            tail = select(Tile(twins), combine(left, right), right)
+            tail = select(ConcreteTile(twins), combine(left, right), right)
             total, reach = merge(lambda *a: np.concatenate(a), (head, tail)), 2 * reach
         last = np.append(ordered[1:] != ordered[:-1], True)
         old = m.memory.load(storage, ordered[last], None)
@@ -194,23 +213,29 @@ def _update(
         m.memory.store(storage, ordered[last], new, m.place, atomic=family)
         if reach == 1 and not punned:
             old = old.map(operator.itemgetter(np.searchsorted(ordered, addresses)))
-            result = select(Tile(lanes), _scattered(old, lanes), result)
+            result = select(ConcreteTile(lanes), _scattered(old, lanes), result)
     return result
 
 
 def _atomic(
-    m: Machine, op: Op, pointer: Tile, value: Tile | None, mask: Tile | None = None
-) -> Tile:
+    m: Machine,
+    op: Op,
+    pointer: ConcreteTile,
+    value: ConcreteTile | None,
+    mask: ConcreteTile | None = None,
+) -> ConcreteTile:
     return _update(m, op, _ATOMICS[op.attributes["atomic_rmw_op"] - 1], pointer, value, mask)
 
 
-def _compare_and_swap(m: Machine, op: Op, pointer: Tile, wanted: Tile | None, new: Tile) -> Tile:
+def _compare_and_swap(
+    m: Machine, op: Op, pointer: ConcreteTile, wanted: ConcreteTile | None, new: ConcreteTile
+) -> ConcreteTile:
     kind = op.result_types[0]
     old = _read(m, op, pointer, None, None)
     if wanted is None or kind.shape or kind.is_float:
         _update(m, op, "xchg", pointer, None, None)
         return old.tainted(np.int64(UNSURE))
-    equal = Tile(old.data == wanted.data, worst(old.taint, wanted.taint))
+    equal = ConcreteTile(old.data == wanted.data, worst(old.taint, wanted.taint))
     _update(m, op, "xchg", pointer, select(equal, new, old), None)
     return old
 
@@ -219,27 +244,27 @@ def _compare_and_swap(m: Machine, op: Op, pointer: Tile, wanted: Tile | None, ne
 class Window:
     """A tensor descriptor, or a block pointer with its offsets."""
 
-    pointer: Tile
+    pointer: ConcreteTile
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     offsets: tuple[int, ...] = ()
     padding: int | None = None
 
-    def lanes(self, indices: list[Array], checked: Any) -> tuple[Tile, Tile]:
+    def lanes(self, indices: list[Array], checked: Any) -> tuple[ConcreteTile, ConcreteTile]:
         """The pointers at these indices, and which of them lie inside the shape."""
         grids = np.ix_(*indices)
         data = self.pointer.data + sum(i * s for i, s in zip(grids, self.strides, strict=True))
         inside = np.ones((1,) * len(grids), np.bool_)
         for d in checked:
             inside = inside & (grids[d] >= 0) & (grids[d] < self.shape[d])
-        return Tile(data, self.pointer.taint, base=self.pointer.base), Tile(inside)
+        return ConcreteTile(data, self.pointer.taint, base=self.pointer.base), ConcreteTile(inside)
 
-    def block(self, shape: tuple[int, ...], checked: Any) -> tuple[Tile, Tile]:
+    def block(self, shape: tuple[int, ...], checked: Any) -> tuple[ConcreteTile, ConcreteTile]:
         starts = zip(self.offsets, shape, strict=True)
         return self.lanes([start + np.arange(size) for start, size in starts], checked)
 
 
-def _numbers(m: Machine, operands: tuple[Tile, ...], parts: int) -> list[tuple[int, ...]]:
+def _numbers(m: Machine, operands: tuple[ConcreteTile, ...], parts: int) -> list[tuple[int, ...]]:
     numbers = tuple(m.integer(x, "a descriptor or block pointer") for x in operands)
     size = len(numbers) // parts
     return [numbers[n * size : (n + 1) * size] for n in range(parts)]
@@ -252,7 +277,9 @@ def _aligned(m: Machine, what: str, elements: int, kind: Type) -> None:
         raise m.fail(Reason.ASSERTION, text)
 
 
-def _make_descriptor(m: Machine, op: Op, pointer: Tile, *operands: Tile) -> tuple[Window]:
+def _make_descriptor(
+    m: Machine, op: Op, pointer: ConcreteTile, *operands: ConcreteTile
+) -> tuple[Window]:
     shape, strides = _numbers(m, operands, 2)
     m.rely_on(pointer.taint, "a descriptor")
     _aligned(m, "offset from its tensor", int(pointer.data), op.operand_types[0])
@@ -263,25 +290,29 @@ def _make_descriptor(m: Machine, op: Op, pointer: Tile, *operands: Tile) -> tupl
     return (Window(pointer, shape, strides, padding=op.attributes.get("padding", 1)),)
 
 
-def _tile_of(m: Machine, op: Op, window: Window, offsets: tuple[Tile, ...]) -> tuple[Tile, Tile]:
+def _tile_of(
+    m: Machine, op: Op, window: Window, offsets: tuple[ConcreteTile, ...]
+) -> tuple[ConcreteTile, ConcreteTile]:
     kind = op.operand_types[0]
     window = replace(window, offsets=_numbers(m, offsets, 1)[0])
     _aligned(m, "offset in its last dim", window.offsets[-1], kind)
     return window.block(kind.block or (), range(len(offsets)))
 
 
-def _rows_of(m: Machine, op: Op, window: Window, rows: Tile, start: Tile) -> tuple[Tile, Tile]:
+def _rows_of(
+    m: Machine, op: Op, window: Window, rows: ConcreteTile, start: ConcreteTile
+) -> tuple[ConcreteTile, ConcreteTile]:
     rows, width = integers.used(rows), (op.operand_types[0].block or ())[-1]
     m.rely_on(rows.taint, "a descriptor")
     columns = m.integer(start, "a descriptor") + np.arange(width)
     return window.lanes([spread(rows.data, op.operand_types[1].shape), columns], (0, 1))
 
 
-def _padding(kind: Type, option: int | None) -> Tile | None:
+def _padding(kind: Type, option: int | None) -> ConcreteTile | None:
     return None if option is None else _filling(kind, np.nan if option == 2 else 0)
 
 
-def _descriptor_load(m: Machine, op: Op, window: Window, *offsets: Tile) -> Tile:
+def _descriptor_load(m: Machine, op: Op, window: Window, *offsets: ConcreteTile) -> ConcreteTile:
     gather = op.name == "tt.descriptor_gather"
     lanes = _rows_of(m, op, window, *offsets) if gather else _tile_of(m, op, window, offsets)
     return _read(m, op, *lanes, _padding(op.result_types[0], window.padding))
@@ -293,7 +324,9 @@ def _in_chunks(op: Op, window: Window) -> Window:
     return replace(window, shape=(*window.shape[:-1], -(-window.shape[-1] // chunk) * chunk))
 
 
-def _descriptor_write(m: Machine, op: Op, window: Window, value: Tile, *offsets: Tile) -> None:
+def _descriptor_write(
+    m: Machine, op: Op, window: Window, value: ConcreteTile, *offsets: ConcreteTile
+) -> None:
     pointer, mask = _tile_of(m, op, _in_chunks(op, window), offsets)
     if op.name == "tt.descriptor_store":
         _write(m, pointer, value, mask, op.operand_types[1])
@@ -301,17 +334,21 @@ def _descriptor_write(m: Machine, op: Op, window: Window, value: Tile, *offsets:
         _update(m, op, _DESCRIPTOR_ATOMICS[op.attributes["kind"] - 1], pointer, value, mask)
 
 
-def _descriptor_scatter(m: Machine, op: Op, window: Window, rows: Tile, at: Tile, x: Tile) -> None:
+def _descriptor_scatter(
+    m: Machine, op: Op, window: Window, rows: ConcreteTile, at: ConcreteTile, x: ConcreteTile
+) -> None:
     pointer, mask = _rows_of(m, op, _in_chunks(op, window), rows, at)
     _write(m, pointer, x, mask, op.operand_types[3])
 
 
-def _make_block_pointer(m: Machine, op: Op, pointer: Tile, *operands: Tile) -> tuple[Window]:
+def _make_block_pointer(
+    m: Machine, op: Op, pointer: ConcreteTile, *operands: ConcreteTile
+) -> tuple[Window]:
     shape, strides, offsets = _numbers(m, operands, 3)
     return (Window(pointer, shape, strides, offsets),)
 
 
-def _advance(m: Machine, op: Op, window: Window, *steps: Tile) -> tuple[Window]:
+def _advance(m: Machine, op: Op, window: Window, *steps: ConcreteTile) -> tuple[Window]:
     offsets = tuple(map(operator.add, window.offsets, _numbers(m, steps, 1)[0]))
     far = np.abs(offsets) >= 2**31
     if far.any():
@@ -320,7 +357,9 @@ def _advance(m: Machine, op: Op, window: Window, *steps: Tile) -> tuple[Window]:
     return (replace(window, offsets=offsets),)
 
 
-def _load(m: Machine, op: Op, pointer: Any, mask: Tile | None = None, other: Any = None) -> Tile:
+def _load(
+    m: Machine, op: Op, pointer: Any, mask: ConcreteTile | None = None, other: Any = None
+) -> ConcreteTile:
     if isinstance(pointer, Window):
         kind = op.result_types[0]
         pointer, mask = pointer.block(kind.shape, op.attributes.get("boundaryCheck", ()))
@@ -328,7 +367,9 @@ def _load(m: Machine, op: Op, pointer: Any, mask: Tile | None = None, other: Any
     return _read(m, op, pointer, mask, other)
 
 
-def _store(m: Machine, op: Op, pointer: Any, value: Tile | None, mask: Tile | None = None) -> None:
+def _store(
+    m: Machine, op: Op, pointer: Any, value: ConcreteTile | None, mask: ConcreteTile | None = None
+) -> None:
     kind = op.operand_types[1]
     if isinstance(pointer, Window):
         pointer, mask = pointer.block(kind.shape, op.attributes.get("boundaryCheck", ()))

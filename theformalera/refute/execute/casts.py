@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
-from theformalera.frontend.ir import Op, Type
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
+    ConcreteTile,
     Inconclusive,
     Row,
-    Tile,
     first,
     unsure,
     where,
@@ -34,17 +34,17 @@ _BITS = {
 }
 
 
-def same(m: Machine, op: Op, x: Tile) -> Tile:
+def same(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     return x
 
 
-def to_float(x: Tile, data: Array) -> Tile:
+def to_float(x: ConcreteTile, data: Array) -> ConcreteTile:
     size = np.abs(data.astype(np.float64))
     slack = floats.EPSILON * size if size.max() >= 2.0**53 else None
-    return Tile(data.astype(np.float64), x.taint, slack)
+    return ConcreteTile(data.astype(np.float64), x.taint, slack)
 
 
-def to_integer(is_signed: bool, m: Machine, op: Op, x: Tile) -> Tile:
+def to_integer(is_signed: bool, m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     bits = op.result_types[0].bits
     whole = floats.apply(np.trunc, x, steps=True)
     lo, hi = (-(2.0 ** (bits - 1)), 2.0 ** (bits - 1)) if is_signed else (0.0, 2.0**bits)
@@ -56,26 +56,26 @@ def to_integer(is_signed: bool, m: Machine, op: Op, x: Tile) -> Tile:
     if not fits.all():
         lost = m.blame(f"{first(~fits, x.data)[0]:g} does not fit in i{bits}", mild=True)
         taint = worst(taint, where(~fits, lost))
-    return Tile(integers.wrap(data, bits), taint)
+    return ConcreteTile(integers.wrap(data, bits), taint)
 
 
-def reinterpret(x: Tile, source: Type, target: Type) -> Tile:
+def reinterpret(x: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
     """A cast that keeps the bits. A float's bits are known only if its type holds it exactly."""
     if source.element == target.element:
-        return Tile(x.data, x.taint, x.slack)
+        return ConcreteTile(x.data, x.taint, x.slack)
     if x.shadow is not None and target.is_float:
         return x.shadow
     if source.is_float and target.is_float:
         bits = Type(f"i{8 * source.bytes}")
         raw = reinterpret(x, source, bits)
-        return reinterpret(Tile(raw.data, raw.taint), bits, target)
+        return reinterpret(ConcreteTile(raw.data, raw.taint), bits, target)
     element = (source if source.is_float else target).element
     if source.is_float == target.is_float or (element not in _BITS and element != "bf16"):
         return unsure(target)
     real, whole = _BITS.get(element, _BITS["f32"])
     spare = 16 * (element == "bf16")
     if target.is_float:
-        return Tile(
+        return ConcreteTile(
             np.asarray(x.data << spare).astype(whole).view(real).astype(np.float64), x.taint
         )
     narrow = np.asarray(x.data).astype(real)
@@ -83,10 +83,10 @@ def reinterpret(x: Tile, source: Type, target: Type) -> Tile:
     vague = (
         (narrow != x.data) | (data % 2**spare != 0) | (False if x.slack is None else x.slack > 0)
     )
-    return Tile(data >> spare, worst(x.taint, where(vague, UNSURE)), shadow=x)
+    return ConcreteTile(data >> spare, worst(x.taint, where(vague, UNSURE)), shadow=x)
 
 
-def _bitcast(m: Machine, op: Op, x: Tile) -> Tile:
+def _bitcast(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     source, target = op.operand_types[0], op.result_types[0]
     plain = source.pointer or (op.name == "arith.bitcast" and source.element == target.element)
     if source.pointer and element_bytes(source) != element_bytes(target):
@@ -98,24 +98,24 @@ def element_bytes(kind: Type) -> int:
     return max(1, int(re.findall(r"\d+", kind.element)[0]) // 8)
 
 
-def _address(m: Machine, op: Op, x: Tile) -> Tile:
+def _address(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     """An address is unknown, but never null. A shadow with a base says so."""
     if x.base.size == 1 and not m.memory.storages[x.base.item()].buffer.views:
         # An unused pointer may be anything: it is null until other garbage is tried.
         junk = m.garbage(op.result_types[0], "the address of a pointer declared unused")
-        return Tile(junk.data * (not math.isnan(m.memory.world.scenario.junk)), junk.taint)
+        return ConcreteTile(junk.data * (not math.isnan(m.memory.world.scenario.junk)), junk.taint)
     unknown = unsure(op.result_types[0])
-    shadow = Tile(unknown.data.astype(np.float64), unknown.taint, base=x.base)
-    return Tile(unknown.data, unknown.taint, shadow=shadow)
+    shadow = ConcreteTile(unknown.data.astype(np.float64), unknown.taint, base=x.base)
+    return ConcreteTile(unknown.data, unknown.taint, shadow=shadow)
 
 
-def _inconclusive(m: Machine, op: Op, *operands: Tile) -> None:
+def _inconclusive(m: Machine, op: Op, *operands: ConcreteTile) -> None:
     raise Inconclusive(op.name)
 
 
 ROWS: dict[str, Row] = {
-    "arith.extsi": lambda m, op, x: Tile(integers.signed(x.data), integers.used(x).taint),
-    "arith.extui": lambda m, op, x: Tile(
+    "arith.extsi": lambda m, op, x: ConcreteTile(integers.signed(x.data), integers.used(x).taint),
+    "arith.extui": lambda m, op, x: ConcreteTile(
         integers.unsigned(x.data, op.operand_types[0].bits).astype(int), x.taint
     ),
     "arith.trunci": lambda m, op, x: integers.truncate(

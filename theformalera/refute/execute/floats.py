@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from theformalera.refute.tiles import SERIOUS, UNSURE, Array, Tile, where, worst
+from theformalera.refute.tiles import SERIOUS, UNSURE, Array, ConcreteTile, where, worst
 
 EPSILON = 2.0**-52
 TINY = 1e-200
@@ -21,18 +21,20 @@ TINY = 1e-200
 _ROUNDINGS = 16 * EPSILON
 
 
-def number(value: float) -> Tile:
+def number(value: float) -> ConcreteTile:
     """A constant, which is exact if it is a short binary fraction."""
     data = np.float64(value)
     exact = not math.isfinite(value) or np.float32(math.frexp(value)[0]) == math.frexp(value)[0]
-    return Tile(data, None, None if exact else np.float64(4 * EPSILON * abs(value)))
+    return ConcreteTile(data, None, None if exact else np.float64(4 * EPSILON * abs(value)))
 
 
-def _settle(data: Array, slack: Array, operands: tuple[Tile, ...], pole: Any = None) -> Tile:
+def _settle(
+    data: Array, slack: Array, operands: tuple[ConcreteTile, ...], pole: Any = None
+) -> ConcreteTile:
     """Finish an operation. `pole()` gives the lanes where finite operands truly give no number."""
     taint = worst(*(x.taint for x in operands))
     if math.isfinite((data if slack is None else data + slack).sum()):
-        return Tile(data, taint, slack)
+        return ConcreteTile(data, taint, slack)
     finite = np.isfinite(data)
     sound = np.True_
     for x in operands:
@@ -45,27 +47,27 @@ def _settle(data: Array, slack: Array, operands: tuple[Tile, ...], pole: Any = N
     if slack is not None:
         lost = lost | (finite & sound & ~np.isfinite(slack))
         slack = np.where(finite & np.isfinite(slack), slack, 0.0)
-    return Tile(data, worst(taint, where(lost, UNSURE)), slack)
+    return ConcreteTile(data, worst(taint, where(lost, UNSURE)), slack)
 
 
-def _slack(x: Tile) -> Array:
+def _slack(x: ConcreteTile) -> Array:
     return 0.0 if x.slack is None else x.slack
 
 
-def _short(x: Tile) -> bool:
+def _short(x: ConcreteTile) -> bool:
     """Whether a tile is exact, with so few digits that a product of two such is exact too."""
     return x.slack is None and bool((x.data.astype(np.float32) == x.data).all())
 
 
-def neg(x: Tile) -> Tile:
-    return Tile(-x.data, x.taint, x.slack)
+def neg(x: ConcreteTile) -> ConcreteTile:
+    return ConcreteTile(-x.data, x.taint, x.slack)
 
 
-def absolute(x: Tile) -> Tile:
-    return Tile(np.abs(x.data), x.taint, x.slack)
+def absolute(x: ConcreteTile) -> ConcreteTile:
+    return ConcreteTile(np.abs(x.data), x.taint, x.slack)
 
 
-def add(a: Tile, b: Tile) -> Tile:
+def add(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     data = a.data + b.data
     if a.slack is None and b.slack is None:
         part = data - a.data
@@ -74,18 +76,18 @@ def add(a: Tile, b: Tile) -> Tile:
     else:
         slack = EPSILON * np.abs(data) + (_slack(a) + _slack(b))
     if math.isfinite(data.sum()):
-        return Tile(data, worst(a.taint, b.taint), slack)
+        return ConcreteTile(data, worst(a.taint, b.taint), slack)
     finite = np.isfinite(data)
     lost = where(~finite & np.isfinite(a.data) & np.isfinite(b.data), UNSURE)
     slack = None if slack is None else np.where(finite, slack, 0.0)
-    return Tile(data, worst(a.taint, b.taint, lost), slack)
+    return ConcreteTile(data, worst(a.taint, b.taint, lost), slack)
 
 
-def sub(a: Tile, b: Tile) -> Tile:
+def sub(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     return add(a, neg(b))
 
 
-def mul(a: Tile, b: Tile) -> Tile:
+def mul(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     data = a.data * b.data
     if _short(a) and _short(b):
         return _settle(data, None, (a, b))
@@ -95,7 +97,7 @@ def mul(a: Tile, b: Tile) -> Tile:
     return _settle(data, slack if b.slack is None else slack + x * b.slack, (a, b))
 
 
-def div(a: Tile, b: Tile) -> Tile:
+def div(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     data = a.data / b.data
     size = np.abs(data)
     least = np.maximum(np.abs(b.data) - 2 * _slack(b), 0.0)
@@ -110,29 +112,33 @@ def div(a: Tile, b: Tile) -> Tile:
     return _settle(data, slack, (a, b), pole)
 
 
-def larger(a: Tile, b: Tile, drops_nan: bool) -> Tile:
+def larger(a: ConcreteTile, b: ConcreteTile, drops_nan: bool) -> ConcreteTile:
     data = (np.fmax if drops_nan else np.maximum)(a.data, b.data)
     slack = None
     if a.slack is not None or b.slack is not None:
         # An operand that is surely the smaller one adds nothing to the error.
         reach = [np.where(x.data + _slack(x) >= data, _slack(x), 0.0) for x in (a, b)]
         slack = np.maximum(*reach)
-    return Tile(data, worst(a.taint, b.taint), slack)
+    return ConcreteTile(data, worst(a.taint, b.taint), slack)
 
 
-def smaller(a: Tile, b: Tile, drops_nan: bool) -> Tile:
+def smaller(a: ConcreteTile, b: ConcreteTile, drops_nan: bool) -> ConcreteTile:
     return neg(larger(neg(a), neg(b), drops_nan))
 
 
-def compare(test: Callable[[Array, Array], Array], a: Tile, b: Tile) -> Tile:
+def compare(
+    test: Callable[[Array, Array], Array], a: ConcreteTile, b: ConcreteTile
+) -> ConcreteTile:
     taint = worst(a.taint, b.taint)
     if a.slack is not None or b.slack is not None:
         slack = _slack(a) + _slack(b)
         taint = worst(taint, where((np.abs(a.data - b.data) <= slack) & (slack > 0), UNSURE))
-    return Tile(test(a.data, b.data), taint)
+    return ConcreteTile(test(a.data, b.data), taint)
 
 
-def apply(function: Callable[..., Array], *operands: Tile, steps: bool = False) -> Tile:
+def apply(
+    function: Callable[..., Array], *operands: ConcreteTile, steps: bool = False
+) -> ConcreteTile:
     """Apply a function that is monotonic across an error, or `steps` from one value to the next."""
     values = [x.data for x in operands]
     data = function(*values)
@@ -161,7 +167,7 @@ def _near_poles(x: Array) -> Array:
     return (x == 0) | (np.abs(x) == 1)
 
 
-def total(x: Tile, axis: int) -> Tile:
+def total(x: ConcreteTile, axis: int) -> ConcreteTile:
     """Sum a tile whose arrays have its whole shape."""
     data, sizes = x.data.sum(axis), np.abs(x.data).sum(axis)
     slack = EPSILON * np.maximum(np.count_nonzero(x.data, axis) - 1, 0) * sizes
@@ -170,16 +176,16 @@ def total(x: Tile, axis: int) -> Tile:
     return _summed(data, slack, taint, lambda: np.isfinite(x.data).all(axis))
 
 
-def top(x: Tile, axis: int, drops_nan: bool) -> Tile:
+def top(x: ConcreteTile, axis: int, drops_nan: bool) -> ConcreteTile:
     """The maximum of a tile whose arrays have its whole shape."""
     data = (np.fmax if drops_nan else np.maximum).reduce(x.data, axis)
     slack = None
     if x.slack is not None:
         slack = np.where(x.data + x.slack >= np.expand_dims(data, axis), x.slack, 0.0).max(axis)
-    return Tile(data, None if x.taint is None else x.taint.max(axis), slack)
+    return ConcreteTile(data, None if x.taint is None else x.taint.max(axis), slack)
 
 
-def dot(a: Tile, b: Tile) -> Tile:
+def dot(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     """The matrix product of tiles whose arrays have their whole shapes."""
     x, y = np.abs(a.data), np.abs(b.data)
     data = a.data @ b.data
@@ -197,15 +203,15 @@ def dot(a: Tile, b: Tile) -> Tile:
     return _summed(data, slack, taint, sound)
 
 
-def _summed(data: Array, slack: Array, taint: Array, sound: Callable[[], Array]) -> Tile:
+def _summed(data: Array, slack: Array, taint: Array, sound: Callable[[], Array]) -> ConcreteTile:
     if not math.isfinite(slack.sum()):
         lost = ~np.isfinite(slack)
         taint = worst(taint, where(lost & (sound() | np.isfinite(data)), UNSURE))
         slack = np.where(lost, 0.0, slack)
-    return Tile(data, taint, slack)
+    return ConcreteTile(data, taint, slack)
 
 
-def explained(x: Tile, taint: Callable[[], int]) -> Tile:
+def explained(x: ConcreteTile, taint: Callable[[], int]) -> ConcreteTile:
     """Give an origin to each new NaN, and drop it from the lanes that are numbers again."""
     if x.taint is None and not math.isnan(x.data.sum()):
         return x
@@ -214,7 +220,7 @@ def explained(x: Tile, taint: Callable[[], int]) -> Tile:
     new = np.where(~odd & (old < SERIOUS), 0, old)
     fresh = odd & (new == 0)
     new = np.where(fresh, taint(), new) if fresh.any() else new
-    return Tile(x.data, new if new.any() else None, x.slack)
+    return ConcreteTile(x.data, new if new.any() else None, x.slack)
 
 
 def _scalar(function: Callable[[float], float]) -> Callable[[Array], Array]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from theformalera.frontend.ir import Op
-from theformalera.frontend.runs import runs
+from theformalera.core.triton.ir import Op
+from theformalera.core.triton.runs import runs
 from theformalera.refute.execute.casts import element_bytes
-from theformalera.refute.tiles import SERIOUS, UNSURE, Array, Row, Tile, first
+from theformalera.refute.tiles import SERIOUS, UNSURE, Array, ConcreteTile, Row, first
 from theformalera.results import Reason
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def broken(
     return None
 
 
-def check(m: Machine, op: Op, tile: Tile) -> None:
+def check(m: Machine, op: Op, tile: ConcreteTile) -> None:
     """Check the hints that are attached to an operation's result."""
     kind = op.result_types[0]
     if kind.is_float or tile.data.ndim != len(kind.shape):
@@ -77,7 +77,7 @@ def check(m: Machine, op: Op, tile: Tile) -> None:
             raise m.fail(Reason.ASSERTION, how)
 
 
-def _holds(m: Machine, op: Op, condition: Tile) -> None:
+def _holds(m: Machine, op: Op, condition: ConcreteTile) -> None:
     false = ~condition.data
     if condition.taint is not None:
         false = false & (condition.taint < UNSURE)

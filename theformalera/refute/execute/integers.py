@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from theformalera.refute.tiles import GARBAGE, SERIOUS, Array, Tile, first, where, worst
+from theformalera.refute.tiles import GARBAGE, SERIOUS, Array, ConcreteTile, first, where, worst
 
 Blame = Callable[[str], int]
 """Records an overflow at the current line, and returns its taint."""
@@ -39,35 +39,41 @@ def _peak(data: Array) -> int:
     return abs(int(data)) if data.ndim == 0 else max(int(data.max()), -int(data.min()))
 
 
-def _ideal(x: Tile, bits: int) -> Array:
+def _ideal(x: ConcreteTile, bits: int) -> Array:
     data = signed(x.data).astype(np.float64)
     return data if x.laps is None else data + x.laps * 2.0**bits
 
 
 def _lapped(
-    data: Array, ideal: Array, bits: int, operands: tuple[Tile, ...], blame: Callable[[Array], int]
-) -> Tile:
+    data: Array,
+    ideal: Array,
+    bits: int,
+    operands: tuple[ConcreteTile, ...],
+    blame: Callable[[Array], int],
+) -> ConcreteTile:
     taint = worst(*(x.taint for x in operands))
     laps = np.clip(np.rint((ideal - data) / 2.0**bits), -1e100, 1e100)
     off = laps != 0
     if not off.any():
-        return Tile(data, taint)
+        return ConcreteTile(data, taint)
     wrapped = worst(np.int64(0), *(x.wrapped for x in operands))
     fresh = off & (wrapped == 0)
     wrapped = np.where(fresh, blame(fresh), wrapped) if fresh.any() else wrapped
-    return Tile(data, taint, None, laps, np.where(off, wrapped, 0))
+    return ConcreteTile(data, taint, None, laps, np.where(off, wrapped, 0))
 
 
-def modular(function: Callable[..., Array], a: Tile, b: Tile, bits: int, blame: Blame) -> Tile:
+def modular(
+    function: Callable[..., Array], a: ConcreteTile, b: ConcreteTile, bits: int, blame: Blame
+) -> ConcreteTile:
     """Add, subtract or multiply."""
     if bits == 1:
         exact = function(a.data.astype(np.int64), b.data.astype(np.int64))
-        return Tile(wrap(exact, 1), worst(a.taint, b.taint))
+        return ConcreteTile(wrap(exact, 1), worst(a.taint, b.taint))
     data = function(a.data, b.data)
     if a.laps is None and b.laps is None:
         x, y = _peak(a.data), _peak(b.data)
         if (x * y if function is operator.mul else x + y) < 2 ** (bits - 1):
-            return Tile(data, worst(a.taint, b.taint))
+            return ConcreteTile(data, worst(a.taint, b.taint))
     data = wrap(data, bits)
 
     def explain(lanes: Array) -> int:
@@ -77,10 +83,10 @@ def modular(function: Callable[..., Array], a: Tile, b: Tile, bits: int, blame: 
     return _lapped(data, function(_ideal(a, bits), _ideal(b, bits)), bits, (a, b), explain)
 
 
-def truncate(x: Tile, source: int, bits: int, blame: Blame) -> Tile:
+def truncate(x: ConcreteTile, source: int, bits: int, blame: Blame) -> ConcreteTile:
     data = wrap(x.data, bits)
     if bits == 1:
-        return Tile(data, x.taint)
+        return ConcreteTile(data, x.taint)
 
     def explain(lanes: Array) -> int:
         return blame("{} becomes {} when it is narrowed to i".format(*pair(lanes)) + str(bits))
@@ -91,25 +97,27 @@ def truncate(x: Tile, source: int, bits: int, blame: Blame) -> Tile:
     return _lapped(data, _ideal(x, source), bits, (x,), explain)
 
 
-def used(x: Tile) -> Tile:
+def used(x: ConcreteTile) -> ConcreteTile:
     """A signed use: each lane that has wrapped becomes tainted."""
-    return x if x.laps is None else Tile(x.data, worst(x.taint, x.wrapped))
+    return x if x.laps is None else ConcreteTile(x.data, worst(x.taint, x.wrapped))
 
 
-def signed_use(function: Callable[..., Array], bits: int, *operands: Tile) -> Tile:
+def signed_use(function: Callable[..., Array], bits: int, *operands: ConcreteTile) -> ConcreteTile:
     """Apply a function of signed values, and taint the lanes where ideal ones give otherwise."""
     data = function(*(signed(x.data) for x in operands))
     taint, wrapped = worst(*(x.taint for x in operands)), worst(*(x.wrapped for x in operands))
     if wrapped is not None:
         ideal = function(*(_ideal(x, bits) for x in operands))
         taint = worst(taint, where((wrapped > 0) & (ideal != data), wrapped))
-    return Tile(data if data.dtype == np.bool_ else wrap(data, bits), taint)
+    return ConcreteTile(data if data.dtype == np.bool_ else wrap(data, bits), taint)
 
 
-def unsigned_use(function: Callable[..., Array], bits: int, *operands: Tile) -> Tile:
+def unsigned_use(
+    function: Callable[..., Array], bits: int, *operands: ConcreteTile
+) -> ConcreteTile:
     data = function(*(unsigned(x.data, bits) for x in operands))
     data = data if data.dtype == np.bool_ else wrap(data.astype(np.int64), bits)
-    return Tile(data, worst(*(x.taint for x in operands)))
+    return ConcreteTile(data, worst(*(x.taint for x in operands)))
 
 
 def quotient(a: Array, b: Array) -> Array:
@@ -117,11 +125,16 @@ def quotient(a: Array, b: Array) -> Array:
 
 
 def divide(
-    function: Callable[..., Array], is_signed: bool, a: Tile, b: Tile, bits: int, blame: Blame
-) -> Tile:
+    function: Callable[..., Array],
+    is_signed: bool,
+    a: ConcreteTile,
+    b: ConcreteTile,
+    bits: int,
+    blame: Blame,
+) -> ConcreteTile:
     """A quotient or remainder. A zero divisor gives -1, as NVIDIA's hardware does."""
     zero = b.data == 0
-    safe = Tile(np.where(zero, 1, b.data), *b.arrays[1:]) if zero.any() else b
+    safe = ConcreteTile(np.where(zero, 1, b.data), *b.arrays[1:]) if zero.any() else b
     result = (signed_use if is_signed else unsigned_use)(function, bits, a, safe)
     if is_signed and function is quotient:
         past = (a.data == -(2 ** (bits - 1))) & (b.data == -1)
@@ -130,10 +143,10 @@ def divide(
     if safe is b:
         return result
     taint = where(zero, blame(f"{first(zero, a.data)[0]} is divided by zero"))
-    return Tile(np.where(zero, -1, result.data), worst(result.taint, taint))
+    return ConcreteTile(np.where(zero, -1, result.data), worst(result.taint, taint))
 
 
-def shift(kind: str, a: Tile, b: Tile, bits: int, blame: Blame) -> Tile:
+def shift(kind: str, a: ConcreteTile, b: ConcreteTile, bits: int, blame: Blame) -> ConcreteTile:
     """Shift `left`, right `signed` or right `unsigned`. An oversized shift moves every bit out."""
     amount = b.data.astype(np.int64)
     oversized = (amount < 0) | (amount >= bits)
@@ -147,17 +160,19 @@ def shift(kind: str, a: Tile, b: Tile, bits: int, blame: Blame) -> Tile:
 
         result = _lapped(data, _ideal(a, bits) * 2.0**by, bits, (a,), explain)
     elif kind == "signed":
-        result = Tile(wrap(signed(a.data) >> by, bits), used(a).taint)
+        result = ConcreteTile(wrap(signed(a.data) >> by, bits), used(a).taint)
     else:
-        result = unsigned_use(np.right_shift, bits, a, Tile(by))
+        result = unsigned_use(np.right_shift, bits, a, ConcreteTile(by))
     if oversized.any():
         taint = blame(f"an i{bits} is shifted by {first(oversized, amount)[0]}")
         data = result.data if kind == "signed" else result.data * ~oversized
-        result = Tile(data, worst(result.taint, where(oversized, taint)), *result.arrays[2:])
+        result = ConcreteTile(
+            data, worst(result.taint, where(oversized, taint)), *result.arrays[2:]
+        )
     return result.tainted(b.taint)
 
 
-def bitwise(function: Callable[..., Array], a: Tile, b: Tile) -> Tile:
+def bitwise(function: Callable[..., Array], a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     """And, or and xor, which see only the machine's bits."""
     data, taint = function(a.data, b.data), worst(a.taint, b.taint)
     if taint is not None and function is not operator.xor:
@@ -167,7 +182,7 @@ def bitwise(function: Callable[..., Array], a: Tile, b: Tile) -> Tile:
     if taint is not None and function is operator.and_ and data.dtype != np.bool_:
         # The bits that a wrap spoiled may be the ones masked off.
         taint = np.where((taint >= SERIOUS) & (taint < GARBAGE), 0, taint)
-    return Tile(data, taint)
+    return ConcreteTile(data, taint)
 
 
 def high_product(a: Array, b: Array, bits: int) -> Array:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from theformalera.core.triton.ir import Block, Module, Op, Region, Type
 from theformalera.errors import Place, Unsupported
-from theformalera.frontend.ir import Block, Module, Op, Region, Type
 from theformalera.refute.execute import (
     access,
     casts,
@@ -29,12 +29,12 @@ from theformalera.refute.tiles import (
     UNSURE,
     Array,
     Budget,
+    ConcreteTile,
     Fault,
     Halt,
     Inconclusive,
     Kind,
     Origin,
-    Tile,
     first,
     ranked,
     select,
@@ -48,7 +48,7 @@ Scope = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Choices:
     """The choices that a kernel's text leaves open."""
 
     literal: Callable[[float], float] = float
@@ -64,11 +64,11 @@ def _in_triton(file: str) -> bool:
 
 class Machine:
     def __init__(
-        self, module: Module, grid: tuple[int, ...], memory: Memory, reading: Reading, depth: Depth
+        self, module: Module, grid: tuple[int, ...], memory: Memory, reading: Choices, depth: Depth
     ) -> None:
         self.module, self.grid, self.memory, self.reading = module, grid, memory, reading
         self.depth, self.kept = depth, slices.kept(module, depth)
-        self.constants: dict[Op, Tile] = {}
+        self.constants: dict[Op, ConcreteTile] = {}
         self.program: tuple[int, ...] = (0, 0, 0)
         self.budget = Budget(0)
         self.round_arguments: frozenset[str] = frozenset()
@@ -122,7 +122,7 @@ class Machine:
             else:
                 inline = op.name == "tt.elementwise_inline_asm"
                 raise Unsupported("inline assembly" if inline else op.name, self.place)
-            if type(result) is Tile:
+            if type(result) is ConcreteTile:
                 scope[op.results[0]] = result
                 work += 1 + (result.data.size >> 11)
                 if not hints.NAMES.isdisjoint(op.attributes):
@@ -142,12 +142,14 @@ class Machine:
         """Integers of 8 and 16 bits wrap in specs too, so only what follows can be a fault."""
         return partial(self.blame, mild=op.result_types[0].bits < 32)
 
-    def garbage(self, kind: Type, text: str, advice: str = "") -> Tile:
+    def garbage(self, kind: Type, text: str, advice: str = "") -> ConcreteTile:
         origin = Origin(Kind.GARBAGE, text, self.place, advice)
-        tile = Tile(self.memory.junk(kind), np.int64(self.memory.origins.taint(origin)))
+        tile = ConcreteTile(self.memory.junk(kind), np.int64(self.memory.origins.taint(origin)))
         return ranked(tile, kind)
 
-    def explained(self, result: Tile, name: str, operands: Sequence[Tile] = ()) -> Tile:
+    def explained(
+        self, result: ConcreteTile, name: str, operands: Sequence[ConcreteTile] = ()
+    ) -> ConcreteTile:
         """Record where a NaN arises."""
 
         def origin() -> int:
@@ -160,7 +162,7 @@ class Machine:
 
         return floats.explained(result, origin)
 
-    def note_cut_off(self, *operands: Tile) -> None:
+    def note_cut_off(self, *operands: ConcreteTile) -> None:
         """Notice a value beyond a constant that could be softplus's cut-off."""
         for x, limit in (operands, operands[::-1]):
             if limit.data.size == 1 and SOFTPLUS_CUT_OFF <= abs(limit.data.item()) < np.inf:
@@ -185,20 +187,20 @@ class Machine:
         self.memory.swayed = self.memory.swayed or origin
         return origin
 
-    def decide(self, condition: Tile) -> bool:
+    def decide(self, condition: ConcreteTile) -> bool:
         self.rely_on(condition.taint, "a branch")
         if condition.data.size > 1:
             raise Unsupported("a return or a loop that differs from lane to lane", self.place)
         return bool(condition.data)
 
-    def integer(self, value: Tile, use: str) -> int:
+    def integer(self, value: ConcreteTile, use: str) -> int:
         self.rely_on(integers.used(value).taint, use)
         if value.data.size > 1:
             raise Unsupported("a loop that differs from lane to lane", self.place)
         return int(value.data.item())
 
 
-def _if(m: Machine, op: Op, scope: Scope, condition: Tile) -> Values:
+def _if(m: Machine, op: Op, scope: Scope, condition: ConcreteTile) -> Values:
     if condition.data.ndim == 0:
         return m.region(op.regions[not m.decide(condition)], (), scope)
     # A combiner is run on many lanes at once, and has no effects.
@@ -229,7 +231,10 @@ def _for(m: Machine, op: Op, scope: Scope, *operands: Any) -> Values:
     for n in range(len(steps)) if moves is None else sampled(len(steps)):
         if moves is not None and n > done:
             carried = _passed_over(m, moves, scope, carried, n - done)
-        carried, done = m.region(op.regions[0], (Tile(np.int64(steps[n])), *carried), scope), n + 1
+        carried, done = (
+            m.region(op.regions[0], (ConcreteTile(np.int64(steps[n])), *carried), scope),
+            n + 1,
+        )
     return carried
 
 
@@ -249,12 +254,12 @@ def _passed_over(m: Machine, moves: dict[int, Op], scope: Scope, carried: Values
         plain = all(t.taint is None and t.laps is None for t in (x, step))
         if not plain or np.abs(x.data + float(n) * step.data).max() >= 2.0**bits:
             raise Inconclusive("a carried value that wraps in an iteration that is not run")
-        moved[k] = Tile(x.data + n * step.data, base=x.base)
+        moved[k] = ConcreteTile(x.data + n * step.data, base=x.base)
     return moved
 
 
 def _state(value: Any) -> Any:
-    if not isinstance(value, Tile):
+    if not isinstance(value, ConcreteTile):
         return object()
     known = value.slack is None and (value.taint is None or value.taint.max() < UNSURE)
     return (value.data.tobytes(), np.asarray(value.base).tolist()) if known else object()
@@ -288,7 +293,7 @@ def _call(m: Machine, op: Op, scope: Scope, *operands: Any) -> Values:
     return results or [None] * len(op.results)
 
 
-def _map(m: Machine, op: Op, scope: Scope, *operands: Tile) -> Values:
+def _map(m: Machine, op: Op, scope: Scope, *operands: ConcreteTile) -> Values:
     if op.attributes.get("pack", 1) != 1:
         raise Unsupported("tl.map_elementwise with pack above 1", m.place)
     return [x.full(op.result_types[0].shape) for x in m.region(op.regions[0], operands, scope)]
@@ -299,7 +304,7 @@ def _hinted(row: Callable[..., Values]) -> Callable[..., Any]:
 
     def run(m: Machine, op: Op, *operands: Any) -> Any:
         results = row(m, op, *operands)
-        return results[0] if len(results) == 1 and type(results[0]) is Tile else results
+        return results[0] if len(results) == 1 and type(results[0]) is ConcreteTile else results
 
     return run
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera.core.triton.ir import Op
 from theformalera.errors import Unsupported
-from theformalera.frontend.ir import Op
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.execute.casts import same, to_float, to_integer
 from theformalera.refute.tiles import (
     Array,
+    ConcreteTile,
     Row,
-    Tile,
     merge,
     ranked,
     select,
@@ -45,11 +45,11 @@ def _bits(op: Op) -> int:
     return op.operand_types[0].bits
 
 
-def _whole(op: Op, *tiles: Tile) -> list[Tile]:
+def _whole(op: Op, *tiles: ConcreteTile) -> list[ConcreteTile]:
     return [x.full(kind.shape) for x, kind in zip(tiles, op.operand_types, strict=False)]
 
 
-def _constant(m: Machine, op: Op) -> Tile:
+def _constant(m: Machine, op: Op) -> ConcreteTile:
     tile = m.constants.get(op)
     if tile is None:
         kind, value = op.result_types[0], op.attributes["value"]
@@ -58,30 +58,36 @@ def _constant(m: Machine, op: Op) -> Tile:
         if kind.is_float:
             tile = floats.number(m.literal(value))
         else:
-            tile = Tile(integers.wrap(np.uint64(int(value) % 2**64).astype(np.int64), kind.bits))
+            tile = ConcreteTile(
+                integers.wrap(np.uint64(int(value) % 2**64).astype(np.int64), kind.bits)
+            )
         tile = m.constants[op] = ranked(tile, kind)
     return tile
 
 
-def _select(m: Machine, op: Op, condition: Tile, a: Tile, b: Tile) -> Tile:
-    if not isinstance(a, Tile):
+def _select(
+    m: Machine, op: Op, condition: ConcreteTile, a: ConcreteTile, b: ConcreteTile
+) -> ConcreteTile:
+    if not isinstance(a, ConcreteTile):
         return a if m.decide(condition) else b
     return select(condition, a, b)
 
 
-def _compare_integers(m: Machine, op: Op, a: Tile, b: Tile) -> Tile:
+def _compare_integers(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     predicate = op.attributes["predicate"]
     if predicate < 2:
         for x, null in ((a, b), (b, a)):
             is_address = x.shadow is not None and x.shadow.base is not None
             if is_address and null.taint is None and not null.data.any():
-                return Tile(np.full(x.data.shape, bool(predicate)))
-        return Tile(a.data != b.data if predicate else a.data == b.data, worst(a.taint, b.taint))
+                return ConcreteTile(np.full(x.data.shape, bool(predicate)))
+        return ConcreteTile(
+            a.data != b.data if predicate else a.data == b.data, worst(a.taint, b.taint)
+        )
     use = integers.signed_use if predicate < 6 else integers.unsigned_use
     return use(_ORDERS[(predicate - 2) % 4], _bits(op), a, b)
 
 
-def _compare_floats(m: Machine, op: Op, a: Tile, b: Tile) -> Tile:
+def _compare_floats(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     predicate = op.attributes["predicate"]
 
     def test(x: Array, y: Array) -> Array:
@@ -94,21 +100,21 @@ def _compare_floats(m: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     return floats.compare(test, a, b)
 
 
-def _extreme(function: Callable[..., Tile], drops_nan: bool) -> Row:
-    def row(m: Machine, op: Op, a: Tile, b: Tile) -> Tile:
+def _extreme(function: Callable[..., ConcreteTile], drops_nan: bool) -> Row:
+    def row(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
         m.note_cut_off(a, b)
         return m.explained(function(a, b, drops_nan), "a maximum or minimum")
 
     return row
 
 
-def _clamp(m: Machine, op: Op, x: Tile, lo: Tile, hi: Tile) -> Tile:
+def _clamp(m: Machine, op: Op, x: ConcreteTile, lo: ConcreteTile, hi: ConcreteTile) -> ConcreteTile:
     drops_nan = not op.attributes["propagateNan"]
     m.note_cut_off(x, hi)
     return floats.smaller(floats.larger(x, lo, drops_nan), hi, drops_nan)
 
 
-def _real(name: str, function: Callable[..., Tile]) -> Row:
+def _real(name: str, function: Callable[..., ConcreteTile]) -> Row:
     return lambda m, op, *operands: m.explained(function(*operands), name, operands)
 
 
@@ -118,41 +124,41 @@ def _function(name: str) -> Row:
     return _real(name, partial(floats.apply, function, steps=steps))
 
 
-def _shift_right_unsigned(m: Machine, op: Op, a: Tile, b: Tile) -> Tile:
+def _shift_right_unsigned(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     if a.shadow is not None and b.taint is None and (b.data == _bits(op) - 1).all():
-        zero = Tile(np.float64(0))
+        zero = ConcreteTile(np.float64(0))
         sign = floats.compare(lambda x, _: np.signbit(x) & (x == x), a.shadow, zero)
-        return Tile(sign.data.astype(np.int64), sign.taint)
+        return ConcreteTile(sign.data.astype(np.int64), sign.taint)
     return integers.shift("unsigned", a, b, _bits(op), m.blame)
 
 
-def _absolute(m: Machine, op: Op, x: Tile) -> Tile:
+def _absolute(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     x = integers.used(x)
-    opposite = integers.modular(operator.sub, Tile(np.int64(0)), x, _bits(op), m.blame)
-    return select(Tile(x.data < 0), opposite, x)
+    opposite = integers.modular(operator.sub, ConcreteTile(np.int64(0)), x, _bits(op), m.blame)
+    return select(ConcreteTile(x.data < 0), opposite, x)
 
 
-def _add_pointer(m: Machine, op: Op, pointer: Tile, offset: Tile) -> Tile:
+def _add_pointer(m: Machine, op: Op, pointer: ConcreteTile, offset: ConcreteTile) -> ConcreteTile:
     taint = worst(pointer.taint, offset.taint, offset.wrapped)
-    return Tile(pointer.data + integers.signed(offset.data), taint, base=pointer.base)
+    return ConcreteTile(pointer.data + integers.signed(offset.data), taint, base=pointer.base)
 
 
-def _dot(m: Machine, op: Op, a: Tile, b: Tile, start: Tile) -> Tile:
+def _dot(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile, start: ConcreteTile) -> ConcreteTile:
     a, b = _whole(op, a, b)
     m.budget.spend(a.data.size * b.data.shape[-1] // 20_000)
     if op.result_types[0].is_float:
         return m.explained(floats.add(floats.dot(a, b), start), "tl.dot")
     x, y = (to_float(integers.used(t), t.data) for t in (a, b))
     product = floats.dot(x, y)
-    whole = Tile(product.data.astype(np.int64), product.taint)
+    whole = ConcreteTile(product.data.astype(np.int64), product.taint)
     return integers.modular(operator.add, whole, start, op.result_types[0].bits, m.blame)
 
 
-def _reshape(m: Machine, op: Op, x: Tile) -> Tile:
+def _reshape(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     return _whole(op, x)[0].map(lambda a: a.reshape(op.result_types[0].shape))
 
 
-def _gather(m: Machine, op: Op, x: Tile, index: Tile) -> Tile:
+def _gather(m: Machine, op: Op, x: ConcreteTile, index: ConcreteTile) -> ConcreteTile:
     x, index = _whole(op, x, integers.used(index))
     axis = op.attributes["axis"]
     outside = (index.data < 0) | (index.data >= x.data.shape[axis])
@@ -160,27 +166,29 @@ def _gather(m: Machine, op: Op, x: Tile, index: Tile) -> Tile:
     result = x.map(lambda a: np.take_along_axis(a, lanes, axis)).tainted(index.taint)
     if outside.any():
         junk = m.garbage(op.result_types[0], "the result of tl.gather at an index outside its tile")
-        result = select(Tile(outside), junk, result)
+        result = select(ConcreteTile(outside), junk, result)
     return result
 
 
-def _histogram(m: Machine, op: Op, x: Tile, mask: Tile | None = None) -> Tile:
+def _histogram(
+    m: Machine, op: Op, x: ConcreteTile, mask: ConcreteTile | None = None
+) -> ConcreteTile:
     bins, data = op.result_types[0].shape[0], spread(x.data, op.operand_types[0].shape)
     counted = (data >= 0) & (data < bins) & (True if mask is None else mask.data)
     taint = worst(x.taint, None if mask is None else mask.taint)
     taint = None if taint is None else taint.max().reshape(1)
-    return Tile(np.bincount(data[counted], minlength=bins), taint)
+    return ConcreteTile(np.bincount(data[counted], minlength=bins), taint)
 
 
-def _fused(a: Tile, b: Tile, c: Tile) -> Tile:
+def _fused(a: ConcreteTile, b: ConcreteTile, c: ConcreteTile) -> ConcreteTile:
     return floats.add(floats.mul(a, b), c)
 
 
 def _classify(test: Callable[[Array], Array]) -> Row:
-    return lambda m, op, x: Tile(test(x.data).astype(np.int64), x.taint)
+    return lambda m, op, x: ConcreteTile(test(x.data).astype(np.int64), x.taint)
 
 
-def _rounded(m: Machine, op: Op, x: Tile) -> Tile:
+def _rounded(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     name = "round" if "round" in op.attributes["symbol"] else "rint"
     return to_integer(True, m, op, floats.apply(floats.STEPPED[name], x, steps=True))
 
@@ -206,7 +214,7 @@ _LIBDEVICE: dict[str, Row] = {
 }
 
 
-def _extern(m: Machine, op: Op, *operands: Tile) -> Tile:
+def _extern(m: Machine, op: Op, *operands: ConcreteTile) -> ConcreteTile:
     symbol = op.attributes["symbol"]
     stem = re.sub(r"^__nv_(fast_)?|_rn$", "", symbol)
     # libdevice marks a function's type with a letter before or after its name.
@@ -226,16 +234,18 @@ def _divide(function: Callable[..., Array], is_signed: bool) -> Row:
     return lambda m, op, a, b: integers.divide(function, is_signed, a, b, _bits(op), m.blame)
 
 
-def _use(use: Callable[..., Tile], function: Callable[..., Array]) -> Row:
+def _use(use: Callable[..., ConcreteTile], function: Callable[..., Array]) -> Row:
     return lambda m, op, a, b: use(function, _bits(op), a, b)
 
 
 ROWS: dict[str, Row] = {
     "arith.constant": _constant,
     "ub.poison": lambda m, op: unsure(op.result_types[0]),
-    "tt.get_program_id": lambda m, op: Tile(np.int64(m.program[op.attributes["axis"]])),
-    "tt.get_num_programs": lambda m, op: Tile(np.int64(m.grid[op.attributes["axis"]])),
-    "tt.make_range": lambda m, op: Tile(np.arange(op.attributes["start"], op.attributes["end"])),
+    "tt.get_program_id": lambda m, op: ConcreteTile(np.int64(m.program[op.attributes["axis"]])),
+    "tt.get_num_programs": lambda m, op: ConcreteTile(np.int64(m.grid[op.attributes["axis"]])),
+    "tt.make_range": lambda m, op: ConcreteTile(
+        np.arange(op.attributes["start"], op.attributes["end"])
+    ),
     # Integers
     "arith.addi": _modular(operator.add),
     "arith.subi": _modular(operator.sub),

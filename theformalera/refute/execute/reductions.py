@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from theformalera.frontend.ir import Module, Op, Region
+from theformalera.core.triton.ir import Module, Op, Region
 from theformalera.refute.execute import floats
-from theformalera.refute.tiles import Tile, merge
+from theformalera.refute.tiles import ConcreteTile, merge
 
 if TYPE_CHECKING:
     from theformalera.refute.execute.machine import Machine
 
-Combiner = Callable[[Sequence[Tile], Sequence[Tile]], list[Tile]]
+Combiner = Callable[[Sequence[ConcreteTile], Sequence[ConcreteTile]], list[ConcreteTile]]
 
-_DIRECT: dict[str | None, Callable[[Tile, int], Tile]] = {
+_DIRECT: dict[str | None, Callable[[ConcreteTile, int], ConcreteTile]] = {
     "arith.addf": floats.total,
     "arith.maxnumf": partial(floats.top, drops_nan=True),
     "arith.maximumf": partial(floats.top, drops_nan=False),
@@ -39,25 +39,27 @@ def _lone_operation(module: Module, region: Region) -> str | None:
     return op.name
 
 
-def _part(tiles: Sequence[Tile], key: Any) -> list[Tile]:
+def _part(tiles: Sequence[ConcreteTile], key: Any) -> list[ConcreteTile]:
     return [x.map(itemgetter(key)) for x in tiles]
 
 
-def _leading(op: Op, tiles: Sequence[Tile]) -> list[Tile]:
+def _leading(op: Op, tiles: Sequence[ConcreteTile]) -> list[ConcreteTile]:
     """The operands, with the axis in question first."""
     shape, axis = op.operand_types[0].shape, op.attributes["axis"]
     return [x.full(shape).map(lambda a: np.moveaxis(a, axis, 0)) for x in tiles]
 
 
 def _combiner(m: Machine, op: Op, scope: dict[str, Any]) -> Combiner:
-    def combine(left: Sequence[Tile], right: Sequence[Tile]) -> list[Tile]:
+    def combine(left: Sequence[ConcreteTile], right: Sequence[ConcreteTile]) -> list[ConcreteTile]:
         results = m.region(op.regions[0], (*left, *right), scope)
         return [x.full(left[0].data.shape) for x in results]
 
     return combine
 
 
-def reduce(m: Machine, op: Op, scope: dict[str, Any], *operands: Tile) -> list[Tile]:
+def reduce(
+    m: Machine, op: Op, scope: dict[str, Any], *operands: ConcreteTile
+) -> list[ConcreteTile]:
     tiles = _leading(op, operands)
     if direct := _DIRECT.get(_lone_operation(m.module, op.regions[0])):
         m.budget.spend(4 + (tiles[0].data.size >> 11))
@@ -68,7 +70,7 @@ def reduce(m: Machine, op: Op, scope: dict[str, Any], *operands: Tile) -> list[T
     return _part(tiles, 0)
 
 
-def scan(m: Machine, op: Op, scope: dict[str, Any], *operands: Tile) -> list[Tile]:
+def scan(m: Machine, op: Op, scope: dict[str, Any], *operands: ConcreteTile) -> list[ConcreteTile]:
     order = slice(None, None, -1 if op.attributes["reverse"] else 1)
     tiles, combine, reach = _part(_leading(op, operands), order), _combiner(m, op, scope), 1
     while reach < len(tiles[0].data):

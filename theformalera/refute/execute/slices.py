@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import Enum
 from functools import cache
 
-from theformalera.frontend.ir import Module, Op, Region, walk
+from theformalera.core.triton.ir import Module, Op, Region, walk
 
 LOADS = frozenset({"tt.load", "tt.descriptor_load", "tt.descriptor_gather", "tt.atomic_load"})
 ATOMICS = frozenset({"tt.atomic_rmw", "tt.atomic_cas", "tt.descriptor_reduce"})

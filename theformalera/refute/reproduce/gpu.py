@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from theformalera.launch.model import HostStep, Launch, Pointer, Scalar
+from theformalera.core.program.steps import Launch, Pointer, Scalar, TorchStep
+from theformalera.core.terms.core import Term
+from theformalera.core.torch.calling import torch_dtype
 from theformalera.refute import hosts
 from theformalera.refute.reproduce.record import Shown
 from theformalera.refute.state.memory import Chunk, Memory, Site
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import World
-from theformalera.refute.tiles import Tile
-from theformalera.spec.run import torch_dtype
-from theformalera.terms.core import Term
+from theformalera.refute.tiles import ConcreteTile
 
 _GUARD = 2**16
 _MOST_ELEMENTS = 2**27
@@ -29,7 +29,7 @@ def fits(world: World) -> bool:
     )
 
 
-def _upload(memory: Memory, storage: Storage) -> tuple[Any, int]:
+def _upload(memory: Memory, storage: Allocation) -> tuple[Any, int]:
     """The buffer and its guard bands, and where its pointer points in them."""
     place = storage.placement
     zero = _GUARD + -(min(place.first, 0) // 64) * 64
@@ -76,16 +76,16 @@ def _launch(memory: Memory, stage: int, launch: Launch) -> None:
             whole[changed].cpu().numpy().astype(np.float64 if storage.type.is_float else np.int64)
         )
         memory.shared[storage].chunks.append(
-            Chunk(addresses, Tile(data), np.full(addresses.shape, len(memory.sites)))
+            Chunk(addresses, ConcreteTile(data), np.full(addresses.shape, len(memory.sites)))
         )
         memory.sites.append(Site(stage, (), None))
 
 
-def run(world: World) -> tuple[Memory, dict[str, Tile]]:
+def run(world: World) -> tuple[Memory, dict[str, ConcreteTile]]:
     """Return the final memory, and the results of host stages."""
-    memory, hosted = Memory(world), dict[str, Tile]()
-    for stage, step in enumerate(world.variant.stages):
-        if isinstance(step, HostStep):
+    memory, hosted = Memory(world), dict[str, ConcreteTile]()
+    for stage, step in enumerate(world.variant.steps):
+        if isinstance(step, TorchStep):
             hosts.run(step, stage, memory, hosted)
         else:
             _launch(memory, stage, step)

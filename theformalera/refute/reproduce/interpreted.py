@@ -13,18 +13,18 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from theformalera import dtypes
-from theformalera.hardware import GRID_LIMITS, MOST_PROGRAMS
-from theformalera.launch.model import Argument, Constexpr, HostStep, Launch, Pointer
+from theformalera.core.hardware import GRID_LIMITS, MOST_PROGRAMS
+from theformalera.core.program.steps import Argument, Constexpr, Launch, Pointer, TorchStep
+from theformalera.core.terms.core import Term
 from theformalera.refute import hosts
 from theformalera.refute.execute import hints
 from theformalera.refute.replay import Schedule
 from theformalera.refute.reproduce import language
 from theformalera.refute.reproduce.record import Shown
 from theformalera.refute.state.memory import Chunk, Memory
-from theformalera.refute.state.storage import Storage
+from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point, World
-from theformalera.refute.tiles import Array, Tile
-from theformalera.terms.core import Term
+from theformalera.refute.tiles import Array, ConcreteTile
 
 _SPACING = 57
 """Buffer `n` is given the address `(n + 1) << _SPACING`."""
@@ -56,7 +56,7 @@ def _line() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "the kernel"
 
 
-def _numpy_type(storage: Storage) -> Any:
+def _numpy_type(storage: Allocation) -> Any:
     kind = "uint" if storage.unsigned else "int"
     return np.dtype("float32" if storage.type.is_float else f"{kind}{storage.type.bits}")
 
@@ -66,15 +66,15 @@ class Run:
 
     def __init__(self, world: World, programs: dict[int, list[Point]], options: Options) -> None:
         self.world, self.options, self.memory = world, options, Memory(world)
-        self.hosted: dict[str, Tile] = {}
+        self.hosted: dict[str, ConcreteTile] = {}
         self.accesses: list[tuple[str, str, Array]] = []
         """The line, the buffer and the active addresses of each access, in order."""
-        self._steps, self._atomic = 0, set[Storage]()
+        self._steps, self._atomic = 0, set[Allocation]()
         self._builder = language.start()
         self._instrument()
         with np.errstate(all="ignore"):
-            for stage, step in enumerate(world.variant.stages):
-                if isinstance(step, HostStep):
+            for stage, step in enumerate(world.variant.steps):
+                if isinstance(step, TorchStep):
                     hosts.run(step, stage, self.memory, self.hosted)
                 else:
                     self._launch(stage, step, programs[stage])
@@ -115,7 +115,7 @@ class Run:
         return language.scalar(value, tl.int64 if wide else tl.int32)
 
     def _launch(self, stage: int, launch: Launch, programs: list[Point]) -> None:
-        grid = (*self.world.numbers(launch.grid), 1, 1)[:3]
+        grid = self.world.numbers(launch.axes)
         if 0 not in grid and not all(
             0 < n <= most for n, most in zip(grid, GRID_LIMITS, strict=True)
         ):
@@ -124,7 +124,7 @@ class Run:
             raise Shown(f"the grid {grid} has 2**31 programs or more, which Triton cannot launch")
         arguments = {n: self._argument(launch, n, a) for n, a in launch.arguments.items()}
         self._builder.set_grid_dim(*grid)
-        held: list[tuple[Storage, Chunk]] = []
+        held: list[tuple[Allocation, Chunk]] = []
         for program in programs[:: -1 if self.options.schedule is Schedule.BACKWARD else 1]:
             self._builder.set_grid_idx(*program)
             self.memory.begin(stage, program)
@@ -147,7 +147,7 @@ class Run:
 
     def _targets(
         self, pointers: Array, mask: Array, writing: bool
-    ) -> list[tuple[Storage, Array, Array]]:
+    ) -> list[tuple[Allocation, Array, Array]]:
         numbers, offsets = self._locate(pointers)
         mask, targets = np.broadcast_to(mask, pointers.shape).astype(bool), []
         for number in np.unique(numbers[mask]):
@@ -161,12 +161,12 @@ class Run:
             targets.append((storage, lanes, addresses))
         return targets
 
-    def _read(self, storage: Storage, addresses: Array, dtype: Any) -> Array:
+    def _read(self, storage: Allocation, addresses: Array, dtype: Any) -> Array:
         data = self.memory.load(storage, addresses, None).data
         punned = storage.type.is_float != (np.dtype(dtype).kind == "f")
         return data.astype(_numpy_type(storage)).view(dtype) if punned else data.astype(dtype)
 
-    def _write(self, storage: Storage, addresses: Array, values: Array) -> None:
+    def _write(self, storage: Allocation, addresses: Array, values: Array) -> None:
         kind = _numpy_type(storage)
         punned = storage.type.is_float and values.dtype.kind != "f"
         whole = storage.type.is_float or self.options.ideal
@@ -175,7 +175,7 @@ class Run:
         way = 1 if self.options.schedule is Schedule.BACKWARD else -1
         addresses, winners = np.unique(addresses[::way], return_index=True)
         data = data[::way][winners].astype(np.float64 if storage.type.is_float else np.int64)
-        self.memory.store(storage, addresses, Tile(data), None)
+        self.memory.store(storage, addresses, ConcreteTile(data), None)
 
     def load(self, pointers: Array, mask: Array, other: Array, dtype: Any) -> Array:
         result = np.array(np.broadcast_to(other, pointers.shape), dtype)

@@ -21,7 +21,7 @@ from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.storage import entry
 from theformalera.refute.state.world import Point, Scenario, World
-from theformalera.refute.tiles import Tile
+from theformalera.refute.tiles import ConcreteTile
 from theformalera.refute.wording import pair
 
 __all__ = ["Fill", "Record", "Scenario", "reproduce"]
@@ -31,7 +31,7 @@ _FP32_NOISE = 1e-4
 
 
 def _check_entry(
-    record: Record, wanted: float | None, memory: Memory, hosted: Mapping[str, Tile]
+    record: Record, wanted: float | None, memory: Memory, hosted: Mapping[str, ConcreteTile]
 ) -> None:
     if wanted is None or record.output is None or record.index is None:
         return

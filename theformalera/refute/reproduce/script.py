@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from theformalera.annotation import RECORDED, Annotation
+from theformalera.claims.annotated.kernels import kernel_name
+from theformalera.core.program.steps import Argument, Pointer
+from theformalera.core.terms.core import Term
 from theformalera.emit.paths import relative_text
-from theformalera.launch.kernels import kernel_name
-from theformalera.launch.model import Argument, Pointer
 from theformalera.project import importer, reads
 from theformalera.refute.reproduce.record import Record
 from theformalera.refute.state.world import World
 from theformalera.refute.trial import Finding
 from theformalera.results import Counterexample, Settings
-from theformalera.terms.core import Term
 
 _SPELLED_OUT = ("file", "scenario")
 """The fields that the template writes itself."""

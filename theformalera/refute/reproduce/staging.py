@@ -10,16 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
+from theformalera import catalog
+from theformalera.claims.annotated.kernels import kernel_name
+from theformalera.claims.annotated.parsing import read_claim
+from theformalera.claims.annotated.resolve import variants_of
+from theformalera.claims.tuner.calls import first_calls_like
+from theformalera.claims.variant import Variant
+from theformalera.core.program.steps import Launch
 from theformalera.errors import AnnotationError, Unsupported
-from theformalera.launch.kernels import kernel_name
-from theformalera.launch.model import Launch, Variant
-from theformalera.launch.problems import Problems
-from theformalera.launch.reading import read_claim
-from theformalera.launch.resolve import variants_of
-from theformalera.launch.tuner import first_calls_like
+from theformalera.nodes.mistakes import Problems
 from theformalera.project import importer
 from theformalera.refute import hosts, judge
-from theformalera.refute.execute.machine import Reading
+from theformalera.refute.execute.machine import Choices
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.expected import Expected
 from theformalera.refute.replay import Effort, Replay
@@ -31,7 +33,6 @@ from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.world import Point, Scenario, World
 from theformalera.refute.tiles import Budget, Halt, Inconclusive
-from theformalera.spec import catalog
 
 _MOST_EARLY_PROGRAMS = 4096
 _ALL_PROGRAMS = Effort(programs=30_000, coverage=5_000_000, program=10**7)
@@ -109,7 +110,7 @@ def expected(world: World, record: Record) -> float | None:
         value = hosts.run_spec(world)[tensor.name][record.index].item()
     else:
         try:
-            from theformalera.spec.trace import trace
+            from theformalera.claims.variant import trace
 
             value = Expected(world, trace(world.variant).outputs).at(tensor, index)[0].item()
         except ImportError:
@@ -125,7 +126,7 @@ def programs(world: World, record: Record) -> dict[int, list[Point]]:
     effort = _ALL_PROGRAMS if whole else replace(_ALL_PROGRAMS, programs=2_000)
     ahead = World(world.variant, replace(world.scenario, programs=wanted))
     replay = Replay(
-        ahead, Reading(), effort, Budget(10**9), Depth.VALUES if whole else Depth.ACCESSES
+        ahead, Choices(), effort, Budget(10**9), Depth.VALUES if whole else Depth.ACCESSES
     )
     halted: dict[int, tuple[Point, ...]] = {}
     try:
@@ -136,7 +137,7 @@ def programs(world: World, record: Record) -> dict[int, list[Point]]:
         pass
     language.SAMPLED.update((at.file, at.line) for at in replay.memory.sampled if at)
     chosen = {}
-    for stage, launch in enumerate(world.variant.stages):
+    for stage, launch in enumerate(world.variant.steps):
         if isinstance(launch, Launch):
             grid = (*world.numbers(launch.grid), 1, 1)[:3]
             ran = (trace.program for trace in replay.traces.get(stage, ()))
@@ -148,7 +149,7 @@ def programs(world: World, record: Record) -> dict[int, list[Point]]:
                 (0, 0, 0),
             )
             inside = {p for p in some if all(i < n for i, n in zip(p, grid, strict=True))}
-            if stage + 1 < len(world.variant.stages) and math.prod(grid) <= _MOST_EARLY_PROGRAMS:
+            if stage + 1 < len(world.variant.steps) and math.prod(grid) <= _MOST_EARLY_PROGRAMS:
                 inside = set(itertools.product(*map(range, grid)))
             chosen[stage] = sorted(inside, key=lambda program: program[::-1])
     return chosen

@@ -9,20 +9,23 @@ from functools import cache
 import numpy as np
 
 from theformalera import dtypes
-from theformalera.launch import strides
-from theformalera.launch.model import Axiom, Pointer, Role, Scalar, Tensor, Variant
-from theformalera.refute.state.world import World, buffers_of, every_index
+from theformalera.claims.variant import Variant
+from theformalera.core.program import strides
+from theformalera.core.program.steps import Pointer, Scalar
+from theformalera.core.program.tensors import Role, Tensor
+from theformalera.core.solver.axioms import Axiom
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Sort, Term, ordered, subterms, var
+from theformalera.core.terms.rewrite import replacing
+from theformalera.refute.state.world import World, every_index
 from theformalera.refute.tiles import Array
-from theformalera.terms import logic
-from theformalera.terms.core import Sort, Term, ordered, subterms, var
-from theformalera.terms.rewrite import replacing
 
 _MOST_CASES = 2**21
 
 
 @cache
 def hypotheses(variant: Variant) -> tuple[Term, ...]:
-    return (*variant.facts, *(strides.nesting(buffer) for buffer in buffers_of(variant)))
+    return (*variant.facts, *(strides.nesting(buffer) for buffer in variant.buffers))
 
 
 @cache
@@ -110,8 +113,7 @@ def numbers_fit(world: World) -> bool:
         return False
     # Terms are evaluated in 64 bits, so spans are first measured exactly.
     spans = (
-        zip(world.numbers(b.sizes), world.numbers(b.strides), strict=True)
-        for b in buffers_of(variant)
+        zip(world.numbers(b.sizes), world.numbers(b.strides), strict=True) for b in variant.buffers
     )
     if any(sum(abs(size * step) for size, step in span) >= 2**62 for span in spans):
         return False
@@ -131,4 +133,4 @@ def admitted(world: World) -> bool:
 @cache
 def unpadded(variant: Variant) -> Term:
     """No free stride of a dim longer than 1 is padded."""
-    return logic.all_of(*(strides.unpadded(buffer) for buffer in buffers_of(variant)))
+    return logic.all_of(*(strides.unpadded(buffer) for buffer in variant.buffers))

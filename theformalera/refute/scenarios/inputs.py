@@ -12,13 +12,15 @@ from enum import Enum
 import numpy as np
 
 from theformalera import dtypes
-from theformalera.launch.model import Axiom, Role, Tensor, Variant
+from theformalera.claims.variant import Variant
+from theformalera.core.program.tensors import Role, Tensor
+from theformalera.core.solver.axioms import Axiom
+from theformalera.core.terms.core import Sort, subterms
 from theformalera.refute.scenarios import admission
 from theformalera.refute.state import fills
 from theformalera.refute.state.fills import Fill
-from theformalera.refute.state.world import Point, Scenario, World, buffers_of
+from theformalera.refute.state.world import Point, Scenario, World
 from theformalera.refute.tiles import Array
-from theformalera.terms.core import Sort, subterms
 
 MOST_TABLE_ENTRIES = 2**16
 _MOST_CHOICES = 32
@@ -68,7 +70,7 @@ def is_length(variant: Variant, tensor: Tensor) -> bool:
 
 
 def _places(variant: Variant, tensor: Tensor) -> bool:
-    views = (view for buffer in buffers_of(variant) for view in buffer.views)
+    views = (view for buffer in variant.buffers for view in buffer.views)
     return any(tensor.name in term.names for view in views for term in view.cell)
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from theformalera.launch.model import Variant
-from theformalera.prover.outcome import Gap
+from theformalera.claims.variant import Variant
+from theformalera.core.outcome import Gap
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Sort, Term
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.scenarios.recipes import SOLVER_COST, Recipe, Strides
 from theformalera.refute.state.world import Scenario, World
 from theformalera.refute.tiles import Budget
 from theformalera.results import Reason
-from theformalera.terms import logic
-from theformalera.terms.core import Sort, Term
 
 
 def _stride_conditions(variant: Variant, gap: Gap) -> list[Term]:

@@ -12,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from theformalera.launch.model import Buffer, Tensor, Variant
+from theformalera.claims.variant import Variant
+from theformalera.core.program.tensors import Buffer, Tensor
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import Sort, Term, ordered
+from theformalera.core.terms.evaluate import evaluate
 from theformalera.refute.scenarios import admission, inputs
 from theformalera.refute.scenarios.inputs import Data, Tables
 from theformalera.refute.state import fills
-from theformalera.refute.state.world import Scenario, World, buffers_of, every_index
+from theformalera.refute.state.world import Scenario, World, every_index
 from theformalera.refute.tiles import Budget
-from theformalera.terms import ints, logic
-from theformalera.terms.core import Sort, Term, ordered
-from theformalera.terms.evaluate import evaluate
 
 SOLVER_COST = 4_000
 _MOST_WATCHED = 40
@@ -47,7 +48,7 @@ class Recipe:
 
 @cache
 def stride_variables(variant: Variant) -> frozenset[Term]:
-    buffers = buffers_of(variant)
+    buffers = variant.buffers
     sizes = {v for b in buffers for size in b.sizes for v in size.free}
     free = {v for b in buffers for d in b.free for v in b.strides[d].free}
     return frozenset(free - sizes - set(variant.dims.values()))
@@ -99,7 +100,7 @@ def _order(buffer: Buffer, kind: Strides) -> list[int]:
 def tight(variant: Variant, kind: Strides) -> Term:
     """Each free stride is the span of the dims inside it, in one order of the dims."""
     conditions = []
-    for buffer in buffers_of(variant):
+    for buffer in variant.buffers:
         span = ints.ONE
         for d in _order(buffer, kind):
             stride = span if d in buffer.free else buffer.strides[d]
@@ -118,7 +119,7 @@ def unpadded(variant: Variant) -> Term:
 def _choose_strides(variant: Variant, values: dict[str, Any], recipe: Recipe) -> None:
     # No two strides get the same padding, and the seed decides which get more.
     pads = itertools.cycle(range(1, 14)[:: -1 if recipe.seed % 2 else 1])
-    for buffer in buffers_of(variant):
+    for buffer in variant.buffers:
         span = 1
         for d in _order(buffer, recipe.strides):
             stride = buffer.strides[d]
@@ -207,8 +208,8 @@ def solved(
     variant: Variant, formulas: Sequence[Term], minimise: Sequence[Term], watch: Sequence[Term] = ()
 ) -> Scenario | None:
     """The part of a scenario that one solution of the formulas and the hypotheses fixes."""
-    from theformalera.prover.outcome import PROGRAM, RIVAL
-    from theformalera.solver.models import Model, solve
+    from theformalera.core.outcome import PROGRAM, RIVAL
+    from theformalera.core.solver.models import Model, solve
 
     known = admission.variables(variant)
     mentioned = frozenset().union(*(formula.free for formula in formulas))

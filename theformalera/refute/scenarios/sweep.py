@@ -8,9 +8,11 @@ import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from theformalera.frontend.compiler import compile_launch
-from theformalera.frontend.ir import walk
-from theformalera.launch.model import Scalar, Variant
+from theformalera.claims.variant import Variant
+from theformalera.core.program.steps import Scalar
+from theformalera.core.terms.core import Sort, Term, subterms
+from theformalera.core.triton.compiler import compile_launch
+from theformalera.core.triton.ir import walk
 from theformalera.refute.scenarios import admission
 from theformalera.refute.scenarios.inputs import Data, Tables, choose_tables
 from theformalera.refute.scenarios.recipes import (
@@ -22,7 +24,6 @@ from theformalera.refute.scenarios.recipes import (
 )
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.world import Scenario
-from theformalera.terms.core import Sort, Term, subterms
 
 _MOST_CONSTANTS = 12
 _LONGEST = 2**17

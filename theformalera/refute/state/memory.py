@@ -9,14 +9,14 @@ from operator import itemgetter
 
 import numpy as np
 
+from theformalera.core.program.tensors import Buffer, Tensor
+from theformalera.core.triton.ir import Type
 from theformalera.errors import Place
-from theformalera.frontend.ir import Type
-from theformalera.launch.model import Buffer, Tensor
 from theformalera.refute.state import storage as storages
 from theformalera.refute.state.placement import MOST_INVERTED
-from theformalera.refute.state.storage import Storage
-from theformalera.refute.state.world import Point, World, pieces
-from theformalera.refute.tiles import UNSURE, Array, Kind, Origin, Origins, Tile, merge
+from theformalera.refute.state.storage import Allocation
+from theformalera.refute.state.world import Point, World
+from theformalera.refute.tiles import UNSURE, Array, ConcreteTile, Kind, Origin, Origins, merge
 
 _MOST_CHUNKS = 12
 _MOST_MISSED = 24
@@ -39,7 +39,7 @@ class Chunk:
     """Values at increasing addresses, each with the number of the site that wrote it."""
 
     addresses: Array
-    values: Tile
+    values: ConcreteTile
     sites: Array
 
     def take(self, key: Array) -> Chunk:
@@ -84,18 +84,18 @@ class Layer:
 class Memory:
     def __init__(self, world: World, inverted: int = MOST_INVERTED) -> None:
         self.world, self.origins = world, Origins()
-        self._pieces = list(dict.fromkeys(pieces(world.variant).values()))
-        self.storages = [Storage(world, piece, self.origins, inverted) for piece in self._pieces]
+        self._pieces = list(dict.fromkeys(world.variant.storages.values()))
+        self.storages = [Allocation(world, s.whole, self.origins, inverted) for s in self._pieces]
         self.sites: list[Site] = []
-        self.shared: dict[Storage, Layer] = defaultdict(Layer)
+        self.shared: dict[Allocation, Layer] = defaultdict(Layer)
         """What every program sees."""
-        self.own: dict[Storage, Layer] = defaultdict(Layer)
+        self.own: dict[Allocation, Layer] = defaultdict(Layer)
         """What the running program has written."""
-        self.reads: dict[Storage, list[tuple[Array, Place]]] = defaultdict(list)
+        self.reads: dict[Allocation, list[tuple[Array, Place]]] = defaultdict(list)
         """What the running program has read of writable buffers, but for its own writes."""
-        self.hazy: set[Storage] = set()
+        self.hazy: set[Allocation] = set()
         """The buffers that programs which were not run may have written anywhere."""
-        self.untouched: dict[Storage, Array] = {}
+        self.untouched: dict[Allocation, Array] = {}
         """The addresses of hazy buffers that no program writes."""
         self.swayed: Origin | None = None
         """Garbage that has decided a branch, a mask or an address."""
@@ -115,7 +115,7 @@ class Memory:
 
     def number(self, buffer: Buffer) -> int:
         """Where a buffer's storage is among `storages`."""
-        return self._pieces.index(pieces(self.world.variant)[buffer])
+        return self._pieces.index(self.world.variant.storages[buffer])
 
     def begin(self, stage: int, program: Point) -> None:
         self.own, self.reads = defaultdict(Layer), defaultdict(list)
@@ -132,7 +132,7 @@ class Memory:
         lo, hi = sites.min(), sites.max()
         return np.array([site.atomic is not None for site in self.sites[lo : hi + 1]])[sites - lo]
 
-    def look(self, storage: Storage, addresses: Array, place: Place | None = None) -> Chunk:
+    def look(self, storage: Allocation, addresses: Array, place: Place | None = None) -> Chunk:
         """What all programs see. The site is -1 where nothing has been written."""
         values = storage.initial(addresses, place)
         if storage in self.hazy:
@@ -141,7 +141,7 @@ class Memory:
         found = Chunk(addresses, values, np.full(addresses.shape, -1))
         return self.shared[storage].over(addresses, found)
 
-    def load(self, storage: Storage, addresses: Array, place: Place | None) -> Tile:
+    def load(self, storage: Allocation, addresses: Array, place: Place | None) -> ConcreteTile:
         """Read as the running program. The read of an atomic has no place."""
         if not storage.writable:
             return storage.initial(addresses, place)
@@ -158,16 +158,16 @@ class Memory:
             self.reads[storage].append((addresses[found.sites == shared.sites], place))
         return found.values.tainted(np.full(addresses.shape, UNSURE) if self.sampled else None)
 
-    def _overwrote(self, storage: Storage, addresses: Array) -> bool:
+    def _overwrote(self, storage: Allocation, addresses: Array) -> bool:
         """Whether the running program has stored to one of these. Its atomic then only hides it."""
         stores = (c for c in self.own[storage].chunks if self.sites[c.sites[0]].atomic is None)
         return any(np.isin(addresses, chunk.addresses).any() for chunk in stores)
 
     def store(
         self,
-        storage: Storage,
+        storage: Allocation,
         addresses: Array,
-        values: Tile,
+        values: ConcreteTile,
         place: Place | None,
         atomic: str | None = None,
         clashes: tuple[Array, Array, Array] | None = None,
@@ -192,6 +192,8 @@ class Memory:
                 if view.after is tensor:
                     addresses = np.ravel(self.world.address(storage.buffer, view, index))
                     found = self.look(storage, addresses)
-                    values = Tile(storage.logical(found.values.data), *found.values.arrays[1:3])
+                    values = ConcreteTile(
+                        storage.logical(found.values.data), *found.values.arrays[1:3]
+                    )
                     return replace(found, values=values)
         return None

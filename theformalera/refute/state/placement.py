@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from theformalera.launch.model import Buffer, View
+from theformalera.core.program.tensors import Buffer, View
+from theformalera.core.terms.core import subterms
 from theformalera.refute.state.world import World, every_index
 from theformalera.refute.tiles import Array
-from theformalera.terms.core import subterms
 
 MOST_INVERTED = 2**21
 _MOST_WEIGHTS = 2**16

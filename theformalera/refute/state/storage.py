@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from theformalera import dtypes
+from theformalera.core.program.tensors import Buffer, Role, View
+from theformalera.core.triton.ir import Type
 from theformalera.errors import Place
-from theformalera.frontend.ir import Type
-from theformalera.launch.model import Buffer, Role, View
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.state.placement import MOST_INVERTED, Placement
 from theformalera.refute.state.world import World
-from theformalera.refute.tiles import UNSURE, Array, Kind, Origin, Origins, Tile
+from theformalera.refute.tiles import UNSURE, Array, ConcreteTile, Kind, Origin, Origins
 
 _ELEMENTS = {"fp8e4m3": "f8E4M3FN", "fp8e5m2": "f8E5M2", "u8": "i8", "bool": "i8"}
 _NAN_AS_INTEGER = 0x7B7B7B7B7B7B7B7B
@@ -28,7 +28,7 @@ def entry(name: str, index: tuple[int, ...]) -> str:
     return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
-class Storage:
+class Allocation:
     def __init__(
         self, world: World, buffer: Buffer, origins: Origins, inverted: int = MOST_INVERTED
     ) -> None:
@@ -106,26 +106,30 @@ class Storage:
     def _garbage(self, text: str, place: Place | None) -> int:
         return self.origins.taint(Origin(Kind.GARBAGE, text, place))
 
-    def _contents(self, view: View, addresses: Array, index: tuple[Array, ...] | None) -> Tile:
+    def _contents(
+        self, view: View, addresses: Array, index: tuple[Array, ...] | None
+    ) -> ConcreteTile:
         tensor = view.before
         if tensor is None:
-            return Tile(np.zeros(addresses.shape, np.float64 if self.type.is_float else np.int64))
+            return ConcreteTile(
+                np.zeros(addresses.shape, np.float64 if self.type.is_float else np.int64)
+            )
         if tensor.formula is None:
             data = self.world.held(tensor, addresses)
         elif index is None:
             zeros = np.zeros(addresses.shape, self.world.levels(tensor).dtype)
-            return Tile(zeros, np.full(addresses.shape, UNSURE))
+            return ConcreteTile(zeros, np.full(addresses.shape, UNSURE))
         else:
             data = np.broadcast_to(self.world.entries(tensor, *index), addresses.shape)
         if self.buffer.dtype not in dtypes.FLOATS:
-            return Tile(integers.wrap(data.astype(np.int64), self.type.bits))
+            return ConcreteTile(integers.wrap(data.astype(np.int64), self.type.bits))
         data = data.astype(np.float64)
         if tensor.formula is None:
-            return Tile(data)
+            return ConcreteTile(data)
         slack = 1e4 * floats.EPSILON * (np.abs(np.nan_to_num(data)) + 1)
-        return Tile(data, np.where(np.isfinite(data), 0, UNSURE), slack)
+        return ConcreteTile(data, np.where(np.isfinite(data), 0, UNSURE), slack)
 
-    def initial(self, addresses: Array, place: Place | None) -> Tile:
+    def initial(self, addresses: Array, place: Place | None) -> ConcreteTile:
         """The contents before the first launch, at addresses within the buffer."""
         views, rubbish = self.buffer.views, junk(self.world.scenario.junk, self.type)
         blank = f"a read of {self.buffer.name} before anything has written it"
@@ -135,7 +139,7 @@ class Storage:
         if spots is None:
             # Where the layout is not inverted, padding holds ordinary numbers, as it may.
             if len(views) == 1 and tensor is None and not self.buffer.zeros:
-                garbage = Tile(rubbish, np.int64(self._garbage(blank, place)))
+                garbage = ConcreteTile(rubbish, np.int64(self._garbage(blank, place)))
                 return garbage.map(lambda a: np.full(addresses.shape, a))
             found = self._contents(views[0], addresses, None)
             return found if len(views) == 1 else found.tainted(np.full(addresses.shape, UNSURE))
@@ -161,4 +165,4 @@ class Storage:
         if (taint < 0).any():
             text = f"a read of {self.buffer.name} + {addresses[taint < 0][0]} ({self._gap})"
             taint[taint < 0] = self._garbage(text, place)
-        return Tile(data, taint if taint.any() else None, slack)
+        return ConcreteTile(data, taint if taint.any() else None, slack)

@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from theformalera.launch.model import Buffer, Tensor, Variant, View
+from theformalera.claims.variant import Variant
+from theformalera.core.program.tensors import Buffer, Tensor, View
+from theformalera.core.terms.core import Index, Sort, Term, var
+from theformalera.core.terms.evaluate import evaluate, evaluate_value
 from theformalera.refute.state import fills
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.tiles import Array, Budget
-from theformalera.terms.core import Index, Sort, Term, var
-from theformalera.terms.evaluate import evaluate, evaluate_value
 
 Point = tuple[int, ...]
 _PROBES = 2**12
@@ -42,28 +43,6 @@ class Scenario:
     """An output index to look at first."""
 
 
-def buffers_of(variant: Variant) -> list[Buffer]:
-    return list(dict.fromkeys(b for launch in variant.launches for b in launch.buffers))
-
-
-@cache
-def pieces(variant: Variant) -> dict[Buffer, Buffer]:
-    """Each buffer's piece of memory. Buffers that hold the same tensor are one piece."""
-    groups: list[list[Buffer]] = []
-    for buffer in buffers_of(variant):
-        held = {view.tensor for view in buffer.views}
-        joined = [g for g in groups if any(v.tensor in held for b in g for v in b.views)]
-        groups = [g for g in groups if g not in joined] + [
-            [*(b for g in joined for b in g), buffer]
-        ]
-    found: dict[Buffer, Buffer] = {}
-    for group in groups:
-        views = {view.tensor: view for buffer in reversed(group) for view in buffer.views}
-        whole = replace(group[0], views=(*views.values(),), zeros=any(b.zeros for b in group))
-        found |= dict.fromkeys(group, whole)
-    return found
-
-
 def coordinates(rank: int) -> Index:
     """Variables for a logical index."""
     return tuple(var(f"coordinate.{d}") for d in range(rank))
@@ -85,7 +64,7 @@ class World:
         """If not `placed`, no layout is consulted, so the scenario need not give strides yet."""
         self.variant, self.scenario = variant, scenario
         self.homes: dict[str, tuple[Buffer, View]] = {}
-        for buffer in pieces(variant).values() if placed else ():
+        for buffer in (s.whole for s in variant.storages.values()) if placed else ():
             for view in buffer.views:
                 if view.before is not None:
                     self.homes.setdefault(view.before.name, (buffer, view))

@@ -1,0 +1,1 @@
+"""Turns what users write into the programs that a proof must cover."""

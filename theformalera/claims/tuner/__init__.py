@@ -1,0 +1,1 @@
+"""What `triton.autotune` does around a launch: pruning, hooks, keys and timing runs."""

@@ -1,0 +1,96 @@
+"""Which of a launch's buffers its IR may read, and which it may write."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from theformalera.core.program.steps import Launch, Pointer
+from theformalera.core.triton.compiler import compile_launch
+from theformalera.core.triton.ir import Module, Op, Region, Type, walk
+
+_LOADS = ("tt.load", "tt.descriptor_load", "tt.descriptor_gather")
+_STORES = ("tt.store", "tt.descriptor_store", "tt.descriptor_scatter")
+_MOVES = (
+    *("tt.addptr", "tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape", "tt.trans"),
+    *("tt.bitcast", "tt.advance", "tt.make_tensor_ptr", "tt.make_tensor_descriptor"),
+    *("arith.select", "ub.poison"),
+)
+_JUMPS = ("scf.yield", "scf.condition", "tt.return", "cf.br", "cf.cond_br")
+
+Value = tuple[str, str]
+"""A function, and an SSA name in it."""
+
+
+class Accesses(NamedTuple):
+    """Buffers, by name."""
+
+    read: set[str]
+    written: set[str]
+
+
+def accesses(launch: Launch) -> Accesses:
+    """An operation that is not known here may read and write every buffer."""
+    module, everything = compile_launch(launch), {buffer.name for buffer in launch.buffers}
+    held: dict[Value, set[str]] = defaultdict(set)
+    entry = module.functions[module.entry][0]
+    for parameter, name in zip(module.parameters, entry.arguments, strict=True):
+        if isinstance(argument := launch.arguments[parameter], Pointer):
+            held[module.entry, name].add(argument.buffer.name)
+    flows = [flow for function in module.functions for flow in _flows(module, function)]
+    while growing := [(a, b) for a, b in flows if not held[a] <= held[b]]:
+        for source, target in growing:
+            held[target] |= held[source]
+    found = Accesses(set(), set())
+    for function, body in module.functions.items():
+        for op in walk(body):
+            if op.name in (*_MOVES, *_JUMPS, "tt.call", "scf.for", "scf.while", "scf.if"):
+                continue
+            atomic = op.name.startswith("tt.atomic_") or op.name == "tt.descriptor_reduce"
+            if atomic or op.name in (*_LOADS, *_STORES):
+                buffers = held[function, op.operands[0]]
+                found.read.update(() if op.name in _STORES else buffers)
+                found.written.update(() if op.name in _LOADS else buffers)
+            elif any(map(_points, (*op.operand_types, *op.result_types))):
+                return Accesses(everything, set(everything))
+    return found
+
+
+def _points(kind: Type) -> bool:
+    return kind.pointer or kind.block is not None
+
+
+def _exits(region: Region, name: str) -> Iterator[Op]:
+    return (op for block in region for op in block.ops if op.name == name)
+
+
+def _flows(module: Module, function: str) -> Iterator[tuple[Value, Value]]:
+    """Pairs of a value and one that may be derived from it."""
+
+    def along(sources: tuple[str, ...], targets: tuple[str, ...]) -> Iterator[tuple[Value, Value]]:
+        """A loop's bounds and a condition come first, so the values pair up from the end."""
+        pairs = zip(reversed(sources), reversed(targets), strict=False)
+        return (((function, a), (function, b)) for a, b in pairs)
+
+    body = module.functions[function]
+    regions = [body, *(region for op in walk(body) for region in op.regions)]
+    joins = [name for region in regions for block in region[1:] for name in block.arguments]
+    for op in walk(body):
+        if op.name == "tt.call":
+            callee = str(op.attributes["callee"]).lstrip("@").strip('"')
+            for a, b in zip(op.operands, module.functions[callee][0].arguments, strict=True):
+                yield (function, a), (callee, b)
+            for back in (op for op in walk(module.functions[callee]) if op.name == "tt.return"):
+                for a, b in zip(back.operands, op.results, strict=True):
+                    yield (callee, a), (function, b)
+        elif op.name in ("scf.for", "scf.while", "scf.if"):
+            blocks = [region[0] for region in op.regions if region]
+            ends = [end for r in op.regions for name in _JUMPS[:2] for end in _exits(r, name)]
+            for sources in (op.operands, *(end.operands for end in ends)):
+                for targets in (op.results, *(block.arguments for block in blocks)):
+                    yield from along(sources, targets)
+        elif op.name in _MOVES or op.successors:
+            targets = tuple(joins) if op.successors else op.results
+            for a, kind in zip(op.operands, op.operand_types, strict=True):
+                yield from (((function, a), (function, b)) for b in targets if _points(kind))

@@ -1,0 +1,77 @@
+"""Ways to take a term apart when its normal form is not 0: by its choices, or term by term."""
+
+from __future__ import annotations
+
+from theformalera.core.algebra import sums
+from theformalera.core.algebra.normal import Normaliser, is_running, wins
+from theformalera.core.terms import reals
+from theformalera.core.terms.core import BINDERS, Sort, Term
+from theformalera.core.terms.logic import FALSE, all_of, any_of, ite, le, not_
+from theformalera.core.terms.rewrite import close, replacing
+
+_SHORT = 16
+
+
+def outside_binders(term: Term) -> list[Term]:
+    found = {term: None}
+    work = [term]
+    for item in work:
+        for arg in () if item.op in (*BINDERS, "opaque") else item.args:
+            if arg not in found:
+                found[arg] = None
+                work.append(arg)
+    return work
+
+
+def data_choice(term: Term, running: bool = False) -> tuple[Term, Term, Term, Term] | None:
+    """An innermost conditional or maximum of two: its condition, itself and its two values."""
+    for atom in sorted(outside_binders(term), key=lambda t: t.id):
+        if atom.op == "ite" and atom.sort is Sort.REAL:
+            return atom.args[0], atom, atom.args[1], atom.args[2]
+        if atom.op == "larger" and (running or not is_running(atom)):
+            has_a, a, has_b, b = atom.args
+            return (
+                all_of(has_a, any_of(not_(has_b), _beats(a, b))),
+                atom,
+                a,
+                ite(has_b, b, reals.ZERO),
+            )
+    return None
+
+
+def _beats(a: Term, b: Term) -> Term:
+    try:
+        return wins(a, b)
+    except KeyError:  # inside an atom that was not normalised
+        return reals.lt(b, a)
+
+
+def written_out(normaliser: Normaliser, term: Term) -> Term:
+    """Write out each sum or maximum whose first variable provably takes few values."""
+    changes = {}
+    for atom in outside_binders(term):
+        if atom.op not in ("sum", "top"):
+            continue
+        item = sums.open_range(normaliser, atom)
+        ends = sums.interval(normaliser, item)
+        if ends is None:
+            continue
+        fits = (
+            n
+            for n in (1, 2, 4, 8, _SHORT)
+            if normaliser.context.plainly(le(ends[1], ends[0] + n - 1))
+        )
+        count, rest = next(fits, 0), item.variables[1:]
+        points = [item.put({item.variables[0]: ends[0] + n}, rest) for n in range(count)]
+        if points and atom.op == "sum":
+            parts = (
+                close("sum", rest, (p.guard, p.body)) if rest else ite(p.guard, p.body, reals.ZERO)
+                for p in points
+            )
+            changes[atom] = reals.add(*parts)
+        elif points and not rest:
+            seen, best = FALSE, reals.ZERO
+            for p in points:
+                seen, best = any_of(seen, p.guard), reals.larger(seen, best, p.guard, p.body)
+            changes[atom] = best
+    return replacing(changes)(term) if changes else term

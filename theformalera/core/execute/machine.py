@@ -1,0 +1,246 @@
+"""Walks the IR: regions, branches and calls. `ops` gives each operation its meaning."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from theformalera.core.memory.ledger import Ledger
+from theformalera.core.program.tensors import Buffer
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import ints, literals, reals, values
+from theformalera.core.terms.core import Index, Term
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_
+from theformalera.core.terms.values import Value
+from theformalera.core.tiles import Operand, Tile, choose, flatten, sort_of, unflatten
+from theformalera.core.triton.ir import Block, Module, Op, Region, walk
+from theformalera.errors import Place, Unsupported
+from theformalera.results import Caution, Reason, Settings
+
+if TYPE_CHECKING:
+    from theformalera.core.memory.state import Memory
+
+Handler = Callable[..., Any]
+HANDLERS: dict[str, Handler] = {}
+"""For each IR operation: `handler(machine, op, *operands)`, which returns its results."""
+
+HINTS = frozenset({"tt.divisibility", "tt.contiguity", "tt.constancy"})
+_ENDS = {"tt.return", "scf.yield", "scf.condition", "tt.reduce.return", "tt.scan.return"}
+_ENDS.add("tt.map_elementwise.return")
+_TRITON = os.path.join("triton", "language", "")
+
+
+def handles(*names: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS.update(dict.fromkeys(names, handler))
+        return handler
+
+    return register
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a kernel's literals and masked loads are read."""
+
+    literals: literals.Literals
+    settings: Settings
+    soft_masks: bool = False
+
+
+class Machine:
+    """The state of one generic program."""
+
+    def __init__(
+        self, module: Module, context: Context, memory: Memory, grid: Index, reading: Conventions
+    ) -> None:
+        self.module, self.memory, self.grid, self.reading = module, memory, grid, reading
+        self.ledger: Ledger = memory.ledger
+        self.context = context
+        """The variant's facts and `path`."""
+        self.path = TRUE
+        """When the current operation is reached."""
+        self.counters: Index = ()
+        """The iteration numbers of the enclosing loops, outermost first."""
+        self.place: Place | None = None
+        self.integers: dict[str, Term] = {}
+        """The integer arguments."""
+        self.noted: frozenset[str] = frozenset()
+        """Those of which Triton notes whether 16 divides them."""
+        self.addresses: dict[Buffer, Term] = {}
+        """Where each buffer starts, if the kernel has asked."""
+        self.probing = False
+        """A loop body is being run only to see how its integers advance."""
+        self._names: dict[str, Operand] = {}
+        self._function: Region = ()
+
+    @cached_property
+    def round_arguments(self) -> frozenset[str]:
+        """The integer arguments that Triton always finds to be multiples of 16."""
+        proves = self.memory.context.proves
+        return frozenset(n for n in self.noted if proves(eq(self.integers[n] % 16, 0)))
+
+    @contextmanager
+    def given(self, condition: Term, *counters: Term) -> Iterator[None]:
+        saved = self.context, self.path, self.counters
+        self.context, self.path = self.context.assume(condition), all_of(self.path, condition)
+        self.counters += counters
+        try:
+            yield
+        finally:
+            self.context, self.path, self.counters = saved
+
+    def require(self, goal: Term, why: Reason, message: str, given: Term = TRUE) -> None:
+        if not self.probing:
+            self.ledger.require(all_of(self.path, given), goal, why, message, self.place)
+
+    def sound(self, value: Value, what: str, given: Term = TRUE) -> Term:
+        """Require a value to be free of wraps and garbage, and return its term."""
+        message = f"{what} may come from a wrapped integer or from garbage"
+        self.require(not_(value.bad), Reason.OVERFLOW, message, given)
+        return value.term
+
+    def warn(self, code: str, message: str) -> None:
+        if not self.probing:
+            self.ledger.warnings[
+                Caution(code, message, self.place.line if self.place else None)
+            ] = None
+
+    def give_up(self, construct: str) -> None:
+        """Note that a value is about to be treated as garbage because it is not understood."""
+        if not self.probing:
+            self.ledger.doubts.append((construct, self.place))
+
+    def unsupported(self, construct: str) -> Unsupported:
+        return Unsupported(construct, self.place)
+
+    def literal(self, number: float) -> Value:
+        if not abs(number) < float("inf"):
+            return literals.number_value(number)
+        if number <= literals.MASKING:
+            self.ledger.masks.add(number)
+            if self.reading.soft_masks:
+                return Value(reals.ZERO, minus_inf=TRUE, soft=TRUE)
+        return Value(self.reading.literals.term(number))
+
+    def only_reduced(self, op: Op) -> bool:
+        """Whether the order of a result's lanes cannot matter: it is only reduced, alone."""
+        return self._only_reduced(self._function, op.results[0])
+
+    def _only_reduced(self, function: Region, name: str) -> bool:
+        def harmless(user: Op) -> bool:
+            if user.name == "tt.call":
+                callee = self.module.functions[user.attributes["callee"]]
+                passed = zip(user.operands, callee[0].arguments, strict=True)
+                return all(
+                    self._only_reduced(callee, own) for given, own in passed if given == name
+                )
+            if user.name in ("arith.extf", "arith.extsi", "tt.reshape"):
+                return self._only_reduced(function, user.results[0])
+            return (
+                user.name == "tt.reduce"
+                and len(user.operands) == 1
+                and not user.result_types[0].shape
+            )
+
+        return all(harmless(user) for user in walk(function) if name in user.operands)
+
+    def call(self, function: str, arguments: Sequence[Operand]) -> list[Operand]:
+        saved = self._names, self._function
+        self._names, self._function = {}, self.module.functions[function]
+        try:
+            return self.run(self._function, arguments)
+        finally:
+            self._names, self._function = saved
+
+    def run(self, region: Region, arguments: Sequence[Operand]) -> list[Operand]:
+        """Run a region, each block once under the condition that reaches it."""
+        place = self.place
+        arrivals: dict[str, list[tuple[Term, list[Operand]]]] = {}
+        arrivals[region[0].label] = [(TRUE, list(arguments))]
+        exits: list[tuple[Term, list[Operand]]] = []
+        for block in self._in_order(region):
+            ways = [way for way in arrivals.get(block.label, ()) if way[0] is not FALSE]
+            if not ways:
+                continue
+            reached = any_of(*(condition for condition, _ in ways))
+            self._names.update(zip(block.arguments, merge(ways), strict=True))
+            with self.given(reached):
+                for op in block.ops[:-1]:
+                    self._step(op, place)
+                for label, condition, passed in self._leave(block.ops[-1], place):
+                    ahead = exits if label is None else arrivals.setdefault(label, [])
+                    ahead.append((all_of(reached, condition), passed))
+        self.place = place
+        return merge(exits)
+
+    def _locate(self, op: Op, caller: Place | None) -> None:
+        """A fault inside Triton's own library is reported at the line that calls it."""
+        self.place = caller if op.place is None or _TRITON in op.place.file else op.place
+
+    def _step(self, op: Op, caller: Place | None) -> None:
+        self._locate(op, caller)
+        handler = HANDLERS.get(op.name)
+        if handler is None:
+            raise self.unsupported(f"the operation {op.name}")
+        results = handler(self, op, *map(self._names.__getitem__, op.operands))
+        if not isinstance(results, list):
+            results = [] if results is None else [results]
+        for name, kind, result in zip(op.results, op.result_types, results, strict=True):
+            if isinstance(result, Value):
+                result = Tile(result, kind.shape, ints.ZERO if kind.pointer else None)
+            self._names[name] = result
+        if not HINTS.isdisjoint(op.attributes) and op.name != "ub.poison":
+            HANDLERS["hints"](self, op, self._names[op.results[0]])
+
+    def _leave(self, op: Op, caller: Place | None) -> list[tuple[str | None, Term, list[Operand]]]:
+        self._locate(op, caller)
+        operands = [self._names[name] for name in op.operands]
+        if op.name in _ENDS:
+            return [(None, TRUE, operands)]
+        if op.name == "cf.br":
+            return [(op.successors[0], TRUE, operands)]
+        if op.name != "cf.cond_br":
+            raise self.unsupported(f"the operation {op.name}")
+        taken = self.branch(flatten(operands[0])[0])
+        split = 1 + op.attributes["operandSegmentSizes"][1]
+        yes, no = op.successors
+        return [(yes, taken, operands[1:split]), (no, not_(taken), operands[split:])]
+
+    def branch(self, condition: Tile) -> Term:
+        term = self.sound(condition.value, "the condition of a branch")
+        return term if "real" in term.names else self.context.simplify(term)
+
+    def _in_order(self, region: Region) -> list[Block]:
+        """The blocks that can be reached, each after all that lead to it."""
+        blocks = {block.label: block for block in region}
+        done: dict[str, Block] = {}
+
+        def visit(label: str, trail: tuple[str, ...]) -> None:
+            if label in trail:
+                raise self.unsupported("a backward branch")
+            if label not in done:
+                for successor in reversed(blocks[label].ops[-1].successors):
+                    visit(successor, (*trail, label))
+                done[label] = blocks[label]
+
+        visit(region[0].label, ())
+        return list(reversed(done.values()))
+
+
+def merge(ways: list[tuple[Term, list[Operand]]]) -> list[Operand]:
+    """Join the values that arrive under conditions of which exactly one holds."""
+    models = ways[-1][1]
+    tiles = [tile for operand in models for tile in flatten(operand)]
+    for condition, operands in reversed(ways[:-1]):
+        others = [tile for operand in operands for tile in flatten(operand)]
+        tiles = [choose(Value(condition), a, b) for a, b in zip(others, tiles, strict=True)]
+    return unflatten(models, tiles)
+
+
+def garbage(op: Op) -> list[Value]:
+    """Results that may hold anything."""
+    return [values.garbage(sort_of(kind)) for kind in op.result_types]

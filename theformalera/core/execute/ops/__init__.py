@@ -1,0 +1,13 @@
+"""The symbolic meaning of each IR operation. Importing this fills `machine.HANDLERS`."""
+
+from theformalera.core.execute.ops import (
+    accesses,
+    control,
+    floats,
+    hints,
+    integers,
+    reductions,
+    shapes,
+)
+
+__all__ = ["accesses", "control", "floats", "hints", "integers", "reductions", "shapes"]

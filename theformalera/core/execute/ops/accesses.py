@@ -1,0 +1,244 @@
+"""Loads, stores and atomics, through pointers, descriptors and block pointers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from theformalera import dtypes
+from theformalera.core import hardware
+from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.memory.access import Kind, Site
+from theformalera.core.program.tensors import Buffer
+from theformalera.core.terms import ints, logic, values
+from theformalera.core.terms.core import Sort, Term, app, fresh
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, eq, le, not_
+from theformalera.core.terms.values import Value
+from theformalera.core.tiles import Operand, Tile, Window, lanes, signed, sort_of, unsigned
+from theformalera.core.triton.ir import Op, Type
+from theformalera.results import Reason
+
+PROBED = "probed"
+"""What a load gives while a loop is probed."""
+
+_FLOATS = dict(zip(dtypes.FLOATS, ("f64", "f32", "f16", "bf16", "f8E4M3FN", "f8E5M2"), strict=True))
+_ATOMICS = {4: Kind.ADD, 5: Kind.ADD, 6: Kind.MAX, 7: Kind.MIN}
+# How Triton takes a float's maximum or minimum on its bits, and whether for a negative one.
+_ON_BITS = {6: (Kind.MAX, False), 9: (Kind.MAX, True), 7: (Kind.MIN, False), 8: (Kind.MIN, True)}
+
+
+def _sites(machine: Machine, pointer: Tile, mask: Value) -> list[tuple[Term, Site]]:
+    """Each buffer that the pointer may point into, with the condition for that."""
+    active = machine.sound(mask, "the mask")
+    address = machine.sound(pointer.value, "the address", active)
+    assert pointer.base is not None
+    found = []
+    for number, buffer in enumerate(machine.memory.buffers):
+        chosen = eq(pointer.base, number)
+        if all_of(chosen, active) is not FALSE:
+            guard = all_of(machine.path, chosen, active)
+            site = Site(
+                buffer, address, guard, machine.counters, lanes(pointer.shape), machine.place
+            )
+            found.append((chosen, site))
+    return found
+
+
+@handles("tt.ptr_to_int")
+def address(machine: Machine, op: Op, pointer: Tile) -> Value:
+    """A tensor may lie anywhere. Side condition for its not being null: it has an element."""
+    number = None if pointer.base is None else ints.value_of(pointer.base)
+    if number is None:
+        raise machine.unsupported("the address of a pointer that may be into several tensors")
+    buffer = machine.memory.buffers[number]
+    if buffer not in machine.addresses:
+        occupied = bool(buffer.views) and all(size.lo > 0 for size in buffer.sizes)
+        machine.addresses[buffer] = fresh("address", int(occupied), 2**62)
+    start = machine.addresses[buffer]
+    return Value(start + dtypes.BYTES[buffer.dtype] * pointer.term, pointer.value.bad)
+
+
+def _check_type(machine: Machine, buffer: Buffer, kind: Type) -> None:
+    if _FLOATS.get(buffer.dtype) != (kind.element if kind.is_float else None):
+        raise machine.unsupported(
+            f"reading or writing the {buffer.dtype} of {buffer.name} as {kind.element}"
+        )
+
+
+def _load(machine: Machine, kind: Type, pointer: Tile, mask: Value, other: Value | None) -> Value:
+    sort = sort_of(kind)
+    if kind.pointer:
+        raise machine.unsupported("a load of pointers")
+    if machine.probing:
+        return Value(app(PROBED, (fresh("load"), *lanes(kind.shape)), sort))
+    result = values.garbage(sort)
+    for chosen, site in _sites(machine, pointer, mask):
+        _check_type(machine, site.buffer, kind)
+        loaded = machine.memory.load(site)
+        loaded = values.strict(lambda t: logic.ne(t, 0), loaded) if sort is Sort.BOOL else loaded
+        result = values.select(Value(chosen), loaded, result)
+    if other is None and machine.reading.settings.masked_load_zero and mask.term is not TRUE:
+        machine.ledger.zeroed_loads = True
+        other = Value(values.ZEROS[sort])
+    return values.select(Value(mask.term), result, other or values.garbage(sort))
+
+
+def _stored(buffer: Buffer, tile: Tile, kind: Type) -> Value:
+    if kind.is_float:
+        return tile.value
+    if buffer.dtype == "u8" or kind.bits == 1:
+        return unsigned(tile, kind.bits)
+    return signed(tile._replace(wide=FALSE), kind.bits)
+
+
+def _store(
+    machine: Machine, kind: Type, pointer: Tile, tile: Tile, mask: Value, how: Kind = Kind.STORE
+) -> None:
+    if kind.pointer:
+        raise machine.unsupported("a store of pointers")
+    for _, site in () if machine.probing else _sites(machine, pointer, mask):
+        _check_type(machine, site.buffer, kind)
+        machine.memory.store(site, how, _stored(site.buffer, tile, kind))
+
+
+def _tile_of(
+    window: Window, shape: tuple[int, ...], checked: range | list[int]
+) -> tuple[Tile, Value]:
+    """The pointers of a window's tile, and the mask of those inside its checked dims."""
+    address, mask = window.pointer.value, Value(TRUE)
+    for d, lane in enumerate(lanes(shape)):
+        position = values.strict(lambda offset, lane=lane: offset + lane, window.offsets[d].value)
+        step = values.strict(ints.mul, position, window.strides[d].value)
+        address = values.strict(ints.add, address, step)
+        if d in checked:
+            mask = values.both(mask, values.strict(logic.below, position, window.sizes[d].value))
+    return window.pointer._replace(value=address, shape=shape), mask
+
+
+def _exact(op: Op, operands: tuple[Tile, ...], first: int) -> tuple[Tile, ...]:
+    """Scalars as the machine reads them: at their width in the IR, however wide the arguments."""
+    kinds = op.operand_types[first : first + len(operands)]
+    narrowed = (tile._replace(wide=FALSE) for tile in operands)
+    return tuple(Tile(signed(tile, kind.bits)) for tile, kind in zip(narrowed, kinds, strict=True))
+
+
+@handles("tt.load")
+def load(machine: Machine, op: Op, pointer: Operand, *rest: Tile) -> Value:
+    kind = op.result_types[0]
+    if isinstance(pointer, Window):
+        padding = {1: Value(values.ZEROS[sort_of(kind)])}.get(op.attributes.get("padding", 0))
+        tile, inside = _tile_of(pointer, kind.shape, op.attributes.get("boundaryCheck", []))
+        return _load(
+            machine,
+            kind,
+            tile,
+            inside,
+            values.NAN if op.attributes.get("padding") == 2 else padding,
+        )
+    return _load(
+        machine,
+        kind,
+        pointer,
+        rest[0].value if rest else Value(TRUE),
+        rest[1].value if rest[1:] else None,
+    )
+
+
+@handles("tt.store")
+def store(machine: Machine, op: Op, pointer: Operand, tile: Tile, *mask: Tile) -> None:
+    active = mask[0].value if mask else Value(TRUE)
+    if isinstance(pointer, Window):
+        pointer, active = _tile_of(pointer, tile.shape, op.attributes.get("boundaryCheck", []))
+    _store(machine, op.operand_types[1], pointer, tile, active)
+
+
+@handles("tt.atomic_rmw")
+def atomic(machine: Machine, op: Op, pointer: Tile, tile: Tile, *mask: Tile) -> list[Value]:
+    code, active = op.attributes["atomic_rmw_op"], mask[0].value if mask else Value(TRUE)
+    if tile.bits_of is not None and code in _ON_BITS:
+        how, negative = _ON_BITS[code]
+        sign = values.less(tile.bits_of, values.real(0)).term
+        message = "an atomic on a float's bits may see the other sign"
+        machine.require(
+            logic.iff(sign, logic.truth(negative)), Reason.UNSUPPORTED, message, active.term
+        )
+        kind = Type(f"f{op.operand_types[1].bits}", tile.shape)
+        active = Value(all_of(active.term, sign if negative else not_(sign)), active.bad)
+        _store(machine, kind, pointer, Tile(tile.bits_of, tile.shape), active, how)
+    elif code in _ATOMICS:
+        _store(machine, op.operand_types[1], pointer, tile, active, _ATOMICS[code])
+    else:
+        raise machine.unsupported("an atomic other than add, max or min")
+    return garbage(op)  # the old value depends on the order of programs
+
+
+@handles("tt.make_tensor_descriptor")
+def make_descriptor(machine: Machine, op: Op, pointer: Tile, *rest: Tile) -> Window:
+    rank, size = len(rest) // 2, op.result_types[0].bytes
+    scalars = _exact(op, rest, 1)
+    sizes, strides = scalars[:rank], scalars[rank:]
+    for tile in (pointer, *scalars):
+        machine.sound(tile.value, "an argument of a tensor descriptor")
+    aligned = (
+        eq(tile.term * size % hardware.DESCRIPTOR_BYTES, 0) for tile in (pointer, *strides[:-1])
+    )
+    message = "a descriptor's base and rows may not be 16-byte aligned, or its last stride 1"
+    machine.require(all_of(*aligned, eq(strides[-1].term, 1)), Reason.ASSERTION, message)
+    machine.require(
+        all_of(*(le(0, t.term) for t in scalars)),
+        Reason.ASSERTION,
+        "a descriptor's size or stride may be negative",
+    )
+    return Window(
+        pointer, sizes, strides, (), Tile(Value(logic.truth(op.attributes.get("padding") == 2)))
+    )
+
+
+def _described(
+    machine: Machine, op: Op, window: Window, offsets: tuple[Tile, ...], first: int
+) -> tuple[Tile, Value]:
+    kind = op.operand_types[0]
+    assert kind.block is not None
+    offsets = _exact(op, offsets, first)
+    message = "a descriptor's offset in its last dim may not be 16-byte aligned"
+    start = offsets[-1].term * kind.bytes
+    machine.require(eq(start % hardware.DESCRIPTOR_BYTES, 0), Reason.ASSERTION, message)
+    return _tile_of(replace(window, offsets=offsets), kind.block, range(len(kind.block)))
+
+
+@handles("tt.descriptor_load")
+def descriptor_load(machine: Machine, op: Op, window: Window, *offsets: Tile) -> Value:
+    kind = op.result_types[0]
+    padding = values.tainted(
+        Value(values.ZEROS[sort_of(kind)]), logic.any_of(*window.pads_with_nan.value)
+    )
+    return _load(machine, kind, *_described(machine, op, window, offsets, 1), padding)
+
+
+@handles("tt.descriptor_store", "tt.descriptor_reduce")
+def descriptor_store(machine: Machine, op: Op, window: Window, tile: Tile, *offsets: Tile) -> None:
+    if op.name == "tt.descriptor_reduce" and op.attributes["kind"] != 1:
+        raise machine.unsupported("a descriptor atomic other than add")
+    # The hardware writes a row's last chunk whole.
+    chunk, width = hardware.DESCRIPTOR_BYTES // op.operand_types[0].bytes, window.sizes[-1]
+    whole = width
+    if not machine.context.proves(eq(width.term % chunk, 0)):
+        whole = Tile(values.strict(lambda size: ints.cdiv(size, chunk) * chunk, width.value))
+    window = replace(window, sizes=(*window.sizes[:-1], whole))
+    pointer, inside = _described(machine, op, window, offsets, 2)
+    starts = all_of(*(le(0, offset.term) for offset in offsets))
+    machine.require(starts, Reason.ASSERTION, "a descriptor store's offset may be negative")
+    how = Kind.STORE if op.name == "tt.descriptor_store" else Kind.ADD
+    _store(machine, op.operand_types[1], pointer, tile, inside, how)
+
+
+@handles("tt.make_tensor_ptr")
+def make_block_pointer(machine: Machine, op: Op, pointer: Tile, *rest: Tile) -> Window:
+    rank, scalars = len(rest) // 3, _exact(op, rest, 1)
+    return Window(pointer, scalars[:rank], scalars[rank : 2 * rank], scalars[2 * rank :])
+
+
+@handles("tt.advance")
+def advance(machine: Machine, op: Op, window: Window, *steps: Tile) -> Window:
+    pairs = zip(window.offsets, _exact(op, steps, 1), strict=True)
+    moved = (Tile(values.strict(ints.add, a.value, b.value)) for a, b in pairs)
+    return replace(window, offsets=tuple(Tile(signed(tile, 32)) for tile in moved))

@@ -1,0 +1,172 @@
+"""Shows that every element of an output ends up holding the spec's value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from theformalera import dtypes
+from theformalera.core.algebra.equality import Comparison
+from theformalera.core.algebra.finiteness import against_spec
+from theformalera.core.execute.effects import Execution
+from theformalera.core.guesses import Solve
+from theformalera.core.memory.access import Access, Kind, shared_loops
+from theformalera.core.memory.state import Memory
+from theformalera.core.memory.writers import is_written, writing
+from theformalera.core.outcome import Gap, element
+from theformalera.core.program.steps import Launch
+from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, View
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import ints, values
+from theformalera.core.terms.core import Index, Term, var
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, below, conjuncts, not_, same
+from theformalera.core.terms.values import Value
+from theformalera.core.triton.compiler import definition
+from theformalera.errors import Place
+from theformalera.results import Reason
+
+
+def gaps(
+    execution: Execution, expected: Mapping[str, Formula], approximations: dict[str, None]
+) -> Iterator[Gap]:
+    """Check the last version of each output. Side condition: every step is safe."""
+    program, solve = execution.program, execution.guesses.solve
+    for version in program.versions_before(len(program.steps)):
+        tensor, step = version.tensor, program.steps[version.step]
+        if tensor.role is not Role.OUTPUT:
+            continue
+        place = definition((step if isinstance(step, Launch) else program.launches[-1]).kernel)
+        given = tensor, expected[tensor.name], place, approximations
+        if not isinstance(step, Launch):
+            found = list(
+                Checker(solve, execution.context, *given).whole(execution.contents[version])
+            )
+        else:
+            found = [
+                gap
+                for effects in execution.effects
+                for buffer, view in step.writable
+                if effects.step == version.step and view.after is tensor
+                for gap in Checker(solve, effects.context, *given).launch(
+                    effects.memory, buffer, view
+                )
+            ]
+        yield from (replace(gap, step=version.step) for gap in found)
+
+
+@dataclass
+class Checker:
+    """Compares one output with the spec."""
+
+    solve: Solve
+    context: Context
+    tensor: Tensor
+    expected: Formula
+    place: Place | None
+    approximations: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def element(self) -> Index:
+        """A generic index. The variables' own bounds only speed things up."""
+        shape = self.tensor.shape
+        return tuple(var(element(d).data, 0, max(size.hi - 1, 0)) for d, size in enumerate(shape))
+
+    def checked(self, index: Index) -> Term:
+        excused = FALSE if self.tensor.excused is None else self.tensor.excused(index)
+        return all_of(self.tensor.has(index), not_(excused))
+
+    def compare(
+        self, guard: Term, index: Index, actual: Value, place: Place | None
+    ) -> Iterator[Gap]:
+        """Where the guard holds and the spec is not NaN, the value must be the spec's."""
+        # A mask that reads data takes the form that the same test in the spec will have.
+        context = self.context.assume(*(c for c in conjuncts(guard) if not c.names))
+        context = context.assume(*(context.simplify(c) for c in conjuncts(guard) if c.names))
+        context = context.assume(
+            *(c for c in conjuncts(self.checked(index)) if not context.plainly(c))
+        )
+        comparison = Comparison()
+        reason = against_spec(comparison, context, actual, self.expected(index))
+        self.approximations.update(comparison.approximations)
+        if reason is not None:
+            name = self.tensor.name
+            message = {
+                Reason.UNDEFINED: f"garbage, NaN or infinity may reach {name}",
+                Reason.MISMATCH: f"{name} was not shown to equal the spec",
+                Reason.INCOMPLETE: f"the spec may have no value for {name}",
+            }[reason]
+            where = all_of(context.formula, same(self.element, index))
+            leads = tuple(all_of(where, lead) for lead in (*comparison.leads, TRUE))
+            yield Gap(reason, message, place, leads, output=name)
+
+    def whole(self, contents: Formula) -> Iterator[Gap]:
+        return self.compare(TRUE, self.element, contents(self.element), self.place)
+
+    def launch(self, memory: Memory, buffer: Buffer, view: View) -> Iterator[Gap]:
+        """Each store that stands is right, and so is each element that none reaches."""
+        writes = memory.writes(view)
+        if any(access.kind is not Kind.STORE for access in writes):
+            yield from self.whole(
+                partial(self._unwrapped, buffer, memory.final(buffer, view, exact=False))
+            )
+            return
+        places = [store.bare() for store in writes]
+        for n, store in enumerate(writes):
+            assert store.value is not None
+            overwritten = self._overwritten(places[n], places[n + 1 :], places)
+            stands = all_of(store.guard, not_(overwritten))
+            yield from self.compare(stands, store.index, store.value, store.place)
+        index = self.element
+        missed = not_(self._covered(places, index))
+        if missed is not FALSE:
+            left = memory.initial(buffer, view, index)
+            place = writes[-1].place if writes else self.place
+            for gap in self.compare(missed, index, left, place):
+                message = f"an element of {self.tensor.name} may never be written"
+                yield Gap(Reason.UNWRITTEN, message, place, gap.leads[::-1], output=gap.output)
+
+    def _unwrapped(self, buffer: Buffer, total: Formula, index: Index) -> Value:
+        """A total that equals the spec has not wrapped if the spec's value fits the type."""
+        if buffer.dtype in dtypes.FLOATS:
+            return total(index)
+        lo, hi = dtypes.INTEGERS[buffer.dtype]
+        return values.tainted(
+            total(index), not_(below(self.expected(index).term - lo, hi - lo + 1))
+        )
+
+    def _covered(self, writes: list[Access], index: Index) -> Term:
+        """A condition under which some store writes the element."""
+        context, ways = self.context.assume(self.checked(index)), []
+        for store in writes:
+            for skip in range(2):
+                way = context.simplify(
+                    writing(self.solve, store, store.variables, index, context, skip).guard
+                )
+                if way not in ways:
+                    if context.proves(way, hard=len(writes) == 1):
+                        return TRUE
+                    ways.append(way)
+        if context.proves(any_of(*ways), hard=True):
+            return TRUE
+        # Where data picks the element there is no formula for its writer, only the question.
+        return any_of(
+            *ways,
+            *(is_written(store, index) for store in writes if any(i.names for i in store.index)),
+        )
+
+    def _overwritten(self, store: Access, following: list[Access], writes: list[Access]) -> Term:
+        """A condition under which the same program later stores to the same element."""
+        context, ways = self.context.assume(store.guard), []
+        later: list[tuple[Access, int, dict[Term, Term]]]
+        later = [(other, shared_loops(store, other), {}) for other in following]
+        for other in writes:
+            for depth, counter in enumerate(store.counters[: shared_loops(store, other)]):
+                if other is not store or all(counter not in i.free for i in store.index):
+                    later.append((other, depth + 1, {counter: counter + ints.ONE}))
+        for other, depth, step in later:
+            own = (*other.counters[depth:], *other.lanes)
+            way = writing(self.solve, other.at(step), own, store.index, context).guard
+            if not context.proves(not_(way)):
+                ways.append(way)
+        return any_of(*ways)

@@ -1,0 +1,61 @@
+"""What the prover hands back for one program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from theformalera.core.terms.core import Index, Term, var
+from theformalera.errors import Place
+from theformalera.results import Caution, Obligation, Reason
+
+PROGRAM = tuple(f"program.{axis}" for axis in range(3))
+"""The names of the variables for a program's ids."""
+
+RIVAL = tuple(f"rival.{axis}" for axis in range(3))
+"""The same for the second program of a race."""
+
+
+def program_ids(grid: Index, names: tuple[str, ...] = PROGRAM) -> Index:
+    """The ids of a generic program of a launch with this three-axis grid."""
+    return tuple(var(name, 0, max(size.hi - 1, 0)) for name, size in zip(names, grid, strict=True))
+
+
+def element(dim: int) -> Term:
+    """The variable for one coordinate of the output element in question."""
+    return var(f"element.{dim}", 0)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """An obligation that was not proved. It is no fault until a replay shows one."""
+
+    suspicion: Reason
+    """The fault that it would be, or UNSUPPORTED."""
+    message: str
+    place: Place | None
+    leads: tuple[Term, ...] = ()
+    """Formulas whose solutions may break it, given the program's facts and nesting.
+
+    They speak of the program's variables and entries, and of `PROGRAM`, `RIVAL` and `element`.
+    """
+    step: int = 0
+    output: str | None = None
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """A bound on padded strides that the proof needs and no unpadded tensor breaks."""
+
+    text: str
+    condition: Term
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was asked is proved when there are no gaps."""
+
+    gaps: tuple[Gap, ...] = ()
+    proved: frozenset[Obligation] = frozenset()
+    inferred: tuple[Inferred, ...] = ()
+    approximations: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()

@@ -1,0 +1,1 @@
+"""The seam between claims and the prover: what runs, stated in terms."""

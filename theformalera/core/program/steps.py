@@ -1,0 +1,102 @@
+"""What a program runs: launches of kernels, and steps in PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from theformalera.core.program.tensors import Buffer, View
+from theformalera.core.terms import ints
+from theformalera.core.terms.core import Index, Term
+
+
+@dataclass(frozen=True)
+class Constexpr:
+    """A compile-time argument. `None` is one too, whatever the parameter's annotation."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A run-time scalar: an integer or real term, a float or bool as written, or None (unused)."""
+
+    value: Term | float | bool | None
+
+
+@dataclass(frozen=True)
+class Pointer:
+    buffer: Buffer
+
+
+Argument = Constexpr | Scalar | Pointer
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a hook does to the whole tensor behind a pointer."""
+
+    action: Literal["fill", "save", "restore"]
+    pointer: str
+    value: float
+    """The value to fill it with, or the number of the copy that is saved or restored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What `triton.autotune` does around a launch."""
+
+    config: int
+    """Which of the step's configs it chose."""
+    key: tuple[Any, ...]
+    """It reuses its choice at every launch that has these values and types."""
+    contests: tuple[tuple[tuple[str, ...], tuple[Term, ...]], ...]
+    """Each list of configs that it may choose from, with the facts under which it does."""
+    doubt: str | None
+    """Why it may never choose this config, if that is not known."""
+    config_hook: tuple[Effect, ...]
+    """Before every run of this config."""
+    before_timing: tuple[Effect, ...] = ()
+    """Before each timing run, after the config's hook."""
+    after_timing: tuple[Effect, ...] = ()
+    after_tuning: tuple[Effect, ...] = ()
+    """Once, after the last timing run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    """One kernel launch."""
+
+    kernel: Any
+    """The `triton.JITFunction`, without its autotuner or heuristics."""
+    grid: Index
+    arguments: Mapping[str, Argument]
+    """In signature order."""
+    tuning: Tuning | None = None
+    """A record only: `Program.steps` and the buffers say all that runs."""
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        pointers = (a.buffer for a in self.arguments.values() if isinstance(a, Pointer))
+        return list(dict.fromkeys(pointers))
+
+    @property
+    def axes(self) -> Index:
+        """The grid, with all three of its axes."""
+        return (*self.grid, ints.ONE, ints.ONE)[:3]
+
+    @property
+    def writable(self) -> list[tuple[Buffer, View]]:
+        return [(b, view) for b in self.buffers for view in b.views if view.after is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class TorchStep:
+    """A step in PyTorch: a stage of a pipeline, or what a hook of the tuner does."""
+
+    function: Callable[..., Any]
+    outputs: tuple[str, ...]
+
+
+Step = Launch | TorchStep

@@ -1,0 +1,121 @@
+"""Proves one program: runs each step once, then checks each obligation on what that leaves."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from theformalera.core.execute.effects import Effects, Execution
+from theformalera.core.execute.machine import Conventions
+from theformalera.core.guesses import Guesses
+from theformalera.core.memory.access import Kind
+from theformalera.core.obligations import integers, launch, memory, races, values
+from theformalera.core.outcome import Gap, Outcome
+from theformalera.core.program.model import Program
+from theformalera.core.program.steps import TorchStep
+from theformalera.core.solver.context import Meter
+from theformalera.core.terms.literals import Literals
+from theformalera.core.torch.trace import Traced
+from theformalera.errors import Unsupported
+from theformalera.results import Obligation, Reason, Settings
+
+SAFETY = frozenset(Obligation) - {Obligation.VALUES}
+_CONDITIONS = {
+    Obligation.LAUNCH: launch.gaps,
+    Obligation.INTEGERS: integers.gaps,
+    Obligation.MEMORY: memory.gaps,
+}
+
+
+def prove(
+    program: Program,
+    expected: Traced,
+    settings: Settings,
+    guesses: Guesses,
+    meter: Meter | None = None,
+    values_too: bool = True,
+) -> Outcome:
+    """Prove that a program is safe, and if `values_too`, that its outputs are the `expected` ones.
+
+    If only values are in doubt, masking literals are read as -inf in a second attempt.
+    """
+    fixed = [dim.data for dim in program.dims.values() if dim.op == "const"]
+
+    def attempt(soft_masks: bool) -> tuple[Outcome, set[float]]:
+        literals = Literals(expected.numbers, fixed)
+        execution = Execution(program, Conventions(literals, settings, soft_masks), guesses, meter)
+        outcome = _checked(execution, expected if values_too else None)
+        return outcome, {m for effects in execution.effects for m in effects.memory.ledger.masks}
+
+    exact, masks = attempt(soft_masks=False)
+    if masks and exact.gaps and exact.proved == SAFETY and not (soft := attempt(True)[0]).gaps:
+        note = f"the mask {max(masks):g} is read as -inf: every real score must lie well above it"
+        return replace(soft, approximations=(*soft.approximations, note), warnings=exact.warnings)
+    return exact
+
+
+def _checked(execution: Execution, expected: Traced | None) -> Outcome:
+    notes: dict[str, None] = {}
+    gaps, proved = _safety(execution)
+    if not gaps and expected is not None:
+        try:
+            gaps = list(values.gaps(execution, expected.outputs, notes))
+        except Unsupported as error:
+            gaps = [_unsupported(error)]
+        proved |= set() if gaps else {Obligation.VALUES}
+    # A value that was given up on is the likely cause of whatever is left open.
+    doubts = [doubt for effects in execution.effects for doubt in effects.memory.ledger.doubts]
+    if gaps and doubts and gaps[0].suspicion is not Reason.GRID:
+        gaps.insert(0, replace(_unsupported(Unsupported(*doubts[0])), step=gaps[0].step))
+    approximations = (*execution.reading.literals.readings.values(), *notes)
+    inferred, warnings = tuple(execution.inferred), tuple(execution.warnings)
+    return Outcome(tuple(gaps), proved, inferred, approximations, warnings)
+
+
+def _unsupported(error: Unsupported) -> Gap:
+    return Gap(Reason.UNSUPPORTED, f"{error.construct} is not supported", error.place)
+
+
+def _safety(execution: Execution) -> tuple[list[Gap], frozenset[Obligation]]:
+    """The gaps of the first step that has any, and the obligations that hold of every step."""
+    steps = execution.program.steps
+    for number, step in enumerate(steps):
+        proved = set(SAFETY)
+        try:
+            if isinstance(step, TorchStep):
+                execution.torch_step(number, step)
+                continue
+            if gaps := list(launch.grid_gaps(execution.context, step)):
+                proved.clear()
+            for effects in () if gaps else execution.launch(number, step):
+                gaps += _unsafe(effects, proved)
+        except Unsupported as error:
+            gaps, proved = [_unsupported(error)], set()
+        if gaps:
+            is_last = all(isinstance(later, TorchStep) for later in steps[number + 1 :])
+            return [replace(g, step=number) for g in gaps], frozenset(proved if is_last else ())
+    return [], SAFETY
+
+
+def _unsafe(effects: Effects, proved: set[Obligation]) -> list[Gap]:
+    """Take from `proved` each obligation that has a gap, and each that rests on one."""
+    found = {obligation: list(check(effects)) for obligation, check in _CONDITIONS.items()}
+    if not any(found.values()):
+        found[Obligation.RACES] = list(races.gaps(effects))
+    for obligation, gaps in found.items():
+        if gaps:
+            proved -= _resting_on(obligation, effects)
+    order = {item.place: n for n, item in reversed([*enumerate(effects.memory.ledger.conditions)])}
+    every = [gap for gaps in found.values() for gap in gaps]
+    return every if Obligation.RACES in found else sorted(every, key=lambda gap: order[gap.place])
+
+
+def _resting_on(obligation: Obligation, effects: Effects) -> frozenset[Obligation]:
+    """The obligations whose proofs take this one for granted, itself among them."""
+    if obligation is Obligation.MEMORY:
+        return frozenset({Obligation.MEMORY, Obligation.RACES})
+    if obligation is Obligation.RACES:
+        # A racing load may give anything, and all else may have used it.
+        reads = any(access.kind is Kind.LOAD for access in effects.memory.accesses)
+        return SAFETY if reads else frozenset({Obligation.RACES})
+    loops = obligation is Obligation.LAUNCH or effects.memory.ledger.has_loops
+    return SAFETY if loops else SAFETY - {Obligation.LAUNCH}

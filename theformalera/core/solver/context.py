@@ -1,0 +1,225 @@
+"""Hypotheses, and what follows from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from theformalera.core.solver import attempts, backend, intervals, propagation, samples
+from theformalera.core.solver.axioms import Axiom
+from theformalera.core.solver.facts import is_count
+from theformalera.core.solver.ground import Ground
+from theformalera.core.terms import ints
+from theformalera.core.terms.core import BINDERS, Sort, Term, subterms
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, not_, truth
+from theformalera.core.terms.remainders import (
+    as_quotient,
+    as_remainder,
+    congruent,
+    recombined,
+    shared_factors,
+)
+from theformalera.core.terms.rewrite import rebuild
+
+_PER_TERM = 200
+"""What writing out a term costs, in Z3's units."""
+
+
+class Meter:
+    """Adds up a proof's work in Z3's units, and calls back at set totals. It reads no clock."""
+
+    def __init__(self, alarms: Iterable[tuple[int, Callable[[], None]]] = ()) -> None:
+        self._alarms, self._spent = list(alarms), 0
+        self.unrefuted: list[set[Term]] = []
+        """The conjunctions on which work was spent in vain. Less of one is not worth trying."""
+
+    def spend(self, work: int) -> None:
+        self._spent += work
+        self.expect(0)
+
+    def expect(self, work: int) -> None:
+        """Call back now for the totals that this much more would reach."""
+        while self._alarms and self._alarms[0][0] <= self._spent + work:
+            self._alarms.pop(0)[1]()
+
+
+def _has_witnesses(term: Term) -> bool:
+    """Whether a hard query learns much by looking inside: a maximum, a claim or a count."""
+    return term.op in ("top", "exists") or is_count(term)
+
+
+class Context:
+    """A set of hypotheses. Every answer is sound: "no" and None only mean "not shown"."""
+
+    def __init__(
+        self, facts: Iterable[Term] = (), axioms: Iterable[Axiom] = (), meter: Meter | None = None
+    ) -> None:
+        self._meter = meter or Meter()
+        self.facts = dict.fromkeys(c for fact in facts for c in conjuncts(fact))
+        self.axioms = list(axioms)
+        self._bounds = [f.args[0] for f in self.facts if f.op == "ge"]
+        self._bounds += [p for f in self.facts if f.op == "eq" for p in (f.args[0], -f.args[0])]
+        self._parent: Context | None = None
+        self._newest = TRUE
+        self._children: dict[Term, Context] = {}
+        self._answers: dict[Term, bool] = {}
+        self._hard_failures: set[Term] = set()
+        self._simplified: dict[Term, Term] = {}
+
+    def assume(self, *facts: Term) -> Context:
+        new = all_of(*(c for fact in facts for c in conjuncts(fact) if c not in self.facts))
+        if new is TRUE:
+            return self
+        if new not in self._children:
+            child = self._children[new] = Context((*self.facts, new), (), self._meter)
+            child._parent, child._newest, child.axioms = self, new, self.axioms
+        return self._children[new]
+
+    def define(self, axioms: Iterable[Axiom]) -> None:
+        """Add facts about new functions, for every context that shares this one's root."""
+        self.axioms.extend(axioms)
+
+    @property
+    def formula(self) -> Term:
+        return all_of(*self.facts)
+
+    def plainly(self, goal: Term) -> bool:
+        """Whether the goal follows without a solver."""
+        if goal is TRUE or goal in self.facts or FALSE in self.facts:
+            return True
+        context: Context | None = self
+        while context is not None:
+            if context._answers.get(goal):
+                return True
+            context = context._parent
+        if goal.op in ("and", "or"):
+            return (all if goal.op == "and" else any)(map(self.plainly, goal.args))
+        if goal.op == "ge":
+            return intervals.follows(goal.args[0].poly, self._bounds)
+        if goal.op == "eq":
+            return all(
+                intervals.follows(p.poly, self._bounds) for p in (goal.args[0], -goal.args[0])
+            )
+        if goal.op == "not" and goal.args[0].op == "eq":
+            p = goal.args[0].args[0]
+            return any(intervals.follows(q.poly, self._bounds) for q in (p - 1, -p - 1))
+        return False
+
+    def proves(self, goal: Term, hard: bool = False) -> bool:
+        """Whether the goal follows. `hard` spends more, on a goal that a proof cannot lack."""
+        known = self._answers.get(goal)
+        if known is None:
+            if goal.op == "and":
+                rest = all_of(*(part for part in goal.args if not self.plainly(part)))
+                if rest is not goal:
+                    return self.proves(rest, hard)
+            known = self._answers[goal] = self.plainly(goal) or self._refutes(not_(goal), False)
+        if hard and not known and goal not in self._hard_failures:
+            known = self._answers[goal] = self._refutes(not_(goal), True)
+            self._hard_failures.add(goal)
+        return known
+
+    @cached_property
+    def _samples(self) -> samples.Column | None:
+        # A quantified fact about reals cannot be sampled, and seldom bears on an easy goal.
+        usable = [f for f in self.facts if "real" not in f.names or samples.column(f) is not None]
+        return samples.satisfying(usable, samples.EVERY)
+
+    def _may_sample(self, formula: Term, hard: bool) -> bool:
+        """Whether samples see all that the solver would. It looks into sums only when `hard`."""
+        deep = [f for f in (*self.facts, formula) if f.height and "real" in f.names]
+        if not deep or not (hard or formula is TRUE):
+            return True
+        known_signs = any(axiom.patterns[0].sort is Sort.REAL for axiom in self.axioms)
+        return not known_signs and not any(map(_has_witnesses, subterms(*deep)))
+
+    def _refutes(self, formula: Term, hard: bool) -> bool:
+        asked = {*self.facts, *conjuncts(formula)}
+        if not hard and any(map(asked.issubset, self._meter.unrefuted)):
+            return False
+        sampled = (
+            samples.satisfying([formula], self._samples)
+            if self._may_sample(formula, hard)
+            else None
+        )
+        if sampled is not None and not self.axioms:
+            return False
+        ground = Ground((*self.facts, formula), self.axioms, hard)
+        if samples.satisfying(ground.instances, sampled) is not None:
+            return False
+        # What follows from the formula itself may be used against it.
+        if Context(propagation.consequences(ground.formulas)).plainly(not_(formula)):
+            return True
+        before = backend.spent()
+        refuted = attempts.refute(ground, hard, self._meter.expect)
+        self._meter.spend(_PER_TERM * len(ground.terms) + backend.spent() - before)
+        if not refuted:
+            self._meter.unrefuted.append(asked)
+        return refuted
+
+    def decide(self, condition: Term) -> bool | None:
+        if self.plainly(condition):
+            return True
+        if self.plainly(not_(condition)):
+            return False
+        return True if self.proves(condition) else False if self.proves(not_(condition)) else None
+
+    def simplify(self, term: Term) -> Term:
+        """Return an integer or boolean term that is equal wherever the hypotheses hold."""
+        if not term.args or term.sort is Sort.REAL or term.op in BINDERS:
+            return term
+        result = self._simplified.get(term)
+        if result is None:
+            result = self._simplified[term] = self._simplify(term)
+            self._simplified[result] = result
+        return result
+
+    def _simplify(self, term: Term) -> Term:
+        if self._parent and term.sort is Sort.BOOL:
+            # After a split on a condition, it need not be worked out again.
+            earlier = self._parent._simplified.get(term, term)
+            if earlier in self.facts or not_(earlier) in self.facts:
+                return truth(earlier in self.facts)
+        if self._parent and term.op in ("div", "mod") and self._newest.free.isdisjoint(term.free):
+            return self._parent.simplify(term)  # facts about other variables will hardly help
+        if term.op == "ite" and (choice := self.decide(self.simplify(term.args[0]))) is not None:
+            return self.simplify(term.args[1 if choice else 2])
+        new = rebuild(term, tuple(map(self.simplify, term.args)))
+        if new.op != term.op and new is not term:
+            return self.simplify(new)
+        if new.op == "poly":
+            return recombined(as_quotient(new))
+        if new.op in ("min", "max"):
+            a, b = new.args
+            for small, large in ((a, b), (b, a)):
+                if self.proves(not_(lt(large, small))):
+                    return small if new.op == "min" else large
+        if new.op in ("div", "mod"):
+            return self._division(new)
+        if new.sort is Sort.BOOL and new.op not in ("and", "or"):
+            return TRUE if self.plainly(new) else FALSE if self.plainly(not_(new)) else new
+        return new
+
+    def _division(self, term: Term) -> Term:
+        """Simplify a quotient or a remainder whose operands are simple already."""
+        a, d = term.args
+        if (shorter := as_remainder(a)) is not a and congruent(shorter, d) is shorter:
+            return self.simplify(rebuild(term, (shorter, d)))
+        q, r = ints.split(a, d)
+        if term.op == "mod" and (simpler := congruent(r, d)) is not r:
+            return self.simplify(simpler % d)
+        for shift in (0, 1) if r.lo < 0 else (0,):
+            # Only a hard query knows the range of a position that data chose.
+            if self.proves(below(r + shift * d, d), hard=bool(r.height)):
+                return q - shift if term.op == "div" else r + shift * d
+        if (
+            term.op == "div"
+            and min(term.lo, d.lo) > 0
+            and self.plainly(lt(a - d, d * int(term.lo)))
+        ):
+            return ints.const(int(term.lo))
+        for g, rest in shared_factors(a, d):
+            x, y = ints.split(a, g)
+            if (self.plainly if g.op == "const" else self.proves)(below(y, g)):
+                return self.simplify(x // rest if term.op == "div" else x % rest * g + y)
+        return term

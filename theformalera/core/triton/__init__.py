@@ -1,0 +1,1 @@
+"""Triton functions to IR, and what can be read from that IR."""

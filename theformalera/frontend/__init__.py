@@ -1,1 +1,0 @@
-"""Triton functions to IR. The only package that knows Triton's internals."""

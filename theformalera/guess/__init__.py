@@ -1,0 +1,6 @@
+"""Untrusted guesses for the core. It checks each, so a fault here can only cost a proof."""
+
+from theformalera.core.guesses import Guesses
+from theformalera.guess import addresses, inverses, recurrences, searches
+
+GUESSES = Guesses(inverses.solve_for, addresses.find_cell, recurrences.propose, searches.invariants)

@@ -1,0 +1,216 @@
+"""Guesses values of variables that solve equations, as in "which lane writes this"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from theformalera.core.loops.searches import FOUND
+from theformalera.core.terms import binders, ints
+from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
+from theformalera.core.terms.logic import TRUE, conjuncts
+from theformalera.core.terms.remainders import recombined
+from theformalera.core.terms.rewrite import assign, replacing, substitute
+
+Equation = tuple[Term, Term]
+"""The left side mentions the unknowns, and the right side does not."""
+
+_MOST_STEPS = 60
+
+
+def solve_for(
+    unknowns: Sequence[Term], equations: list[Equation], guard: Term = TRUE, skip: int = 0
+) -> dict[Term, Term]:
+    """Return a value for each unknown. `guard` suggests values for those that nothing fixes.
+
+    Where an equation has a minimum, a maximum or a conditional, `skip` picks which side to try.
+    """
+    variables = [v for v in unknowns if v.op == "var"]
+    # The right sides may use the same variables, so the unknowns get names of their own.
+    own = [fresh("unknown", *_span(v, guard)) for v in variables]
+    rename = assign(variables, own)
+    solver = _Solver(own, rename(guard), skip)
+    solver.run([(rename(left), right) for left, right in equations])
+    return {v: recombined(solver.found[u]) for v, u in zip(variables, own, strict=True)}
+
+
+def _span(variable: Term, guard: Term) -> tuple[Bound, Bound]:
+    """Its own bounds, or else constant ones from the guard. A falling digit needs its greatest."""
+    if variable.hi < ints.INF:
+        return variable.lo, variable.hi
+    pairs = filter(None, (binders.bounds_on(variable, c) for c in conjuncts(guard)))
+    hi = min((t.data for _, upper in pairs for t in upper if t.op == "const"), default=ints.INF)
+    return variable.lo, hi if hi > variable.lo else variable.hi
+
+
+class _Solver:
+    def __init__(self, unknowns: list[Term], guard: Term, skip: int) -> None:
+        self.open, self.guard, self.skip = list(unknowns), guard, skip
+        self.found: dict[Term, Term] = {}
+
+    def unknown(self, term: Term) -> bool:
+        return not term.free.isdisjoint(self.open)
+
+    def run(self, equations: list[Equation]) -> None:
+        given = equations + [(c.args[0], ints.ZERO) for c in conjuncts(self.guard) if c.op == "eq"]
+        given = self.with_searches_known(given)
+        while self.open:
+            # Fix one unknown at a time, since a guess about the others may have been rough.
+            plain = [e for e in given if not self.looks_up(e[0])]
+            choice = self.derive(plain, loosely=False) if len(plain) < len(given) else {}
+            choice = choice or self.derive(given) or self.default()
+            self.found.update(choice)
+            self.open = [v for v in self.open if v not in choice]
+            given = [(substitute(left, choice), right) for left, right in given]
+            self.guard = substitute(self.guard, choice)
+
+    def with_searches_known(self, equations: list[Equation]) -> list[Equation]:
+        """Where one equation gives a search's result, put that in the others."""
+        for left, right in equations:
+            atoms = [m for m in left.poly if m]
+            if (
+                len(atoms) == 1
+                and atoms[0][0].op == "app"
+                and atoms[0][0].data.startswith(f"{FOUND}#")
+            ):
+                known = replacing(dict(self.peel(left, right)))
+                return [(known(a), b) for a, b in equations if a is not left]
+        return equations
+
+    def looks_up(self, term: Term) -> bool:
+        """Whether it reads a table at an unknown place, which other equations may fix first."""
+        return any(t.op == "app" and self.unknown(t) for t in subterms(term))
+
+    def default(self) -> dict[Term, Term]:
+        variable = self.open[0]
+        bounds = (binders.bounds_on(variable, c) for c in conjuncts(self.guard))
+        lower = [t for pair in bounds if pair for t in pair[0] if not self.unknown(t)]
+        return {variable: lower[0] if lower else ints.const(int(max(variable.lo, 0)))}
+
+    def derive(self, equations: list[Equation], loosely: bool = True) -> dict[Term, Term]:
+        """Work inwards from the equations until some give variables their values."""
+        work = [e for e in equations if self.unknown(e[0])]
+        known: dict[Term, Term] = {}
+        rough = False
+        for _ in range(_MOST_STEPS):
+            for left, right in work:
+                known.update({a: v for a, v in self.peel(left, right) if a not in known})
+            work = self.unpack(known)
+            if work:
+                continue
+            solved = {a: v for a, v in known.items() if a.op == "var"}
+            guessable = [a for a in known if a.op in ("min", "max", "ite")]
+            if solved and (rough or not guessable):
+                return dict([next(reversed(solved.items()))]) if rough else solved
+            atom = next(iter(guessable or known), None)
+            if atom is None or not loosely:
+                break
+            work, rough = self.loosen(atom, known, equations), rough or bool(guessable)
+        return {}
+
+    def peel(self, left: Term, right: Term) -> list[Equation]:
+        """Read `sum(c * atom) == right` as a number in mixed radix, one digit to an atom."""
+        digits: dict[Term, Term] = {}
+        for monomial, times in left.poly.items():
+            mine = [atom for atom in monomial if self.unknown(atom)]
+            factor = times * ints.product([atom for atom in monomial if not self.unknown(atom)])
+            if len(mine) > 1:
+                return []
+            if mine:
+                digits[mine[0]] = digits.get(mine[0], ints.ZERO) + factor
+            else:
+                right -= factor
+        for atom, c in list(digits.items()):
+            # An entry of a table is matched with the entry that stands on the other side.
+            twins = [
+                m[0]
+                for m in right.poly
+                if len(m) == 1 and m[0].op == "app" and m[0].data == atom.data
+            ]
+            if atom.op == "app" and len(digits) > 1 and twins:
+                return [
+                    (atom, twins[0]),
+                    *self.peel(
+                        ints.total([k * a for a, k in digits.items() if a is not atom]),
+                        right - c * twins[0],
+                    ),
+                ]
+        signs = {atom: -1 if c.hi <= 0 else 1 for atom, c in digits.items()}
+        places = sorted(((c * signs[a], a) for a, c in digits.items()), key=_size)
+        lows = {a: max(a.lo, 0) if a.op in ("div", "mod") else a.lo for a in digits}
+        least = {a: lows[a] if signs[a] > 0 else -a.hi for a in digits}
+        starts = {a: int(lo) if abs(lo) < ints.INF else 0 for a, lo in least.items()}
+        right -= ints.total([c * starts[a] for c, a in places[:-1]])
+        found = _digits([c for c, _ in places], right)
+        return [
+            (a, signs[a] * (digit + (starts[a] if n < len(places) - 1 else 0)))
+            for n, ((_, a), digit) in enumerate(zip(places, found, strict=True))
+        ]
+
+    def unpack(self, known: dict[Term, Term]) -> list[Equation]:
+        """Turn what is known of compound atoms into equations on their operands."""
+        for atom, value in list(known.items()):
+            if atom.op == "app" and (twin := _entry_in(value, atom.data)) is not None:
+                del known[atom]
+                return list(zip(atom.args, twin.args, strict=True))
+            if atom.op != "mod":
+                continue
+            a, d = atom.args
+            given = replacing({k: v for k, v in known.items() if k is not atom})
+            divisor = given(d)
+            for quotient in [k for k in known if k.op == "div" and k.args[1] is d or k is a // d]:
+                # The remainder may be of another number, a known distance from the dividend.
+                b = a if quotient is a // d else quotient.args[0]
+                whole = (
+                    b.args[0] - b.args[1] * (b.args[0] // b.args[1])
+                    if b.op == "mod" and b is not a
+                    else b
+                )
+                distance = given(a - whole)
+                if not self.unknown(divisor) and not self.unknown(distance):
+                    del known[atom]
+                    rest = value if b is a else (value - distance) % divisor
+                    return [(b, divisor * known.pop(quotient) + rest)]
+        return []
+
+    def loosen(
+        self, atom: Term, known: dict[Term, Term], equations: list[Equation]
+    ) -> list[Equation]:
+        """Guess how an atom comes to have its value."""
+        value = known.pop(atom)
+        if atom.op in ("min", "max", "ite"):
+            sides = [side for side in atom.args[atom.op == "ite" :] if self.unknown(side)] or [
+                atom.args[-1]
+            ]
+            swap = replacing({atom: sides[min(self.skip, len(sides) - 1)]})
+            if any(swap(left) is not left for left, _ in equations):
+                known.clear()
+                equations = equations[:]
+                return [(swap(left), right) for left, right in equations]
+            return [(sides[0], value)]
+        if atom.op == "div" and not self.unknown(atom.args[1]):
+            return [(atom.args[0], value * atom.args[1])]
+        return [(atom.args[0], value)] if atom.op == "mod" else []
+
+
+def _size(place: tuple[Term, Term]) -> tuple[int, int, float]:
+    c, atom = place
+    return max(map(len, c.poly)), max(map(abs, c.poly.values())), atom.hi - atom.lo
+
+
+def _digits(weights: list[Term], total: Term) -> Index:
+    """Split `total` among ascending weights."""
+    if len(weights) < 2:
+        return tuple(total // weight for weight in weights)
+    ratios = [ints.exact_quotient(weight, weights[0]) for weight in weights[1:]]
+    rest = [ratio for ratio in ratios if ratio is not None]
+    if len(rest) == len(ratios) and all(ints.exact_quotient(r, rest[0]) is not None for r in rest):
+        total //= weights[0]
+        return (
+            total % rest[0],
+            *_digits([ints.split(r, rest[0])[0] for r in rest], total // rest[0]),
+        )
+    return (*_digits(weights[:-1], total % weights[-1]), total // weights[-1])
+
+
+def _entry_in(term: Term, table: str) -> Term | None:
+    return next((t for t in subterms(term) if t.op == "app" and t.data == table), None)

@@ -1,0 +1,69 @@
+"""Proposes what each step of a loop does to a carried value, from the form of the step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from theformalera.core.loops.induction import (
+    Counted,
+    Extreme,
+    Latched,
+    Proposal,
+    Recorded,
+    Replaced,
+)
+from theformalera.core.loops.summary import Placeholder, Summary
+from theformalera.core.terms import reals
+from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.logic import FALSE, TRUE, ite, not_
+from theformalera.core.terms.rewrite import replacing
+from theformalera.guess import weights
+
+
+def propose(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    if carried.after is carried.symbol:
+        yield Replaced(FALSE, carried.first)
+    yield Replaced(TRUE, carried.after)
+    rules = {
+        Sort.BOOL: (_latches,),
+        Sort.INT: (_tallies, _replacements),
+        Sort.REAL: (_extremes, _replacements, weights.sums),
+    }
+    for rule in rules[carried.symbol.sort]:
+        yield from rule(summary, carried)
+
+
+def _latches(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    kept, raised = (replacing({carried.symbol: value})(carried.after) for value in (TRUE, FALSE))
+    if raised is FALSE:
+        yield Latched(not_(kept), sets=False)
+    if kept is TRUE:
+        yield Latched(raised, sets=True)
+
+
+def _added(after: Term, before: Term) -> Term:
+    if after.op == "ite":
+        return ite(after.args[0], _added(after.args[1], before), _added(after.args[2], before))
+    return after - before
+
+
+def _tallies(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    yield Counted(_added(carried.after, carried.symbol))
+
+
+def _replacements(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    if carried.after.op == "ite" and carried.symbol in carried.after.args[1:]:
+        condition, a, b = carried.after.args
+        happens, new = (not_(condition), b) if a is carried.symbol else (condition, a)
+        if new.sort is Sort.INT:
+            yield from (Recorded(happens, new, best) for best in list(summary.accepted))
+        yield Replaced(happens, new)
+
+
+def _extremes(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    for sign in (1, -1):
+        step, own = (reals.mul(reals.const(sign), t) for t in (carried.after, carried.symbol))
+        if step.op == "larger" and own in step.args[1::2]:
+            item_first = step.args[1] is not own
+            has_item, item = step.args[:2] if item_first else step.args[2:]
+            yield Extreme(sign, has_item, item, item_first)

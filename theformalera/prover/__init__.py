@@ -1,1 +1,0 @@
-"""Proves one variant: symbolic execution, obligations and equality."""

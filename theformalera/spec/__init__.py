@@ -1,1 +1,0 @@
-"""Specifications: the catalog, and the tracer that turns PyTorch code into terms."""

@@ -1,0 +1,62 @@
+"""Lets a script that was written for a GPU run on the CPU: it is told that it has one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import torch
+
+from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.project.cpu_tensors import CpuTensors
+
+_CUDA = torch.device("cuda", 0)
+_CONSTANT_ANSWERS = {torch.Tensor.is_cuda.__get__: True, torch.Tensor.device.__get__: _CUDA}
+
+
+class Pretence(CpuTensors):
+    """Keeps every tensor on the CPU, and says that it is on the GPU."""
+
+    paused = False
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if self.paused:
+            return function(*args, **kwargs or {})
+        if function in _CONSTANT_ANSWERS:
+            return _CONSTANT_ANSWERS[function]
+        return super().__torch_function__(function, _, args, kwargs)
+
+
+def _missing(message: str) -> NoReturn:
+    raise AttributeError(message)
+
+
+def _run_once(function: Callable[[], Any], *_: Any, quantiles: Any = None, **__: Any) -> Any:
+    function()
+    return 1.0 if quantiles is None or len(quantiles) == 1 else [1.0] * len(quantiles)
+
+
+COMPILED = SimpleNamespace(
+    n_regs=32, n_spills=0, metadata=SimpleNamespace(shared=1024), _init_handles=lambda: None
+)
+"""What a launch or a warm-up returns. Launchers read it to size a persistent grid."""
+
+
+def pretend() -> Pretence:
+    import triton
+    import triton.testing
+
+    answers = Hardware(lambda: None, _missing).modules()
+    for name in CUDA_QUERIES:
+        setattr(torch.cuda, name, getattr(answers["torch.cuda"], name))
+    for name in CUDA_COMMANDS:
+        setattr(torch.cuda, name, lambda *_, **__: None)
+    torch.cuda.device = type("device", (nullcontext,), {})
+    torch.cuda.is_current_stream_capturing = lambda: False
+    driver = answers["triton.runtime.driver"].active
+    driver.get_benchmarker = lambda: _run_once
+    triton.runtime.driver.set_active(driver)
+    triton.testing.do_bench = triton.testing.do_bench_cudagraph = _run_once
+    return Pretence().__enter__()

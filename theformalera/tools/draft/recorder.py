@@ -1,0 +1,196 @@
+"""Runs inside the user's command: catches each launch, runs it on the CPU and drafts from it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import json
+import os
+import runpy
+import sys
+import textwrap
+import time
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from triton.runtime.jit import KernelInterface
+
+from theformalera import annotation
+from theformalera.catalog import BUILT_IN
+from theformalera.claims.annotated.kernels import is_autotuner, is_heuristics, layers
+from theformalera.spec import DECLARED, Node
+from theformalera.tools.draft import gpu, matching
+from theformalera.tools.draft.annotating import Annotator
+from theformalera.tools.draft.interpreting import Run, constexprs_of, interpret, supply_libdevice
+from theformalera.tools.draft.launch import DTYPE_NAMES, Reading, Seen
+from theformalera.tools.draft.model import RECORDS, Draft
+from theformalera.tools.draft.origins import origins_of
+from theformalera.tools.draft.skeleton import skeleton
+
+_MOST_DRAFTS = 8
+"""Of one kernel."""
+_PROBE_SECONDS = 2.0
+
+
+def install() -> None:
+    """Called as the interpreter starts."""
+    triton.knobs.runtime.interpret = True
+    supply_libdevice()
+    recorder = Recorder(Path(os.environ[RECORDS]), gpu.pretend())
+
+    def launcher(kernel: Any, grid: Any) -> Any:
+        return lambda *args, **kwargs: recorder.launch(kernel, grid, args, kwargs, sys._getframe(1))
+
+    KernelInterface.__getitem__ = launcher
+    for kind in (KernelInterface, triton.runtime.Autotuner):
+        kind.warmup = lambda *_, **__: gpu.COMPILED
+
+
+def _arguments(chain: list[Any], args: Any, kwargs: Any) -> tuple[dict[str, Any], set[str]]:
+    """Every argument, under the first autotune config, and the names that decorators set."""
+    parameters = inspect.signature(chain[-1]).parameters
+    given, tuned = dict(zip(parameters, args, strict=False)) | kwargs, set()
+    for layer in chain:
+        if is_autotuner(layer):
+            given |= layer.configs[0].all_kwargs()
+            tuned |= {name for config in layer.configs for name in config.all_kwargs()}
+            layer.best_config = layer.configs[0]
+        for name, rule in layer.values.items() if is_heuristics(layer) else ():
+            given[name] = rule(dict(given))
+            tuned.add(name)
+    if missing := [n for n, p in parameters.items() if n not in given and p.default is p.empty]:
+        raise TypeError(f"{chain[-1].__name__}() lacks the arguments {', '.join(missing)}")
+    values = {name: given.get(name, p.default) for name, p in parameters.items()}
+    return {n: x.value if isinstance(x, tl.constexpr) else x for n, x in values.items()}, tuned
+
+
+def _signature(x: Any) -> str:
+    return repr((x.shape, x.stride(), x.dtype) if isinstance(x, torch.Tensor) else x)
+
+
+class Recorder:
+    def __init__(self, folder: Path, pretence: gpu.Pretence) -> None:
+        self.folder, self.pretence = folder, pretence
+        self.settings = json.loads((folder / "settings.json").read_text())
+        self.spent: dict[Any, float] = defaultdict(float)
+        self.drafted: dict[Any, set[str]] = defaultdict(set)
+
+    def launch(self, kernel: Any, grid: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
+        chain = layers(kernel)
+        arguments, tuned = _arguments(chain, args, kwargs)
+        grid = tuple(map(int, grid({**kwargs, **arguments}) if callable(grid) else grid))
+        self.pretence.paused = True
+        try:
+            with torch.no_grad():
+                self._run(chain, grid, arguments, tuned, frame)
+        finally:
+            self.pretence.paused = False
+        return gpu.COMPILED
+
+    def _run(self, chain: list[Any], grid: Any, arguments: Any, tuned: Any, frame: Any) -> None:
+        function, began = chain[-1], time.monotonic()
+        run = interpret(chain[-2], grid, arguments, self.settings["seconds"] - self.spent[function])
+        self.spent[function] += time.monotonic() - began
+        key, drafted = repr([*map(_signature, arguments.values())]), self.drafted[function]
+        names = [name for name, x in function.__globals__.items() if x is chain[0]]
+        name = function.__name__ if function.__name__ in names or not names else names[0]
+        blank = Draft(name, os.path.abspath(function.__code__.co_filename), function.__module__)
+        if run.is_cut_short:
+            blank.notes.append("the interpreter ran out of time, so outputs were left unfinished")
+        if run.error:
+            blank.notes.append(f"the interpreter could not run it ({run.error})")
+        if "<locals>" in function.__qualname__:
+            blank.notes.append("it is defined in a function: move it to the top level to verify it")
+        if _is_annotated(function):
+            self._save(replace(blank, notes=["it is annotated already"]), key="annotated")
+        elif key not in drafted and len(drafted) < _MOST_DRAFTS and all(grid):
+            drafted.add(key)
+            try:
+                self._save(self._draft(blank, chain, grid, arguments, tuned, frame, run))
+            except Exception as error:
+                # A fault in drafting must not end the user's run, or lose the other kernels.
+                self._save(replace(blank, notes=[*blank.notes, f"it cannot be drafted: {error!r}"]))
+        for copy in run.copies.values():
+            copy.give_back()
+
+    def _draft(
+        self,
+        blank: Draft,
+        chain: list[Any],
+        grid: tuple[int, ...],
+        arguments: dict[str, Any],
+        tuned: set[str],
+        frame: FrameType,
+        run: Run,
+    ) -> Draft:
+        if odd := [
+            c.tensor.dtype for c in run.copies.values() if c.tensor.dtype not in DTYPE_NAMES
+        ]:
+            return replace(blank, notes=[f"annotations have no type for {odd[0]}"])
+        constexprs = constexprs_of(chain[-1])
+        reads = tuple(p for p, copy in run.copies.items() if copy.is_read)
+        writes = tuple(p for p, copy in run.copies.items() if copy.written.any())
+        if run.error and not writes:
+            *firsts, last = run.copies
+            reads, writes = tuple(firsts), (last,)
+            blank.notes.append(f"that {last} is its only output is a guess")
+        if not writes:
+            return replace(blank, notes=[*blank.notes, "the launch stored nothing"])
+        atomic = tuple(p for p, copy in run.copies.items() if copy.is_accumulated)
+        origins = origins_of(frame, grid, arguments, constexprs)
+        unused = frozenset(arguments) - _names_in(chain[-1])
+        seen = Seen(arguments, constexprs, frozenset(tuned), unused, origins, reads, writes, atomic)
+        readings: list[Reading] = []
+        if not run.error:
+            # The script's own data, all ones or all positive, would fit too many nodes.
+            probe = interpret(chain[-2], grid, arguments, _PROBE_SECONDS, noisy=reads)
+            readings = matching.matches(self._nodes(), seen, probe)
+        drafts = [Annotator(Draft(**asdict(blank)), reading, seen).fill() for reading in readings]
+        if drafts:
+            best, *others = sorted(drafts, key=lambda draft: draft.doubt)
+            rivals = dict.fromkeys(draft.target for draft in others)
+            return replace(best, also=[target for target in rivals if target != best.target])
+        reading, node = skeleton(blank.kernel, seen)
+        fitting = [n.target for n in self._nodes() if next(matching.readings(n, seen), None)]
+        draft = Annotator(blank, reading, seen).fill()
+        return replace(draft, skeleton=node, also=fitting if run.error else [])
+
+    @cached_property
+    def _project_nodes(self) -> list[Node]:
+        known = len(DECLARED)
+        for file in self.settings["spec_files"]:
+            with suppress(Exception):
+                runpy.run_path(file)
+        return [node for spec in DECLARED[known:] for node in spec.nodes]
+
+    def _nodes(self) -> list[Node]:
+        """The most specific first."""
+        return [*self._project_nodes, *(node for spec in BUILT_IN for node in spec.nodes)]
+
+    def _save(self, draft: Draft, key: str = "") -> None:
+        name = f"{time.time_ns()}-{uuid.uuid4().hex}"
+        if key not in self.drafted[draft.file, draft.kernel]:
+            self.drafted[draft.file, draft.kernel].update([key] if key else [])
+            (self.folder / name).write_text(json.dumps(asdict(draft)))
+            (self.folder / name).rename(self.folder / f"{name}.draft")
+
+
+def _names_in(function: Any) -> set[str]:
+    tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _is_annotated(function: Any) -> bool:
+    stages = (
+        s for a in annotation.RECORDED if isinstance(a.stages, tuple | list) for s in a.stages
+    )
+    return any(layers(getattr(stage, "kernel", None))[-1] is function for stage in stages)

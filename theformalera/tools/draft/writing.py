@@ -1,0 +1,137 @@
+"""Merges the drafts of each kernel's launches, and writes them as a Python file."""
+
+from __future__ import annotations
+
+import json
+import os
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from theformalera.emit.wording import printable
+from theformalera.project import reads
+from theformalera.tools.draft.model import Draft
+
+_HEAD = '''\
+"""Written by `theformalera draft`. Check each GUESS, finish each TODO, then verify this file.
+
+Each `tfe.implements(...)` can also be moved above its kernel, as a decorator.
+"""
+'''
+
+
+def literal(value: Any) -> str:
+    """Python source for plain data. A list is written as a tuple."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    is_plain = isinstance(value, str) and value.isprintable()
+    return json.dumps(value, ensure_ascii=False) if is_plain else ascii(value)
+
+
+def _outline(draft: Draft) -> str:
+    """What two launches must share to be one annotation."""
+    bind = {name: value for name, value in draft.bind.items() if name not in draft.literals}
+    return repr((draft.target, draft.grid, bind, draft.layout, draft.domain, draft.dtypes))
+
+
+def merged(drafts: Sequence[Draft]) -> list[tuple[Draft, list[dict[str, str]]]]:
+    """One kernel's annotations, each with the values that its literal constexprs took."""
+    usable = [d for d in drafts if d.target and not d.skeleton] or [d for d in drafts if d.target]
+    # Sizes of 1, or equal sizes, make a launch fit nodes that the kernel does not implement.
+    usable.sort(key=lambda d: (1 in d.dims.values(), d.doubt, -len({*d.dims.values()})))
+    groups: dict[str, tuple[Draft, list[dict[str, str]]]] = {}
+    covered = set()
+    for draft in usable:
+        values = {name: draft.bind[name] for name in draft.literals}
+        case = repr((values, draft.dtypes, [p for p in draft.bind if draft.bind[p] == "None"]))
+        is_doubtful = groups and (draft.skeleton or 1 in draft.dims.values())
+        if case not in covered and (_outline(draft) in groups or not is_doubtful):
+            covered.add(case)
+            groups.setdefault(_outline(draft), (draft, []))[1].append(values)
+    return list(groups.values())
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    prefix = f"{indent}# "
+    return textwrap.wrap(printable(text), 100, initial_indent=prefix, subsequent_indent=prefix)
+
+
+def _block(draft: Draft, key: str, ends: str, entries: Iterable[tuple[Any, str]]) -> Iterator[str]:
+    """One argument, with an entry to a line."""
+    lines = []
+    for name, source in entries:
+        why = draft.guesses.get(f"{key}.{name}")
+        lines.append(f"        {source}," + (f"  # GUESS: {printable(why)}" if why else ""))
+    if lines:
+        yield from (f"    {key}={ends[0]}", *lines, f"    {ends[1]},")
+
+
+def _skeleton(draft: Draft, node: Mapping[str, Any]) -> Iterator[str]:
+    spec, _, name = draft.target.partition(":")
+    yield from (
+        f"spec = tfe.Spec({literal(spec)})",
+        "",
+        "",
+        "@spec.node(",
+        f"    {literal(name)},",
+    )
+    yield from (f"    {side}={literal(node[side])}," for side in ("inputs", "outputs"))
+    yield f"    dims={literal(node['dims'])},  # GUESS: ranges, and equal sizes are one dim"
+    yield from (")", f"def {name}_spec({', '.join(node['inputs'])}):")
+    yield f'    raise NotImplementedError("TODO: return {", ".join(node["outputs"])}, in PyTorch")'
+    yield from ("", "")
+
+
+def _is_library(draft: Draft) -> bool:
+    """Whether the kernel's module is found by its name, from outside the working directory."""
+    file = Path(draft.file)
+    folders = [
+        Path(entry).absolute() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    ]
+    named = any(file == Path(f, *draft.module.split(".")).with_suffix(".py") for f in folders)
+    return reads.is_installed(draft.file) or (named and not file.is_relative_to(Path.cwd()))
+
+
+def _annotation(draft: Draft, variants: list[dict[str, str]], folder: Path) -> Iterator[str]:
+    sizes = ", ".join(f"{dim} = {size}" for dim, size in draft.dims.items())
+    yield from _comment(f"{draft.kernel}, from a launch" + f" with {sizes}" * bool(sizes) + ".")
+    for note in draft.notes:
+        yield from _comment(f"Note: {note}.")
+    if draft.also:
+        how = "have fitting shapes" if draft.skeleton else "fit as well"
+        yield from _comment(f"These nodes {how}: {', '.join(draft.also[:12])}.")
+    if draft.skeleton:
+        yield from _skeleton(draft, draft.skeleton)
+    yield "tfe.implements("
+    mark = "" if draft.skeleton else "  # GUESS: it gave the kernel's values on random inputs"
+    yield f"    {literal(draft.target)},{mark}"
+    if any(key.startswith("grid.") for key in draft.guesses):
+        yield from _block(draft, "grid", "()", enumerate(map(literal, draft.grid)))
+    else:
+        yield f"    grid={literal(draft.grid)},"
+    varied = [name for name in variants[0] if len({v.get(name) for v in variants}) > 1]
+    draft = replace(draft, bind={p: v for p, v in draft.bind.items() if p not in varied})
+    domain = {dim: str(size) for dim, size in draft.domain.items()}
+    for key, table in (("bind", draft.bind), ("layout", draft.layout), ("domain", domain)):
+        yield from _block(draft, key, "{}", ((n, f"{literal(n)}: {v}") for n, v in table.items()))
+    rows = (", ".join(f"{literal(name)}: {v[name]}" for name in varied) for v in variants if varied)
+    yield from _block(draft, "variants", "[]", (("", f"{{{row}}}") for row in rows))
+    yield from _block(draft, "assume", "[]", ((text, literal(text)) for text in draft.assume))
+    if draft.dtypes:
+        yield f"    dtypes={literal(draft.dtypes)},"
+    where = draft.module if _is_library(draft) else os.path.relpath(draft.file, folder)
+    yield f")(tfe.kernel({literal(f'{where}:{draft.kernel}')}))"
+
+
+def render(annotations: Sequence[tuple[Draft, list[dict[str, str]]]], folder: Path) -> str:
+    """The text of a file in `folder`."""
+    body = "\n\n\n".join("\n".join(_annotation(*entry, folder)) for entry in annotations)
+    values = (v for d, rows in annotations for row in (d.bind, *rows) for v in row.values())
+    imports = ["import torch"] * any(draft.skeleton for draft, _ in annotations)
+    imports += ["import triton.language as tl"] * any(v.startswith("tl.") for v in values)
+    lines = [_HEAD, *imports, *[""] * bool(imports), "import theformalera as tfe", "", body, ""]
+    return "\n".join(lines)

@@ -1,0 +1,111 @@
+"""The job that turns one claim into what the guard module needs of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from theformalera.claims.annotated.claim import Step
+    from theformalera.claims.variant import Plan
+    from theformalera.core.outcome import Inferred
+    from theformalera.project.claims import ClaimId
+    from theformalera.project.subject import Subject
+    from theformalera.tools.guards.functions import Function
+
+
+@dataclass(frozen=True)
+class Case:
+    """One launch of one proved claim. Plain data, which passes between processes."""
+
+    kernel: str
+    parameters: tuple[str, ...]
+    defaults: tuple[tuple[str, str], ...]
+    """Code for the value of each parameter that a launch may leave out."""
+    digest: str
+    wrappers: tuple[str, ...]
+    place: str
+    target: str
+    fingerprint: str
+    assumptions: tuple[str, ...]
+    is_stage: bool
+    check: Function
+    guard: Function
+
+
+def cases_of(subject: Subject, bounded: Collection[ClaimId]) -> list[Case]:
+    """`bounded` has the claims with inferred bounds, which a stored result has only as text."""
+    from theformalera.claims.annotated.resolve import resolve
+    from theformalera.errors import Unsupported
+    from theformalera.run.decision import verify_fully
+    from theformalera.run.fingerprint import fingerprint_of
+
+    annotation, target, settings = subject.annotation, subject.target, subject.settings
+    if subject.claim in bounded:
+        work = verify_fully(annotation, target, subject.node, settings)
+        if work.plan is None or work.result.reason is not None:
+            raise Unsupported("a guard for a proof that did not repeat")
+        plan, found = work.plan, {variant: outcome.inferred for variant, outcome in work.proved}
+    else:
+        plan, found = resolve(annotation, subject.node), {}
+    inferred = [found.get(variant, ()) for variant in plan.variants]
+    place = f"{os.path.relpath(subject.claim.path, subject.project.root)}:{subject.claim.line}"
+    return build_cases(plan, inferred, place, target, fingerprint_of(plan, target, settings).value)
+
+
+def sources_of(subject: Subject) -> list[tuple[str, str]]:
+    """The name and the digest of each kernel of a claim, which need not be proved."""
+    from theformalera.claims.annotated.resolve import resolve
+    from theformalera.tools.guards import identity
+
+    claim = resolve(subject.annotation, subject.node).claim
+    assert claim is not None
+    return [(step.kernel.name, identity._source_digest(step.kernel.jit)) for step in claim.steps]
+
+
+def build_cases(
+    plan: Plan, inferred: Sequence[Sequence[Inferred]], place: str, target: str, fingerprint: str
+) -> list[Case]:
+    from theformalera.errors import Unsupported
+    from theformalera.tools.guards import identity
+    from theformalera.tools.guards.functions import check_function, guard_function
+    from theformalera.tools.guards.generic import generic_frames
+    from theformalera.tools.guards.python import Writer
+
+    assert plan.claim is not None
+    frames, cases = generic_frames(plan), []
+    writers = [Writer(frame) for frame in frames]
+    for bound in (bound for bounds in inferred for bound in bounds):
+        if not any(writer.can_write(bound.condition) for writer in writers):
+            raise Unsupported(f"a guard for a bound that spans two launches ({bound.text})")
+    for frame, step in zip(frames, plan.claim.steps, strict=True):
+        kernel = step.kernel
+        whole = kernel.wrappers[0] if kernel.wrappers else kernel.jit
+        cases.append(
+            Case(
+                kernel.name,
+                tuple(kernel.parameters),
+                _defaults(step),
+                identity._source_digest(kernel.jit),
+                tuple(sorted(identity._wrappers(whole))),
+                place,
+                target,
+                fingerprint,
+                tuple(assumption.text for assumption in step.assumptions),
+                len(plan.claim.stages) > 1,
+                check_function(plan, frame, inferred),
+                guard_function(plan, frame),
+            )
+        )
+    return cases
+
+
+def _defaults(step: Step) -> tuple[tuple[str, str], ...]:
+    from theformalera.claims.annotated.sources import fixed
+    from theformalera.tools.guards.python import literal
+
+    codes = {name: literal(fixed(value).value) for name, value in step.kernel.defaults.items()}
+    wrapped = [n for n, b in step.bindings.items() if b.origin in ("autotune", "heuristics")]
+    return tuple((codes | dict.fromkeys(wrapped, "_UNSET")).items())

@@ -1,0 +1,110 @@
+"""Reads one side of the comparison: its claims, with each kernel's conditions and launches."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from theformalera.errors import Place
+from theformalera.project.claims import ClaimId, Failure
+from theformalera.project.files import Project
+from theformalera.project.problems import UsageError
+from theformalera.results import Reason, Result
+from theformalera.run.pool import Pool
+from theformalera.run.proving import Prover
+from theformalera.tools.check.project import check_first
+from theformalera.tools.triage import jobs
+from theformalera.tools.triage.index import Index
+from theformalera.tools.triage.launches import Finder, stated
+from theformalera.tools.triage.model import GuardModule, Kind, Launched
+
+_BOUND = re.compile(r"(.*) \(so that i32 offsets into (\S+) cannot wrap\)")
+
+
+@dataclass(frozen=True)
+class Side:
+    project: Project
+    folders: Sequence[Path]
+    """Where launches are looked for."""
+    before_import: Callable[[], None] | None = None
+    """What each worker runs first, so that it imports this side's packages."""
+    hidden: Sequence[Path] = ()
+    """The library's other version, which may lie inside the project."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    claim: ClaimId
+    fingerprint: str
+    stages: tuple[Launched, ...]
+    result: Result | None
+
+    @property
+    def proved(self) -> bool:
+        """A broken policy is no fault in the proof."""
+        return self.result is not None and self.result.reason in (None, Reason.POLICY)
+
+
+@dataclass(frozen=True)
+class Tree:
+    entries: list[Entry]
+    guards: Mapping[str, GuardModule]
+    finder: Finder
+    faults: list[str]
+    """The files and claims that could not be read."""
+
+
+def turn_to(pool: Pool, side: Side, index: Index) -> None:
+    """Have the pool read this side, with a stand-in for each of its guard modules."""
+    modules = [path for path, source in index.sources.items() if source.is_guard_module]
+    project = side.project
+    files, specs = (
+        tuple(path for path in paths if path.resolve() not in modules)
+        for paths in (project.files, project.spec_files)
+    )
+    names = tuple(dict.fromkeys((*project.guard_modules, *(path.stem for path in modules))))
+    pool.reset(replace(project, files=files, spec_files=specs, guard_modules=names))
+    pool.before_import = side.before_import
+
+
+def read_tree(pool: Pool, side: Side, cache: bool, newer: Tree | None = None) -> Tree:
+    """The older side, which is given the `newer`, is proved only to learn its inferred bounds."""
+    finder = Finder(Index(side.folders, side.hidden))
+    turn_to(pool, side, finder.index)
+    prover = Prover(pool, cache)
+    found = prover.discover()
+    if newer is None:
+        checked = check_first(pool, prover.cache, found.claims, whole=False)
+        if errors := [f"{p.path}: {p.message}" for p in checked.field if p.severity == "error"]:
+            raise UsageError("\n".join(errors))
+    answers = dict(zip(found.claims, pool.map(jobs.describe, found.claims), strict=True))
+    faults = [f"{result.file}: {result.message}" for result in found.broken]
+    faults += [f"{c.kernel}: {a.message}" for c, a in answers.items() if isinstance(a, Failure)]
+    described = {claim: a for claim, a in answers.items() if not isinstance(a, Failure)}
+    known = {e.fingerprint: e.result for e in newer.entries if e.fingerprint} if newer else {}
+    wanted = [
+        claim
+        for claim, own in described.items()
+        if newer is None or (own.fingerprint and own.fingerprint not in known)
+    ]
+    results = dict(zip(wanted, prover.prove(wanted), strict=True))
+    entries = []
+    for claim, own in described.items():
+        result = results.get(claim) or known.get(own.fingerprint)
+        stages = tuple(finder.complete(s) for s in _bounded(own.stages, claim, result))
+        entries.append(Entry(claim, own.fingerprint, stages, result))
+    return Tree(entries, finder.guard_modules(), finder, faults)
+
+
+def _bounded(stages: Sequence[Launched], claim: ClaimId, result: Result | None) -> list[Launched]:
+    """Give each inferred bound to the first launch that has its pointer."""
+    found, place = list(stages), Place(str(claim.path), claim.line)
+    for text in result.inferred if result else ():
+        if bound := _BOUND.fullmatch(text):
+            n = next((n for n, stage in enumerate(found) if bound[2] in stage.pointers), 0)
+            comment = f"so that i32 offsets into {bound[2]} cannot wrap"
+            made = stated(Kind.INFERRED, bound[1], place, bound[2], comment)
+            found[n] = replace(found[n], conditions=(*found[n].conditions, made))
+    return found
