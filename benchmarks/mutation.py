@@ -33,7 +33,7 @@ from oracle_inputs import FILLS, Inputs, Unsuitable
 from theformalera import annotation, catalog, spec
 from theformalera.claims.annotated.resolve import resolve
 from theformalera.results import Settings
-from theformalera.run import warm  # noqa: F401 (forked processes inherit what it loads)
+from theformalera.run import warm_up  # noqa: F401 (forked processes inherit what it loads)
 from theformalera.run.decision import verify
 
 SECONDS = 30

@@ -20,6 +20,7 @@ from triton.runtime import interpreter
 from theformalera import dtypes
 from theformalera.core.program.steps import Constexpr, Pointer
 from theformalera.core.terms.core import Term
+from theformalera.core.torch.calling import torch_dtype
 from theformalera.nodes import running
 from theformalera.tools.draft.interpreting import supply_libdevice
 
@@ -267,7 +268,7 @@ class Run:
         given = {name: inputs.of(term) for name, term in variant.scalars.items()}
         for name in variant.node.inputs.keys() - given.keys():
             x, dtype = torch.tensor(inputs.data[name]), variant.tensors[name].dtype
-            given[name] = x if x.is_floating_point() else x.to(running.torch_dtype(dtype))
+            given[name] = x if x.is_floating_point() else x.to(torch_dtype(dtype))
         dims = {name: inputs.of(term) for name, term in variant.dims.items()}
         wanted = running.call(variant.node, given, dims)
         for storage in self.storages:

@@ -27,9 +27,9 @@ from triton.runtime.jit import KernelInterface
 
 from theformalera.claims.annotated.kernels import is_autotuner, is_heuristics, layers
 from theformalera.core.execute import ops  # noqa: F401 (it registers the operations)
-from theformalera.core.execute.machine import Machine, Reading
+from theformalera.core.execute.machine import Conventions, Machine
 from theformalera.core.memory.state import Memory
-from theformalera.core.outcome import program
+from theformalera.core.outcome import program_ids
 from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
 from theformalera.core.program.tensors import Buffer, Role, Tensor
 from theformalera.core.solver import backend
@@ -41,6 +41,7 @@ from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, sort_of
 from theformalera.core.triton.compiler import compile_launch
 from theformalera.errors import CompileError, Unsupported
+from theformalera.guess import GUESSES
 from theformalera.results import Settings
 from theformalera.tools.draft import gpu
 from theformalera.tools.draft.launch import DTYPE_NAMES
@@ -144,9 +145,11 @@ class Unchecked(Memory):
 
 def execute(launch):
     """The constructs that the executor refuses or gives up on."""
-    module, ids, context = compile_launch(launch), program(launch.grid), Context()
-    memory = Unchecked(context, launch.buffers, ids, {})
-    machine = Machine(module, context, memory, launch.grid, Reading(Literals((), ()), Settings()))
+    module, ids, context = compile_launch(launch), program_ids(launch.grid), Context()
+    memory = Unchecked(context, launch.buffers, ids, {}, GUESSES)
+    machine = Machine(
+        module, context, memory, launch.grid, Conventions(Literals((), ()), Settings())
+    )
 
     def tile(given, kind):
         if isinstance(given, Pointer):

@@ -44,11 +44,11 @@ def comparisons():
     from theformalera.claims.annotated.kernels import Kernel
     from theformalera.tools.check.packs import PACKS
     from theformalera.tools.check.rules import AUTOTUNE_RULE, rule_problems
-    from theformalera.tools.check.tiles import Tile
+    from theformalera.tools.check.tiles import TileType
 
     pack = PACKS[triton.__version__]
     for rule, kernel, stored, constants in PROBES:
-        arguments = {"X": Tile(tl.pointer_type(tl.dtype(stored)), ()), **constants}
+        arguments = {"X": TileType(tl.pointer_type(tl.dtype(stored)), ()), **constants}
         said = {p.rule for p in rule_problems(pack, "", Kernel(kernel, (), {}), [arguments])}
         text = compiled(kernel, stored, constants)
         objects = text is None

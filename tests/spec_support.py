@@ -7,6 +7,7 @@ from theformalera.claims.variant import Variant, trace
 from theformalera.core.program.tensors import Role, Tensor
 from theformalera.core.terms.core import Sort, var
 from theformalera.core.terms.evaluate import evaluate_value
+from theformalera.core.torch.calling import torch_dtype
 from theformalera.nodes import running
 from theformalera.nodes.expressions import parse
 from theformalera.nodes.types import parse_type
@@ -28,7 +29,16 @@ def variant_of(node):
             tensors[name] = Tensor(name, role, kind.dtype, kind.sizes(dims), tensors.get(lengths))
     conditions = [parse(text, "requires") for text in node.requires]
     facts = tuple(c.condition(dims) for c in conditions if set(c.names) <= set(dims))
-    return Variant({}, node, dims, scalars, tensors, (), facts)
+    return Variant(
+        label={},
+        node=node,
+        dims=dims,
+        scalars=scalars,
+        constants=node.constants,
+        tensors=tensors,
+        steps=(),
+        facts=facts,
+    )
 
 
 def shape_of(text, dims):
@@ -41,7 +51,7 @@ def random_inputs(node, dims, seed=0, **given):
     generator = torch.Generator().manual_seed(seed)
     inputs = {}
     for name, text in node.inputs.items():
-        shape, dtype = shape_of(text, dims), running.torch_dtype(parse_type(text, name).dtype)
+        shape, dtype = shape_of(text, dims), torch_dtype(parse_type(text, name).dtype)
         if name in given:
             inputs[name] = given[name]
         elif shape is None:

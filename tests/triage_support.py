@@ -10,10 +10,11 @@ import pytest
 from shell_support import HEAD, TARGET, write
 
 from theformalera import cli
-from theformalera.cli import checking, proving, triaging, verifying
+from theformalera.cli import session, triage, verify
 from theformalera.project.config import Config
 from theformalera.project.files import Project
 from theformalera.run.pool import Pool
+from theformalera.tools.check import project as checking
 
 CONFIG = """[project]
 kernels = ["kernels"]
@@ -109,13 +110,12 @@ def warm_pool(tmp_path_factory):
 
 @pytest.fixture
 def space(warm_pool, tmp_path, monkeypatch, capsys):
-    def turn(project, *options):
+    def turn(project, *options, **keywords):
         warm_pool.reset(project)
         warm_pool.before_import = None
         return nullcontext(warm_pool)
 
-    monkeypatch.setattr(checking, "CheckingPool", turn)
-    for module in (proving, triaging, verifying):
+    for module in (checking, session, triage, verify):
         monkeypatch.setattr(module, "Pool", turn)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))

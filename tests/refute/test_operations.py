@@ -10,15 +10,14 @@ import numpy as np
 import operation_cases as cases
 import pytest
 
-from theformalera.core.execute import typings
-from theformalera.core.execute.machine import HANDLERS
-from theformalera.core.prove import _Attempt
-from theformalera.core.terms import ints
+from theformalera.core.execute.effects import Execution
+from theformalera.core.execute.machine import HANDLERS, Conventions
 from theformalera.core.terms.core import var
 from theformalera.core.terms.evaluate import evaluate, evaluate_value
-from theformalera.core.torch.trace import Traced
+from theformalera.core.terms.literals import Literals
 from theformalera.core.triton.compiler import compile_launch
 from theformalera.core.triton.ir import walk
+from theformalera.guess import GUESSES
 from theformalera.refute.execute.machine import OPERATIONS
 from theformalera.refute.tiles import SERIOUS, UNSURE
 from theformalera.results import Settings
@@ -57,12 +56,11 @@ def test_the_replay_agrees_with_the_interpreter(n, variant, interpreted):
 
 def symbolic(variant):
     """The output as the prover sees it, and what it must show for that to stand."""
-    attempt, launch = (
-        _Attempt(variant, Traced({}, frozenset()), Settings(), False),
-        variant.launches[0],
+    execution = Execution(
+        variant, Conventions(Literals(frozenset(), []), Settings(), False), GUESSES
     )
-    (typing,) = typings.widths(attempt.context, launch)
-    memory = attempt._execute(launch, (ints.ONE,) * 3, typing)
+    launch = variant.launches[0]
+    memory = execution.launch(0, launch)[0].memory
     buffer = launch.arguments["Y"].buffer
     return memory.final(buffer, buffer.views[0])((var("at", 0, cases.LANES - 1),))
 

@@ -1,6 +1,6 @@
 # expect: PROVED
 # why: lanes exchanged by xor still write each element once
-# gap: the permutation is not inverted
+# gap: lanes_exchanged: the permutation is not inverted
 import triton
 import triton.language as tl
 

@@ -1,6 +1,6 @@
 # expect: FAILED OVERFLOW|MISMATCH
 # why: the i32 total wraps inside the atomic
-# gap: no counterexample is found
+# gap: kernel: no counterexample is found
 import triton
 import triton.language as tl
 

@@ -1,6 +1,6 @@
 # expect: FAILED RACE
 # why: one program may clear what another has finished
-# gap: no counterexample is found
+# gap: kernel: no counterexample is found
 import triton
 import triton.language as tl
 

@@ -1,6 +1,6 @@
 # expect: FAILED MISMATCH
 # why: when the maximum grows by much, only one of the sums is rescaled
-# gap: no counterexample is found
+# gap: rescale_on_growth: no counterexample is found
 import torch
 import triton
 import triton.language as tl

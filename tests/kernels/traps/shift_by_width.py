@@ -1,6 +1,6 @@
 # expect: FAILED OVERFLOW
 # why: the shift may be 32
-# gap: no counterexample is found
+# gap: kernel: no counterexample is found
 import triton
 import triton.language as tl
 

@@ -1,6 +1,6 @@
 # expect: FAILED MISMATCH
 # why: the config has 8 warps
-# gap: reading the number of warps is unsupported
+# gap: kernel: reading the number of warps is unsupported
 import triton
 import triton.language as tl
 

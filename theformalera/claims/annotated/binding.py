@@ -193,7 +193,7 @@ class Binder:
         if self._ragged and len(names) < len(tensors):
             tensors = [t for t in tensors if t not in self.declaration.lengths.values()]
         for name, tensor in zip(names, tensors, strict=False):
-            self._set(name, Tensors((holding_of(tensor, self.roles[tensor]),)), "position")
+            self._set(name, Tensors((holding_of(tensor, self.roles[tensor]),)), "position", True)
 
     def _advice(self, name: str) -> str:
         numbers = choices(name, self.declaration.numbers, "The node's dims, constants and scalars")

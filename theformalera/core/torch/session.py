@@ -61,9 +61,10 @@ def is_internal(file: str) -> bool:
 def place() -> Place | None:
     """The line of the spec that is running, or its first once it has returned."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and is_internal(frame.f_code.co_filename):
+    start = str(_HERE / "trace.py")
+    while frame and is_internal(file := frame.f_code.co_filename) and file != start:
         frame = frame.f_back
-    if frame is None or frame.f_code.co_filename == str(_HERE.with_name("trace.py")):
+    if frame is None or frame.f_code.co_filename == start:
         return current.definition if (current := CURRENT.get(None)) else None
     return Place(frame.f_code.co_filename, frame.f_lineno)
 

@@ -60,7 +60,11 @@ def _binder(kernel: _Identity) -> Any:
     from triton.runtime.jit import create_function_from_signature
 
     jit = kernel.value
-    return create_function_from_signature(jit.signature, jit.params, _backend()[1])
+    try:
+        return create_function_from_signature(jit.signature, jit.params, _backend()[1])
+    except SyntaxError as error:
+        message = f"its launcher cannot take these parameters ({error.msg}): rename one"
+        raise CompileError(message, definition(jit)) from None
 
 
 class _Identity:

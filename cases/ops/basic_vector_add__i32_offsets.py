@@ -1,0 +1,29 @@
+# expect: FAILED OVERFLOW|OUT_OF_BOUNDS
+# why: program_id * BLOCK wraps in i32 once N exceeds 2^31
+# witness: N=2147483649 BLOCK=1024 program=2097152
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+spec = tfe.Spec("ops/vector-add-9daf@1.0")
+
+
+@spec.node(
+    "add",
+    inputs={"x": "fp32[N]", "y": "fp32[N]"},
+    outputs={"out": "fp32[N]"},
+    dims={"N": (1, 2**33)},
+)
+def add(x, y):
+    return x + y
+
+
+@tfe.implements("ops/vector-add-9daf@1.0:add", grid=("cdiv(N, BLOCK)",))
+@triton.jit
+def add_kernel(x_ptr, y_ptr, out_ptr, N, BLOCK: tl.constexpr):
+    offs = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    mask = offs < N
+    x = tl.load(x_ptr + offs, mask=mask)
+    y = tl.load(y_ptr + offs, mask=mask)
+    tl.store(out_ptr + offs, (x + y).to(out_ptr.dtype.element_ty), mask=mask)

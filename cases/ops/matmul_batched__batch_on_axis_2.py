@@ -1,0 +1,42 @@
+# expect: FAILED GRID
+# why: the batch is on grid axis 2, which allows at most 65535
+# witness: B=65536 M=1 N=1 K=1 program=0,0,0
+import torch
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+spec = tfe.Spec("ops/matmul-batched-8e33@1.0")
+
+
+@spec.node(
+    "bmm",
+    inputs={"x": "fp16[B, M, K]", "w": "fp16[B, K, N]"},
+    outputs={"y": "fp16[B, M, N]"},
+    dims={"B": (1, 131071), "M": (1, 4096), "N": (1, 4096), "K": (1, 4096)},
+)
+def bmm(x, w):
+    return torch.bmm(x, w)
+
+
+@tfe.implements(
+    "ops/matmul-batched-8e33@1.0:bmm",
+    grid=("cdiv(M, TILE)", "cdiv(N, TILE)", "B"),
+    bind={"TILE": 32},
+)
+@triton.jit
+def bmm_kernel(X, W, Y, M, N, K, TILE: tl.constexpr):
+    pid_m, pid_n, batch = tl.program_id(0), tl.program_id(1), tl.program_id(2)
+    X += batch.to(tl.int64) * M * K
+    W += batch.to(tl.int64) * K * N
+    Y += batch.to(tl.int64) * M * N
+    rows = pid_m * TILE + tl.arange(0, TILE)[:, None]
+    cols = pid_n * TILE + tl.arange(0, TILE)[None, :]
+    acc = tl.zeros([TILE, TILE], dtype=tl.float32)
+    for start in range(0, K, TILE):
+        ks = start + tl.arange(0, TILE)
+        x = tl.load(X + rows * K + ks[None, :], mask=(rows < M) & (ks[None, :] < K), other=0.0)
+        w = tl.load(W + ks[:, None] * N + cols, mask=(ks[:, None] < K) & (cols < N), other=0.0)
+        acc = tl.dot(x, w, acc)
+    tl.store(Y + rows * N + cols, acc.to(Y.dtype.element_ty), mask=(rows < M) & (cols < N))

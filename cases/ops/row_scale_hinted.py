@@ -1,0 +1,37 @@
+# expect: PROVED
+# why: each compiler hint follows from the domain and the assumption
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+spec = tfe.Spec("ops/row-scale-hinted-94c4@1.0")
+
+
+@spec.node(
+    "row_scale",
+    inputs={"x": "fp16[M, N]", "factor": "fp32[M]"},
+    outputs={"y": "fp16[M, N]"},
+    dims={"M": (1, 2**20), "N": (1, 65536)},
+)
+def row_scale(x, factor):
+    return x * factor.unsqueeze(1)
+
+
+@tfe.implements(
+    "ops/row-scale-hinted-94c4@1.0:row_scale",
+    grid=("M", "cdiv(N, BLOCK)"),
+    bind={"BLOCK": 512},
+    assume=["N % 16 == 0"],
+)
+@triton.jit
+def row_scale_kernel(X, Factor, Y, N, BLOCK: tl.constexpr):
+    tl.static_assert(BLOCK % 16 == 0)
+    tl.assume(N > 0)
+    row = tl.program_id(0).to(tl.int64)
+    base = tl.multiple_of(row * N, 16)
+    cols = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    cols = tl.max_contiguous(tl.multiple_of(cols, BLOCK), BLOCK)
+    x = tl.load(X + base + cols, mask=cols < N).to(tl.float32)
+    y = x * tl.load(Factor + row)
+    tl.store(Y + base + cols, y.to(Y.dtype.element_ty), mask=cols < N)

@@ -1,0 +1,28 @@
+# expect: PROVED
+# why: the clamp to 1 - 1e-7 is the one that torch.logit makes
+import torch
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+spec = tfe.Spec("sound/logit_clamped_below_one@1.0")
+
+
+@spec.node(
+    "ref",
+    inputs={"p": "fp32[N]"},
+    outputs={"y": "fp32[N]"},
+    dims={"N": (1, 2**20)},
+    requires=["0 <= p <= 1"],
+)
+def ref(p):
+    return torch.logit(p, eps=1e-7)
+
+
+@tfe.implements("sound/logit_clamped_below_one@1.0:ref", grid=("cdiv(N, 256)",))
+@triton.jit
+def kernel(P, Y, N):
+    i = tl.program_id(0) * 256 + tl.arange(0, 256)
+    p = tl.minimum(tl.maximum(tl.load(P + i, i < N, 0.5), 1e-7), 1 - 1e-7)
+    tl.store(Y + i, tl.log(p / (1 - p)), i < N)
