@@ -27,6 +27,8 @@ class Reason(StrEnum):
     RACE = "RACE"
     GRID = "GRID"
     ASSERTION = "ASSERTION"
+    PRECISION = "PRECISION"
+    CRASH = "CRASH"
     COMPILE = "COMPILE"
     POLICY = "POLICY"
     UNSUPPORTED = "UNSUPPORTED"
@@ -66,6 +68,7 @@ class Status(StrEnum):
 BROKEN = {
     Reason.GRID: Obligation.LAUNCH,
     Reason.COMPILE: Obligation.LAUNCH,
+    Reason.CRASH: Obligation.LAUNCH,
     Reason.OUT_OF_BOUNDS: Obligation.MEMORY,
     Reason.OVERFLOW: Obligation.INTEGERS,
     Reason.ASSERTION: Obligation.INTEGERS,
@@ -136,6 +139,10 @@ class Result:
     approximations: tuple[str, ...] = ()
     domain: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     narrowed: tuple[str, ...] = ()
+    rejected: tuple[str, ...] = ()
+    """The calls that a function turns away by its own `assert` or `raise`."""
+    scope: str | None = None
+    """Of `compare`: whether the result is for the `given` shapes or for `all`."""
     bindings: Mapping[str, Any] = field(default_factory=dict)
     layouts: Mapping[str, str] = field(default_factory=dict)
     variants: tuple[Mapping[str, Any], ...] = ()

@@ -22,6 +22,8 @@ MEANINGS = {
     Reason.RACE: "The order in which programs run changes the result.",
     Reason.GRID: "The grid is illegal, or the launch does not end.",
     Reason.ASSERTION: "A hint to the compiler or a device assertion does not hold.",
+    Reason.PRECISION: "In the kernel's own float types, an output is far from the spec's value.",
+    Reason.CRASH: "The function raises on inputs that its reference accepts.",
     Reason.COMPILE: "Triton does not compile one of the variants.",
     Reason.POLICY: "The kernel breaks a policy that is set to fail.",
     Reason.UNSUPPORTED: "The kernel or its spec uses a construct that is not modelled.",
@@ -130,6 +132,8 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
         yield "implied" if verbose else "guessed", "\n".join(implied)
     if result.assumptions:
         yield "assumes", ", ".join(map(str, result.assumptions))
+    for entry in result.rejected:
+        yield "rejects", entry
     for entry in result.narrowed:
         ends = result.domain.get(entry)
         yield "narrowed", f"{entry} in [{ends[0]}, {ends[1]}]" if ends else entry
