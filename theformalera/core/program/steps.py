@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from theformalera.core.program.tensors import Buffer, View
@@ -75,6 +75,11 @@ class Launch:
     """In signature order."""
     tuning: Tuning | None = None
     """A record only: `Program.steps` and the buffers say all that runs."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """`num_warps`, `num_stages` and `num_ctas`, as the launcher or the config gave them.
+
+    One that is absent is not known: a launch that is known to leave it out gives None.
+    """
 
     @property
     def buffers(self) -> list[Buffer]:
