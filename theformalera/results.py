@@ -48,19 +48,23 @@ class Reason(StrEnum):
 
 
 class Obligation(StrEnum):
-    """One of the things that a proof shows. All but the last need no spec."""
+    """One of the things that a proof shows. Only `values` needs a spec."""
 
     LAUNCH = "launch"
     MEMORY = "memory"
     INTEGERS = "integers"
     RACES = "races"
     VALUES = "values"
+    RANGE = "range"
+    """No float overflows, or underflows to 0 / 0, in a way that can spoil an output."""
 
 
 class Status(StrEnum):
     """How an obligation stands, over all the variants of a result."""
 
     PROVED = "proved"
+    SEARCHED = "searched"
+    """Of `range` alone: it is not proved, and a search for a witness found none."""
     FAILED = "failed"
     UNKNOWN = "unknown"
 
@@ -76,12 +80,18 @@ BROKEN = {
     Reason.MISMATCH: Obligation.VALUES,
     Reason.UNDEFINED: Obligation.VALUES,
     Reason.UNWRITTEN: Obligation.VALUES,
+    Reason.PRECISION: Obligation.RANGE,
 }
 """The obligation that each fault breaks."""
 
 
-def statuses(proved: Collection[Obligation] = (), fault: Reason | None = None) -> dict[str, str]:
+def statuses(
+    proved: Collection[Obligation] = (), fault: Reason | None = None, searched: bool = False
+) -> dict[str, str]:
+    """`proved` holds of every variant. If `searched`, each has had its search for a witness."""
     found = {str(name): Status.PROVED if name in proved else Status.UNKNOWN for name in Obligation}
+    if searched and Obligation.RANGE not in proved:
+        found[str(Obligation.RANGE)] = Status.SEARCHED
     found |= {str(BROKEN[fault]): Status.FAILED} if fault in BROKEN else {}
     return {name: str(status) for name, status in found.items()}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from theformalera.core.terms.core import Index, Term, var
 from theformalera.errors import Place
@@ -42,6 +43,26 @@ class Gap:
     output: str | None = None
 
 
+class HazardKind(StrEnum):
+    OVERFLOW = "overflow"
+    """A value may pass the largest that its type holds."""
+    UNDERFLOW = "underflow"
+    """A divisor, or the operand of a logarithm, may be 0."""
+    DOMAIN = "domain"
+    """The operand of a root or a logarithm may be below 0, or infinities may meet."""
+    UNBOUNDED = "unbounded"
+    """The analysis has no bound for what an operation gives."""
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """An operation that the range analysis could not clear. Unlike a gap, it stops no proof."""
+
+    kind: HazardKind
+    message: str
+    place: Place | None
+
+
 @dataclass(frozen=True)
 class Inferred:
     """A bound on padded strides that the proof needs and no unpadded tensor breaks."""
@@ -59,3 +80,5 @@ class Outcome:
     inferred: tuple[Inferred, ...] = ()
     approximations: tuple[str, ...] = ()
     warnings: tuple[Caution, ...] = ()
+    hazards: tuple[Hazard, ...] = ()
+    """Why `range` is not among the proved, though there are no gaps."""

@@ -18,7 +18,7 @@ from theformalera.core.torch.trace import Traced
 from theformalera.errors import Unsupported
 from theformalera.results import Obligation, Reason, Settings
 
-SAFETY = frozenset(Obligation) - {Obligation.VALUES}
+SAFETY = frozenset(Obligation) - {Obligation.VALUES, Obligation.RANGE}
 _CONDITIONS = {
     Obligation.LAUNCH: launch.gaps,
     Obligation.INTEGERS: integers.gaps,

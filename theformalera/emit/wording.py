@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from theformalera.results import Caution, Reason, Result, Status, Verdict
+from theformalera.results import Caution, Obligation, Reason, Result, Status, Verdict
 
 VACUOUS = "the assumptions contradict each other or the shape domain: the proof would be vacuous"
 MEANINGS = {
@@ -105,7 +105,9 @@ def progress_made(result: Result) -> str:
 
     def those(proved: bool) -> tuple[str, str]:
         names = [
-            n for n, status in result.obligations.items() if (status == Status.PROVED) == proved
+            name
+            for name, status in result.obligations.items()
+            if name != Obligation.RANGE and (status == Status.PROVED) == proved
         ]
         verb = "is" if names in (["launch"], ["memory"]) else "are"
         return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:]))), verb
