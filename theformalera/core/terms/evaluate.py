@@ -51,9 +51,9 @@ def _overridden(result: Array, where: Array, number: Any) -> Array:
     return np.where(where, number, result.astype(type(number))) if where.any() else result
 
 
-def _root(terms: Index, variables: Mapping[str, Any], functions: Functions, dtype: Any) -> _Scope:
+def _root(terms: Index, variables: Mapping[str, Any], functions: Functions, dtype: Any) -> Scope:
     values = {v: _typed(variables[v.data], v.sort, dtype) for term in terms for v in term.free}
-    return _Scope(None, values, functions, dtype)
+    return Scope(None, values, functions, dtype)
 
 
 def _typed(x: Any, sort: Sort, dtype: Any) -> Array:
@@ -69,11 +69,11 @@ def _magnitude(x: Array) -> int:
     return max(int(x.max(initial=0)), -int(x.min(initial=0)))
 
 
-class _Scope:
+class Scope:
     """Values for some variables. A term is evaluated in the outermost scope that can."""
 
     def __init__(
-        self, parent: _Scope | None, bound: dict[Term, Array], functions: Functions, dtype: Any
+        self, parent: Scope | None, bound: dict[Term, Array], functions: Functions, dtype: Any
     ) -> None:
         self.parent, self.functions, self.dtype = parent, functions, dtype
         self.bound = frozenset(bound)
@@ -82,10 +82,10 @@ class _Scope:
         self.state: tuple[Array, list[int]] = (None, [])
         """In a fold's step: the state, and which lanes its leading axes are."""
 
-    def within(self, bound: dict[Term, Array]) -> _Scope:
-        return _Scope(self, bound, self.functions, self.dtype)
+    def within(self, bound: dict[Term, Array]) -> Scope:
+        return type(self)(self, bound, self.functions, self.dtype)
 
-    def home(self, term: Term) -> _Scope:
+    def home(self, term: Term) -> Scope:
         scope = self
         while scope.parent is not None and scope.bound.isdisjoint(term.free):
             scope = scope.parent
@@ -166,7 +166,7 @@ class _Scope:
             found = found | guard.any(axes)
         return found if term.op == "exists" else np.where(found, total, 0)
 
-    def _chunks(self, term: Term, variables: Index) -> Iterator[_Scope]:
+    def _chunks(self, term: Term, variables: Index) -> Iterator[Scope]:
         """Scopes in which the variables, between them, take each value that the guard allows."""
         if not variables:
             yield self
