@@ -108,20 +108,21 @@ class Machine:
         if op.place is not None and not _in_triton(op.place.file):
             self.place = op.place
 
+    def apply(self, op: Op, scope: Scope, operands: Values) -> Any:
+        if op.name in _NESTED:
+            return _NESTED[op.name](self, op, scope, *operands)
+        if op.name in _ROWS:
+            return _ROWS[op.name](self, op, *operands)
+        inline = op.name == "tt.elementwise_inline_asm"
+        raise Unsupported("inline assembly" if inline else op.name, self.place)
+
     def _block(self, block: Block, scope: Scope) -> Op:
         work = 1
         for op in block.ops[:-1]:
             if self.kept is not None and op not in self.kept:
                 continue
             self._arrive(op)
-            operands = [scope.get(name) for name in op.operands]
-            if op.name in _NESTED:
-                result = _NESTED[op.name](self, op, scope, *operands)
-            elif op.name in _ROWS:
-                result = _ROWS[op.name](self, op, *operands)
-            else:
-                inline = op.name == "tt.elementwise_inline_asm"
-                raise Unsupported("inline assembly" if inline else op.name, self.place)
+            result = self.apply(op, scope, [scope.get(name) for name in op.operands])
             if type(result) is ConcreteTile:
                 scope[op.results[0]] = result
                 work += 1 + (result.data.size >> 11)
