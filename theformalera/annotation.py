@@ -82,6 +82,7 @@ class Annotation:
     """The annotating module's globals."""
     is_pipeline: bool = False
     stray: tuple[str, ...] = ()
+    minus_inf: Any = None
 
     @property
     def targets(self) -> list[Any]:
@@ -120,6 +121,7 @@ def implements(
     domain: Any = None,
     dtypes: Any = None,
     variants: Any = None,
+    minus_inf: Any = None,
     **stray: Any,
 ) -> Callable[[K], K]:
     """Claim that one launch of the decorated kernel computes `target`, a node of a spec."""
@@ -128,7 +130,7 @@ def implements(
     def record(function: K) -> K:
         launch = Stage(function, grid, bind, layout, dtypes, variants)
         given = (target, (launch,), assume, domain, None, place, scope)
-        RECORDED.append(Annotation(*given, stray=tuple(stray)))
+        RECORDED.append(Annotation(*given, stray=tuple(stray), minus_inf=minus_inf))
         CALLERS.update(callers, _running())
         return function
 
@@ -146,12 +148,12 @@ def pipeline(
     buffers: Any = None,
     assume: Any = None,
     domain: Any = None,
+    minus_inf: Any = None,
     **stray: Any,
 ) -> Annotation:
     """Claim that several launches, one after another, compute `target`."""
-    RECORDED.append(
-        Annotation(target, stages, assume, domain, buffers, *_caller(), True, tuple(stray))
-    )
+    given = (target, stages, assume, domain, buffers, *_caller())
+    RECORDED.append(Annotation(*given, True, tuple(stray), minus_inf))
     CALLERS.update(_running())
     return RECORDED[-1]
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 FLOATS = ("fp64", "fp32", "fp16", "bf16", "fp8e4m3", "fp8e5m2")
 
 INTEGERS: dict[str, tuple[int, int]] = {
@@ -25,4 +28,37 @@ TORCH_NAMES = {
     "fp8e5m2": "float8_e5m2",
     "u8": "uint8",
     "bool": "bool",
+}
+OF_IR = dict(zip(("f64", "f32", "f16", "bf16", "f8E4M3FN", "f8E5M2"), FLOATS, strict=True))
+"""Each float type, by its name in Triton's IR."""
+FP8 = ("fp8e4m3", "fp8e5m2")
+
+
+class Format(NamedTuple):
+    """Which numbers a float type holds."""
+
+    digits: int
+    """Binary digits, the leading one included."""
+    normal: float
+    """The least positive value that has all its digits."""
+    largest: float
+
+    def step(self, number: float) -> float:
+        """The distance between neighbouring values, just above this size."""
+        return math.ldexp(1, math.frexp(max(abs(number), self.normal))[1] - self.digits)
+
+    def nearest(self, number: float) -> float:
+        """Round half to even, as if there were no largest value."""
+        if abs(number) > 1e308:
+            return number
+        return round(number / self.step(number)) * self.step(number)
+
+
+FORMATS = {
+    "fp64": Format(53, 2.0**-1022, 1.7976931348623157e308),
+    "fp32": Format(24, 2.0**-126, 2.0**128 - 2.0**104),
+    "fp16": Format(11, 2.0**-14, 65504.0),
+    "bf16": Format(8, 2.0**-126, 2.0**128 - 2.0**120),
+    "fp8e4m3": Format(4, 2.0**-6, 448.0),
+    "fp8e5m2": Format(3, 2.0**-14, 57344.0),
 }

@@ -27,6 +27,7 @@ class Node:
     requires: Any
     lengths: Any
     place: Place
+    minus_inf: Any = ()
 
     @property
     def target(self) -> str:
@@ -53,6 +54,7 @@ class Spec:
         constants: Any = None,
         requires: Any = None,
         lengths: Any = None,
+        minus_inf: Any = None,
     ) -> Callable[[F], F]:
         """Declare the decorated PyTorch function as a node, and return it unchanged."""
         frame = sys._getframe(1)
@@ -60,7 +62,8 @@ class Spec:
 
         def record(function: F) -> F:
             given = (inputs or {}, outputs or {}, dims or {}, constants or {}, requires or ())
-            self.nodes.append(Node(self, name, function, *given, lengths or {}, place))
+            node = Node(self, name, function, *given, lengths or {}, place, minus_inf or ())
+            self.nodes.append(node)
             return function
 
         return record

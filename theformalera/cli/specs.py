@@ -90,6 +90,7 @@ def _node_lines(node: dict[str, Any]) -> Iterator[str]:
         "constants": _pairs(node["constants"], " = "),
         "requires": "; ".join(map(str, requires)) if isinstance(requires, list) else requires,
         "lengths": _pairs(node["lengths"], " by "),
+        "minus_inf": node["minus_inf"] and str(node["minus_inf"]),
         "layers": layers and f"{', '.join(map(str, layers[:4]))}, ... ({len(layers)} in all)",
     }
     yield from filter(None, (node["target"], node["meaning"]))

@@ -62,6 +62,13 @@ def _checked(execution: Execution, expected: Traced | None) -> Outcome:
         except Unsupported as error:
             gaps = [_unsupported(error)]
         proved |= set() if gaps else {Obligation.VALUES}
+    suspects = [
+        replace(gap, step=effects.step)
+        for effects in execution.effects
+        for gap, surely in effects.memory.ledger.suspects.items()
+        if surely or gaps
+    ]
+    gaps += suspects
     # A value that was given up on is the likely cause of whatever is left open.
     doubts = [doubt for effects in execution.effects for doubt in effects.memory.ledger.doubts]
     if gaps and doubts and gaps[0].suspicion is not Reason.GRID:

@@ -33,6 +33,8 @@ class Declaration:
     requires: tuple[Expression, ...]
     lengths: Mapping[str, str]
     """For a dim, the tensor that holds each sequence's length along it."""
+    minus_inf: frozenset[str]
+    """The inputs whose entries may be -inf."""
     problems: tuple[AnnotationError, ...]
 
     @property
@@ -99,9 +101,10 @@ def declare(node: Node) -> Declaration:
                 requires[-1].require([*sizes, *given])
     requires = [parse(r.text, problems.prefix + r.field) for r in requires]
     lengths = _lengths(node, dims, inputs, problems) if sound else {}
+    minus_inf = read_minus_inf(node.minus_inf, inputs, problems) if sound else frozenset()
     found = tuple(problems.found)
     return Declaration(
-        node, dims, constants, scalars, inputs, outputs, (*requires,), lengths, found
+        node, dims, constants, scalars, inputs, outputs, (*requires,), lengths, minus_inf, found
     )
 
 
@@ -141,6 +144,17 @@ def _lengths(
         else:
             lengths[dim] = name
     return lengths
+
+
+def read_minus_inf(given: Any, inputs: Mapping[str, Type], problems: Problems) -> frozenset[str]:
+    """The inputs that a `minus_inf` field names."""
+    floats = [name for name, type in inputs.items() if type.dtype in dtypes.FLOATS]
+    names = problems.sequence(given, "minus_inf", "['logits']")
+    for n, name in enumerate(names):
+        if not isinstance(name, str) or name not in floats:
+            known = choices(str(name), floats, "Float tensors among the inputs")
+            problems.add(f"minus_inf[{n}]", f"{brief(name)} cannot hold -inf. {known}")
+    return frozenset(name for name in names if isinstance(name, str) and name in floats)
 
 
 def narrow(declaration: Declaration, domain: Any, problems: Problems) -> dict[str, Span]:

@@ -20,7 +20,7 @@ def call(
     dims: Mapping[str, int] | None = None,
     precision: Any = torch.float64,
 ) -> dict[str, torch.Tensor]:
-    """Run a node as a proof reads it: with zeros past the lengths, and no rounding by casts.
+    """Run a node as a proof reads it: with zeros past the lengths, and no rounding but to fp8.
 
     Every float is held in `precision`. Dims that are left out come from the inputs' shapes.
     """
@@ -47,7 +47,7 @@ def call(
 
 
 class _Unrounded(torch.overrides.TorchFunctionMode):
-    """Turns every request for a float type into one for the same wide type."""
+    """Turns every request for a float type of more than 8 bits into one for the same wide type."""
 
     _CASTS = (torch.Tensor.float, torch.Tensor.half, torch.Tensor.bfloat16, torch.Tensor.double)
 
@@ -58,13 +58,15 @@ class _Unrounded(torch.overrides.TorchFunctionMode):
     def _widened(self, x: Any) -> Any:
         if isinstance(x, torch.Tensor) and x.is_floating_point():
             return x.to(self.precision)
-        return self.precision if isinstance(x, torch.dtype) and x.is_floating_point else x
+        wide = isinstance(x, torch.dtype) and x.is_floating_point and x.itemsize > 1
+        return self.precision if wide else x
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function in self._CASTS:
             return args[0].to(self.precision)
         keywords = {name: self._widened(x) for name, x in (kwargs or {}).items()}
-        return function(*map(self._widened, args), **keywords)
+        result = function(*map(self._widened, args), **keywords)
+        return self._widened(result) if isinstance(result, torch.Tensor) else result
 
 
 def _type(node: Node, side: str, name: str) -> Type:

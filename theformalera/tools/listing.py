@@ -24,7 +24,7 @@ from theformalera.run.process import Died, Raised
 from theformalera.spec import Node, Spec
 
 Entry = dict[str, Any]
-_FIELDS = ("inputs", "outputs", "dims", "constants", "requires", "lengths")
+_FIELDS = ("inputs", "outputs", "dims", "constants", "requires", "lengths", "minus_inf")
 
 
 def entry_of(node: Node) -> Entry:

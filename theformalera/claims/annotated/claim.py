@@ -76,6 +76,8 @@ class Claim:
     stages: list[Step | TorchStep] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     """All of them, as written."""
+    minus_inf: frozenset[str] = frozenset()
+    """The inputs whose entries may be -inf, by the node or by the annotation."""
 
     @property
     def steps(self) -> list[Step]:

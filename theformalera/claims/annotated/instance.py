@@ -130,7 +130,10 @@ class Instance:
             return Tensor(name, known.role, dtype, shape, length, excused=self._excused(sizes))
         bounds = (-math.inf, math.inf) if dtype in dtypes.FLOATS else self._bounds(name, stored)
         formula = (lambda index: self.weights[name](index)) if self._is_weight(name) else None
-        return Tensor(name, known.role, dtype, shape, length, bounds, formula)
+        masked = name in self.claim.minus_inf
+        if masked and formula:
+            raise AnnotationError("minus_inf", f"{name} is block-scaled, so it cannot hold -inf")
+        return Tensor(name, known.role, dtype, shape, length, bounds, formula, minus_inf=masked)
 
     def _bounds(self, name: str, stored: str) -> tuple[Bound, Bound]:
         declaration = self.claim.declaration

@@ -18,7 +18,7 @@ from theformalera.claims.annotated.sources import Binding, Range, expressions_in
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Role
 from theformalera.errors import AnnotationError
-from theformalera.nodes.declaration import declare, narrow
+from theformalera.nodes.declaration import declare, narrow, read_minus_inf
 from theformalera.nodes.expressions import Expression, parse
 from theformalera.nodes.mistakes import Problems
 from theformalera.phrases import brief, choices
@@ -34,11 +34,13 @@ def read_claim(annotation: Annotation, node: Node, problems: Problems) -> Claim:
     claim = Claim(declaration, {}, {})
     pipeline = annotation.is_pipeline
     keywords = ("stages", "buffers", "assume") if pipeline else _STAGE_KEYWORDS
-    problems.stray(annotation.stray, (*keywords, "domain"))
+    problems.stray(annotation.stray, (*keywords, "domain", "minus_inf"))
     if declaration.problems:
         problems.found.extend(declaration.problems)
         return claim
     claim.domain = narrow(declaration, annotation.domain, problems)
+    masked = read_minus_inf(annotation.minus_inf, declaration.inputs, problems)
+    claim.minus_inf = declaration.minus_inf | masked
     for role, types in ((Role.INPUT, declaration.inputs), (Role.OUTPUT, declaration.outputs)):
         for name, type in types.items():
             claim.tensors[name] = Known(role, len(type.shape or ()), type.dtype, type)

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from theformalera.core.loops.summary import is_settled
 from theformalera.core.memory.ledger import Ledger
+from theformalera.core.outcome import Gap
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, literals, reals, values
 from theformalera.core.terms.core import Index, Term
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, eq, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Operand, Tile, choose, flatten, sort_of, unflatten
 from theformalera.core.triton.ir import Block, Module, Op, Region, walk
@@ -108,6 +110,13 @@ class Machine:
             self.ledger.warnings[
                 Caution(code, message, self.place.line if self.place else None)
             ] = None
+
+    def suspect(self, message: str, when: Term = TRUE, surely: bool = False) -> None:
+        """Note a way in which floats differ from reals. It is a gap if `surely`, or with others."""
+        if not self.probing:
+            lead = all_of(self.path, *filter(is_settled, conjuncts(when)))
+            leads = (lead,) if is_settled(lead) else ()
+            self.ledger.suspects[Gap(Reason.PRECISION, message, self.place, leads)] = surely
 
     def give_up(self, construct: str) -> None:
         """Note that a value is about to be treated as garbage because it is not understood."""

@@ -1,36 +1,41 @@
-"""Warnings about rounding and overflow of floats, which a proof over the reals says nothing of."""
+"""Literals that their type cannot hold, and warnings about the usual ways of losing precision."""
 
 from __future__ import annotations
 
+from theformalera import dtypes
 from theformalera.core.execute.machine import Machine
-from theformalera.core.terms import reals
+from theformalera.core.terms import reals, values
 from theformalera.core.terms.core import Term
+from theformalera.core.terms.logic import FALSE
+from theformalera.core.terms.values import Value
 from theformalera.core.triton.ir import Op, Type
 
-_NAMES = {"f16": "fp16", "bf16": "bf16", "f32": "fp32", "f8E4M3FN": "fp8e4m3", "f8E5M2": "fp8e5m2"}
-_RANGES = {
-    "f16": (2.0**-25, 65520.0),
-    "bf16": (2.0**-134, 3.3961e38),
-    "f32": (2.0**-150, 3.4028236e38),
-    "f8E4M3FN": (2.0**-10, 464.0),
-    "f8E5M2": (2.0**-17, 61440.0),
-}
-"""For each type: the sizes at which a number rounds to 0, and past its largest value."""
 _SHIFT = "subtract the maximum before exp"
 
 
-def check_literal(machine: Machine, term: Term, element: str) -> None:
-    if term.op == "const" and term.data and element in _RANGES:
-        tiny, huge = _RANGES[element]
-        if not tiny < abs(term.data) < huge:
-            becomes = "becomes 0" if abs(term.data) <= tiny else "overflows"
-            text = f"{float(term.data):g} {becomes} in {_NAMES[element]}"
-            machine.warn("literal-lost-in-cast", f"{text}: compute this in a wider type")
+def narrowed(machine: Machine, value: Value, element: str) -> Value:
+    """A literal too large for a type of 16 bits or more is an infinity there, and so is a mask."""
+    dtype, term = dtypes.OF_IR.get(element), value.term
+    if dtype == "fp16":
+        value = value._replace(soft=FALSE)
+    if dtype is None or term.op != "const" or not 0 < abs(term.data) < 1e308:
+        return value
+    form = dtypes.FORMATS[dtype]
+    held = form.nearest(float(term.data))
+    if 0 < abs(held) <= form.largest:
+        return value
+    text = f"{float(term.data):g} {'overflows' if held else 'becomes 0'} in {dtype}"
+    machine.warn("literal-lost-in-cast", f"{text}: compute this in a wider type")
+    if not held or dtype in dtypes.FP8:
+        return value
+    machine.suspect(text)
+    infinity = values.PLUS_INF if held > 0 else values.MINUS_INF
+    return values.select(Value(value.unusable), value, infinity)
 
 
 def check_accumulator(machine: Machine, kind: Type) -> None:
     if kind.element in ("f16", "bf16"):
-        text = f"a sum accumulates in {_NAMES[kind.element]}: accumulate in tl.float32"
+        text = f"a sum accumulates in {dtypes.OF_IR[kind.element]}: accumulate in tl.float32"
         machine.warn("low-precision-accumulator", text)
 
 

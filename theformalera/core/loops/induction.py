@@ -28,7 +28,7 @@ from theformalera.core.terms.logic import (
     lt,
     not_,
 )
-from theformalera.core.terms.rewrite import substitute
+from theformalera.core.terms.rewrite import replacing, substitute
 
 
 class Proposal:
@@ -225,7 +225,7 @@ class Summed(Proposal):
     """`weight * x + offset` only has something free of `x` added to it.
 
     For the step `x' = a * x + b`, that is `weight' * a == weight`. Side conditions: the weight and
-    the offset are defined everywhere, and the result is used only where the final weight is not 0.
+    the offset are defined everywhere, and the result is unknown where the final weight is 0.
     """
 
     weight: Term = reals.ONE
@@ -250,6 +250,7 @@ class Summed(Proposal):
         start = reals.add(reals.mul(summary.initially(g), carried.first), summary.initially(h))
         inputs = summary.resolve(carried.after).free | carried.first.free
         free = ordered(inputs - {summary.counter})
+        rests = g is not reals.ONE and self._rests(summary, carried)
 
         def form(prefix: Prefix) -> Term:
             rest = reals.neg(summary.finally_(h, prefix))
@@ -258,10 +259,26 @@ class Summed(Proposal):
                 return total
             final = summary.finally_(g, prefix)
             unknown = values.arbitrary(prefix.count, *summary.outer, *carried.state.lanes, *free)
-            lost = ite(prefix.holds(ints.ZERO), unknown, carried.first)
+            lost = carried.first if rests else ite(prefix.holds(ints.ZERO), unknown, carried.first)
             return ite(reals.is_zero(final), lost, reals.div(total, final))
 
         return form
+
+    def _rests(self, summary: Summary, carried: Placeholder) -> bool:
+        """Whether `x` is 0 for as long as the weight is, as a sum is before its first finite item.
+
+        Side conditions: it starts at 0, and a step that leaves the weight 0 found it so and
+        takes 0 to 0.
+        """
+        context = summary.context.assume(reals.is_zero(summary.next(self.weight)))
+        after = replacing({carried.symbol: reals.ZERO})(carried.after)
+        return (
+            carried.first is reals.ZERO
+            and carried.symbol.data not in after.names
+            and is_total(after)
+            and context.plainly(reals.is_zero(self.weight))
+            and equal(context, after, reals.ZERO)
+        )
 
 
 @dataclass(frozen=True)

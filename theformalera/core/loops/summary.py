@@ -13,6 +13,14 @@ from theformalera.core.terms.rewrite import assign, defining, substitute
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, lanes
 
+PROBED = "probed"
+"""What a load gives while a loop is probed."""
+
+
+def is_settled(term: Term) -> bool:
+    """Whether a term is free of the placeholders of enclosing loops, which are replaced later."""
+    return not any(name.startswith(("state#", "carried#", PROBED)) for name in term.names)
+
 
 @dataclass(frozen=True)
 class Prefix:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from theformalera.core.outcome import Gap
 from theformalera.core.terms.core import Term
 from theformalera.core.terms.logic import TRUE
 from theformalera.errors import Place
@@ -34,6 +35,8 @@ class Ledger:
     warnings: dict[Caution, None] = field(default_factory=dict)
     doubts: list[tuple[str, Place | None]] = field(default_factory=list)
     """Values that were given up on and treated as garbage, which matters only if they are used."""
+    suspects: dict[Gap, bool] = field(default_factory=dict)
+    """Where floats differ from reals, and whether that alone stops a proof."""
     masks: set[float] = field(default_factory=set)
     """Literals low enough to be read as masks."""
     zeroed_loads: bool = False

@@ -15,9 +15,9 @@ from typing import Any
 from theformalera import dtypes
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Bound, Index, Sort, Term, app
-from theformalera.core.terms.logic import TRUE, all_of
+from theformalera.core.terms.logic import FALSE, TRUE, all_of
 from theformalera.core.terms.rewrite import assign
-from theformalera.core.terms.values import Value
+from theformalera.core.terms.values import IS_MINUS_INF, Value
 
 LARGEST_SPAN = 2**60
 Formula = Callable[[Index], Value]
@@ -64,13 +64,19 @@ class Tensor:
 
     def at(self, index: Index) -> Term:
         """The entry as an unknown. It means something only where `has` holds."""
+        if self.dtype in dtypes.FP8:
+            largest = dtypes.FORMATS[self.dtype].largest
+            return app(self.name, index, Sort.REAL, -largest, largest)
         if self.sort is Sort.REAL:
             return app(self.name, index, Sort.REAL)
         lo, hi = dtypes.INTEGERS[self.dtype]
         return app(self.name, index, Sort.INT, max(lo, self.bounds[0]), min(hi, self.bounds[1]))
 
     def value(self, index: Index) -> Value:
-        return Value(self.at(index)) if self.formula is None else self.formula(index)
+        if self.formula is not None:
+            return self.formula(index)
+        masked = app(self.name + IS_MINUS_INF, index, Sort.BOOL) if self.minus_inf else FALSE
+        return Value(self.at(index), minus_inf=masked)
 
     def filled(self, index: Index) -> Term:
         """Whether an entry inside the shape exists."""

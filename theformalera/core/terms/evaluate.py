@@ -9,14 +9,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
 
+from theformalera import dtypes
 from theformalera.core.terms import binders
 from theformalera.core.terms.core import Index, Sort, Term, subterms
-from theformalera.core.terms.values import Value
+from theformalera.core.terms.values import IS_MINUS_INF, Value
 
 Array = Any
 Functions = Mapping[str, Callable[..., Array]]
@@ -116,6 +117,8 @@ class Scope:
                 return self._previous(term)
         args = [self.value(arg) for arg in term.args]
         match term.op:
+            case "app" if term.data.endswith(IS_MINUS_INF):
+                return self.functions[term.data.removesuffix(IS_MINUS_INF)](*args) == -np.inf
             case "app":
                 return self.functions[term.data](*args)
             case "poly":
@@ -280,7 +283,14 @@ def _nonzero(divisor: Array) -> Array:
     return np.where(divisor == 0, 1, divisor)
 
 
+def _saturated(form: dtypes.Format, x: Array) -> Array:
+    x = np.clip(x, -form.largest, form.largest)
+    step = np.ldexp(1.0, np.frexp(np.maximum(abs(x), form.normal))[1] - form.digits)
+    return np.rint(x / step) * step
+
+
 _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    **{name: partial(_saturated, dtypes.FORMATS[name]) for name in dtypes.FP8},
     "erf": _each(math.erf),
     "sin": np.sin,
     "cos": np.cos,

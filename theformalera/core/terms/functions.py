@@ -55,6 +55,13 @@ def sign(x: Value) -> Value:
     return v.select(v.less(zero, x), _ONE, v.select(v.less(x, zero), v.real(-1), zero))
 
 
+def copysign(x: Value, y: Value) -> Value:
+    """The sign of a zero is not tracked, so copying it gives an unknown."""
+    zero, size = v.real(0), v.absolute(x)
+    unknown = v.both(v.equal(y, zero), v.negate(v.equal(size, zero)))
+    return v.tainted(v.select(v.less(y, zero), v.neg(size), size), unknown.term)
+
+
 def raised(x: Value, y: Value) -> Value:
     """Return `x ** y`. Unless `y` is a constant, `x` must be positive."""
     if y.term.op == "const" and y.unusable is logic.FALSE:

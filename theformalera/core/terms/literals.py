@@ -77,11 +77,13 @@ def _fp32(number: float) -> float:
 
 
 def _differs_in_fp32(literal: float, constant: float) -> bool:
-    """Whether fp32 holds the constant exactly, and the literal is another number there.
+    """Whether they are two numbers in fp32, of which one is the constant itself or a whole one.
 
-    Such a literal is no rounding of it: `1 - 1e-7` is written just because it is not 1.
+    Such a literal is no rounding of it: `1 - 1e-7` is written just because it is not 1, which
+    `1 - 1e-8` is.
     """
     held = abs(_fp32(constant) - constant) <= 4 * math.ulp(constant)
+    held |= _fp32(literal).is_integer() and literal < 2**16
     return held and _fp32(literal) != _fp32(constant)
 
 

@@ -10,8 +10,11 @@ from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Bound, Sort, Term, make
 from theformalera.core.terms.logic import FALSE, TRUE
 
-FUNCTIONS = ("erf", "sin", "cos", "atan", "asin", "acos", "lgamma")
-"""Functions that the prover knows by name only. Each is 0 outside its domain."""
+FUNCTIONS = ("erf", "sin", "cos", "atan", "asin", "acos", "lgamma", "fp8e4m3", "fp8e5m2")
+"""Functions that the prover knows by name only. Each is 0 outside its domain.
+
+The last two give the nearest finite value of their type.
+"""
 
 
 def const(value: Fraction | int) -> Term:

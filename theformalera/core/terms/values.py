@@ -12,11 +12,24 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from theformalera.core.terms import binders, ints, logic, reals
-from theformalera.core.terms.core import Bound, Index, Sort, Term, fresh, fresh_name, make, ordered
+from theformalera.core.terms.core import (
+    Bound,
+    Index,
+    Sort,
+    Term,
+    fresh,
+    fresh_name,
+    make,
+    ordered,
+    subterms,
+)
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, ite, not_
-from theformalera.core.terms.rewrite import close
+from theformalera.core.terms.rewrite import close, replacing
 
 _FINITE = (FALSE,) * 6
+ZERO_SIGN = "sign of zero"
+IS_MINUS_INF = " is -inf"
+"""After a tensor's name, it names the function that says which of its entries are -inf."""
 
 
 class Value(NamedTuple):
@@ -199,10 +212,16 @@ def add(a: Value, b: Value) -> Value:
     return _dying(value, dead, lambda: _lean_of_sum(a, b))
 
 
-def arbitrary(*sources: Term) -> Term:
+def arbitrary(*sources: Term, stem: str = "arbitrary") -> Term:
     """Return a real of which nothing is known but that these terms determine it."""
     free = ordered({v for term in sources for v in term.free if v.sort is Sort.INT})
-    return make("opaque", Sort.REAL, (*sources, *free), fresh_name("arbitrary"))
+    return make("opaque", Sort.REAL, (*sources, *free), fresh_name(stem))
+
+
+def with_positive_zeros(condition: Term) -> Term:
+    """What a test of sign bits gives if no zero is -0.0."""
+    signs = [t for t in subterms(condition) if t.op == "opaque" and t.data.startswith(ZERO_SIGN)]
+    return replacing(dict.fromkeys(signs, reals.ZERO))(condition)
 
 
 def sub(a: Value, b: Value) -> Value:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
+from theformalera import dtypes
 from theformalera.core.program.tensors import Formula
-from theformalera.core.terms import ints, logic
+from theformalera.core.terms import fp8, ints, logic
 from theformalera.core.terms import values as v
 from theformalera.core.terms.core import Index, Sort, Term, var
 from theformalera.core.terms.literals import number_value
@@ -247,17 +248,26 @@ _CONVERSIONS = {Sort.REAL: v.to_real, Sort.INT: v.to_int, Sort.BOOL: _to_bool}
 
 
 def cast(x: Array, dtype: DType) -> Array:
-    """Convert to a type, or to none. Between float types this changes nothing."""
+    """Convert to a type, or to none. A float type of more than 8 bits rounds nothing."""
     dtype = {float: torch.float64, int: torch.int64, bool: torch.bool}.get(dtype, dtype)
     if dtype is None or dtype is x.dtype:
         return x
     kind = kind_of(dtype)
+    if kind is Sort.REAL and dtype.itemsize == 1:
+        return to_fp8(x, dtype, fp8.overflowing)
     if kind is x.kind:
         result = replace(x, dtype=dtype, window=None)
         widens = kind is Sort.REAL or _wider(x.dtype, dtype) is dtype
         return result if widens else fitted(result)
     convert = _CONVERSIONS[kind]
     return fitted(array(x.sizes, dtype, lambda i: convert(x.read(i))))
+
+
+def to_fp8(x: Array, dtype: DType, rounding: Callable[[Value, str], Value]) -> Array:
+    name = next((n for n in dtypes.FP8 if f"torch.{dtypes.TORCH_NAMES[n]}" == str(dtype)), None)
+    if name is None:
+        raise unsupported(f"a cast to {dtype}")
+    return array(x.sizes, dtype, lambda i: rounding(v.to_real(x.read(i)), name))
 
 
 def floating(x: Any) -> Array:

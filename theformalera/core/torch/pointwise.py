@@ -299,15 +299,8 @@ def logit(input: Array, eps: Any = None) -> Array:
 
 @op("copysign")
 def copysign(input: Any, other: Any) -> Array:
-    """The sign of a zero is not tracked, so copying it gives an unknown."""
-
-    def rule(size: Value, sign: Value) -> Value:
-        zero = v.real(0)
-        unknown = v.both(v.equal(sign, zero), v.negate(v.equal(size, zero)))
-        return v.tainted(v.select(v.less(sign, zero), v.neg(size), size), unknown.term)
-
     x, y = alike(input, other, real=True)
-    return entrywise(rule, x.dtype, x.abs(), y)
+    return entrywise(functions.copysign, x.dtype, x, y)
 
 
 @op("round special.round")

@@ -11,15 +11,16 @@ from typing import Any
 
 import torch
 
+from theformalera import dtypes
 from theformalera.core.program.model import Program
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Formula, Tensor
 from theformalera.core.solver.axioms import Axiom
-from theformalera.core.terms import values
+from theformalera.core.terms import fp8, values
 from theformalera.core.terms.core import Index, Sort, Term, fresh
 from theformalera.core.terms.values import Value
 from theformalera.core.torch import calling, session
-from theformalera.core.torch.array import Array, array, cast, choose, lift
+from theformalera.core.torch.array import Array, array, cast, choose, lift, to_fp8
 from theformalera.core.torch.numbers import Number, number
 from theformalera.core.torch.overlay import overlaid
 from theformalera.core.torch.proxy import Tracing, proxy, unwrapped
@@ -124,7 +125,11 @@ def _output(returned: Any, result: Tensor) -> Formula:
     if not isinstance(returned, torch.Tensor | Number | int | float):
         got = type(returned).__name__
         raise session.invalid(f"the output '{result.name}' is a {got}, not a tensor")
-    x: Array = cast(lift(unwrapped(returned)), calling.torch_dtype(result.dtype))
+    x: Array = lift(unwrapped(returned))
+    dtype = calling.torch_dtype(result.dtype)
+    # An fp8 output holds the value nearest to the spec's, whether or not the spec casts it.
+    rounds = result.dtype in dtypes.FP8 and x.dtype is not dtype
+    x = to_fp8(x, dtype, fp8.saturated) if rounds else cast(x, dtype)
     session.require_shape(x.sizes, result.shape, f"the output '{result.name}'")
     formula = cache(lambda index: values.to_int(x.read(index))) if x.kind is Sort.BOOL else x.read
     # Whatever reading an entry can raise is raised here, while the trace can still explain it.

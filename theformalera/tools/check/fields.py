@@ -122,7 +122,7 @@ def _alone(annotation: Annotation, problems: Problems) -> list[Kernel]:
     keywords = (
         ("stages", "buffers", "assume") if annotation.is_pipeline else parsing._STAGE_KEYWORDS
     )
-    problems.stray(annotation.stray, (*keywords, "domain"))
+    problems.stray(annotation.stray, (*keywords, "domain", "minus_inf"))
     for name, span in problems.mapping(annotation.domain, "domain", "{'T': (1, 8192)}").items():
         with problems.caught():
             parse_span(span, f"domain.{name}")

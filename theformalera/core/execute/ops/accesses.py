@@ -7,6 +7,7 @@ from dataclasses import replace
 from theformalera import dtypes
 from theformalera.core import hardware
 from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.loops.summary import PROBED
 from theformalera.core.memory.access import Kind, Site
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic, values
@@ -17,10 +18,6 @@ from theformalera.core.tiles import Operand, Tile, Window, lanes, signed, sort_o
 from theformalera.core.triton.ir import Op, Type
 from theformalera.results import Reason
 
-PROBED = "probed"
-"""What a load gives while a loop is probed."""
-
-_FLOATS = dict(zip(dtypes.FLOATS, ("f64", "f32", "f16", "bf16", "f8E4M3FN", "f8E5M2"), strict=True))
 _ATOMICS = {4: Kind.ADD, 5: Kind.ADD, 6: Kind.MAX, 7: Kind.MIN}
 # How Triton takes a float's maximum or minimum on its bits, and whether for a negative one.
 _ON_BITS = {6: (Kind.MAX, False), 9: (Kind.MAX, True), 7: (Kind.MIN, False), 8: (Kind.MIN, True)}
@@ -58,7 +55,9 @@ def address(machine: Machine, op: Op, pointer: Tile) -> Value:
 
 
 def _check_type(machine: Machine, buffer: Buffer, kind: Type) -> None:
-    if _FLOATS.get(buffer.dtype) != (kind.element if kind.is_float else None):
+    if (buffer.dtype if buffer.dtype in dtypes.FLOATS else None) != (
+        dtypes.OF_IR.get(kind.element, kind.element) if kind.is_float else None
+    ):
         raise machine.unsupported(
             f"reading or writing the {buffer.dtype} of {buffer.name} as {kind.element}"
         )
@@ -156,6 +155,8 @@ def atomic(machine: Machine, op: Op, pointer: Tile, tile: Tile, *mask: Tile) -> 
     code, active = op.attributes["atomic_rmw_op"], mask[0].value if mask else Value(TRUE)
     if tile.bits_of is not None and code in _ON_BITS:
         how, negative = _ON_BITS[code]
+        # Either way round, a zero leaves the same number.
+        active = active.map(values.with_positive_zeros)
         sign = values.less(tile.bits_of, values.real(0)).term
         message = "an atomic on a float's bits may see the other sign"
         machine.require(

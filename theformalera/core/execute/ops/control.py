@@ -7,12 +7,11 @@ from functools import partial, reduce
 
 from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, handles, merge
-from theformalera.core.execute.ops.accesses import PROBED
 from theformalera.core.execute.ops.integers import checked
-from theformalera.core.execute.ops.searching import is_settled, search
+from theformalera.core.execute.ops.searching import search
 from theformalera.core.loops.closing import summarise
 from theformalera.core.loops.induction import Summed
-from theformalera.core.loops.summary import Prefix, State
+from theformalera.core.loops.summary import PROBED, Prefix, State, is_settled
 from theformalera.core.terms import binders, ints, values
 from theformalera.core.terms.core import Index, Sort, Term, app, fresh, fresh_name
 from theformalera.core.terms.logic import FALSE, all_of, any_of, conjuncts, eq, le, lt, not_, truth

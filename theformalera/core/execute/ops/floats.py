@@ -7,22 +7,25 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
+from theformalera import dtypes
 from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.execute.ops import offsets
 from theformalera.core.execute.ops.integers import checked
-from theformalera.core.terms import functions, logic, reals
+from theformalera.core.terms import fp8, functions, logic, reals
 from theformalera.core.terms import values as v
 from theformalera.core.terms.functions import UNARY
 from theformalera.core.terms.logic import FALSE, TRUE, not_
 from theformalera.core.terms.values import Value
-from theformalera.core.tiles import Tile, fits, unsigned
+from theformalera.core.tiles import Tile, fits, lanes, unsigned
 from theformalera.core.triton.ir import Op
 
 _remainder = partial(functions.remainder, "trunc")
 
 
-def _copysign(a: Value, b: Value) -> Value:
-    return v.select(v.less(b, v.real(0)), v.neg(v.absolute(a)), v.absolute(a))
+def _cube_root(a: Value) -> Value:
+    size = v.power(v.absolute(a), Fraction(1, 3))
+    return v.select(v.less(a, v.real(0)), v.neg(size), size)
 
 
 def _fused(a: Value, b: Value, c: Value) -> Value:
@@ -35,6 +38,7 @@ def _clamp(x: Value, lo: Value, hi: Value) -> Value:
     return v.tainted(v.minimum(v.maximum(x, lo), hi), crossed.term)
 
 
+_ROUNDING = ("arith.addf", "arith.subf", "arith.mulf", "math.fma")
 _MATH = "exp exp2 log log2 sqrt rsqrt sin cos erf floor ceil tanh"
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "arith.addf": v.add,
@@ -69,12 +73,12 @@ LIBDEVICE: dict[str, Callable[..., Value]] = {
     "pow": functions.raised,
     "powi": lambda a, n: functions.raised(a, v.to_real(n)),
     "hypot": lambda a, b: v.sqrt(v.add(v.mul(a, a), v.mul(b, b))),
-    "copysign": _copysign,
+    "copysign": functions.copysign,
     "nearbyint": UNARY["rint"],
     "saturate": lambda a: _clamp(a, v.real(0), v.real(1)),
     "sinpi": lambda a: UNARY["sin"](v.mul(a, Value(reals.PI))),
     "cospi": lambda a: UNARY["cos"](v.mul(a, Value(reals.PI))),
-    "cbrt": lambda a: _copysign(v.power(v.absolute(a), Fraction(1, 3)), a),
+    "cbrt": _cube_root,
     "llrint": lambda a: v.to_int(UNARY["rint"](a)),
     "llround": lambda a: v.to_int(UNARY["round"](a)),
     "isnan": lambda a: v.to_int(Value(FALSE, a.bad)),
@@ -86,7 +90,20 @@ LIBDEVICE: dict[str, Callable[..., Value]] = {
 
 @handles(*_OPERATIONS)
 def arithmetic(machine: Machine, op: Op, *operands: Tile) -> Value:
-    return _OPERATIONS[op.name](*(tile.value for tile in operands))
+    result = _OPERATIONS[op.name](*(tile.value for tile in operands))
+    if op.name in ("arith.addf", "arith.subf", "math.fma") and op.result_types[0].bytes > 1:
+        result = offsets.rounded(machine, op, result)
+    return _held(machine, op, result) if op.name in _ROUNDING else result
+
+
+def _held(machine: Machine, op: Op, value: Value) -> Value:
+    """The value in the type of the operation's result. Only a type of 8 bits changes it."""
+    kind = op.result_types[0]
+    if kind.bytes > 1:
+        return value
+    if kind.element not in dtypes.OF_IR or op.attributes.get("rounding") == 0:
+        raise machine.unsupported(f"rounding to {kind.element} in this way")
+    return fp8.saturated(value, dtypes.OF_IR[kind.element])
 
 
 @handles("arith.divf", "tt.precise_divf")
@@ -104,6 +121,8 @@ def external(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
     name = next((n for n in names if n in LIBDEVICE), None)
     if name and symbol.startswith("__nv_") and op.operand_types[0].is_float:
         result = LIBDEVICE[name](*(tile.value for tile in operands))
+        if name == "copysign":
+            machine.suspect("copysign sees the sign of -0.0", reals.is_zero(operands[1].term))
         if "fast_pow" in symbol:  # it goes through a logarithm
             result = v.tainted(result, not_(reals.positive(operands[0].term)))
         return [result]
@@ -129,14 +148,14 @@ def compare(machine: Machine, op: Op, a: Tile, b: Tile) -> Value:
 
 @handles("arith.extf", "arith.truncf", "tt.fp_to_fp")
 def convert(machine: Machine, op: Op, a: Tile) -> Value:
-    precision.check_literal(machine, a.term, op.result_types[0].element)
-    return a.value
+    return _held(machine, op, precision.narrowed(machine, a.value, op.result_types[0].element))
 
 
 @handles("arith.sitofp", "arith.uitofp")
 def to_float(machine: Machine, op: Op, a: Tile) -> Value:
     bits = op.operand_types[0].bits
-    return v.to_real(checked(machine, a, bits) if op.name == "arith.sitofp" else unsigned(a, bits))
+    whole = checked(machine, a, bits) if op.name == "arith.sitofp" else unsigned(a, bits)
+    return _held(machine, op, v.to_real(whole))
 
 
 @handles("arith.fptosi", "arith.fptoui")
@@ -161,10 +180,13 @@ def bitcast(machine: Machine, op: Op, a: Tile) -> Tile | list[Value]:
     if source.element == target.element:
         return a
     if source.is_float and not target.is_float:
-        # Only the sign bit is modelled.
+        # Only the sign bit is modelled. A zero may have either sign.
         half = 2 ** (target.bits - 1)
         rest = reals.floor(v.arbitrary(*a.value)) % half
-        negative = v.less(a.value, v.real(0))
+        zero_sign = Value(reals.positive(v.arbitrary(*a.value, *lanes(a.shape), stem=v.ZERO_SIGN)))
+        zero = v.real(0)
+        negative = v.either(v.less(a.value, zero), v.both(v.equal(a.value, zero), zero_sign))
+        machine.suspect("the sign bit of -0.0 is set", v.equal(a.value, zero).term)
         term = logic.ite(negative.term, rest - half, rest)
         return Tile(Value(term, negative.bad), a.shape, bits_of=a.value, bits_type=source.element)
     if a.bits_of is not None and target.element == a.bits_type:

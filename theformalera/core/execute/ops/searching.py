@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from theformalera.core.execute.machine import Machine
-from theformalera.core.execute.ops.accesses import PROBED
 from theformalera.core.loops.searches import Search
+from theformalera.core.loops.summary import PROBED, is_settled
 from theformalera.core.solver.context import Context
 from theformalera.core.terms.core import Sort, Term, app, fresh, ordered
 from theformalera.core.terms.logic import TRUE, all_of
@@ -19,11 +19,6 @@ Test = Callable[[list[Operand]], tuple[Value, list[Operand]]]
 Step = Callable[[list[Operand]], list[Operand]]
 
 _REFUSAL = "a while loop that is neither a count towards a bound nor a search among integers"
-
-
-def is_settled(term: Term) -> bool:
-    """Whether a term is free of the placeholders of enclosing loops, which are replaced later."""
-    return not any(name.startswith(("state#", "carried#", PROBED)) for name in term.names)
 
 
 def _free(terms: tuple[Term, ...]) -> frozenset[Term]:
