@@ -1,6 +1,7 @@
 """Verifies every file under tests/kernels/ that opens with the answer that it should get.
 
 A line `# gap: KERNEL: why` lets that one kernel end UNKNOWN. None may get the opposite verdict.
+A line `# imprecise: KERNEL: why` says that it is right only over the reals, and has a witness.
 """
 
 import json
@@ -38,7 +39,12 @@ def test_verdict(case, results):
     warnings = {word.removeprefix("warn=") for word in rest if "=" in word}
     assert results[case.resolve()]
     for result in results[case.resolve()]:
-        if result["verdict"] == "UNKNOWN" and f"\n# gap: {result['kernel']}: " in text:
+        has_gap = f"\n# gap: {result['kernel']}: " in text
+        if f"\n# imprecise: {result['kernel']}: " in text:
+            assert result["reason"] == "PRECISION", result["message"]
+            assert has_gap or result["obligations"]["values"] == "proved"
+            continue
+        if result["verdict"] == "UNKNOWN" and has_gap:
             continue
         assert result["verdict"] == verdict, f"{result['kernel']}: {result['message']}"
         assert not reasons or result["reason"] in reasons, result["message"]

@@ -35,7 +35,8 @@ timeout = 120
 [policy]  # each is "allow", "warn" or "fail"
 domain_narrowing = "warn"
 approximations = "warn"
-precision = "warn"
+# Unset, a witness of lost precision fails, and a mere suspicion is a warning.
+# precision = "warn"
 """
 _README = """\
 Annotations for this project's Triton kernels. `theformalera draft -- python script.py` writes

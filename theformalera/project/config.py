@@ -40,7 +40,8 @@ class Config:
     timeout: float = 120
     memory_gb: float = 8
     masked_load: str = "undefined"
-    policy: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(POLICIES, "warn"))
+    policy: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(POLICIES[:2], "warn"))
+    """`precision` has no one default: unset, a witness fails and a suspicion warns."""
     profiles: Mapping[str, Profile] = field(default_factory=dict)
 
 

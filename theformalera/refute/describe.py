@@ -35,7 +35,8 @@ def _circumstances(finding: Finding) -> str:
     unusual: dict[Fill, list[str]] = {}
     for name, fill in scenario.fills.items():
         real = world.variant.tensors[name].sort is Sort.REAL
-        if fill != Fill() and (finding.fault.output is not None if real else len(fill.among) == 1):
+        valued = finding.fault.output is not None or finding.fault.reason is Reason.PRECISION
+        if fill != Fill() and (valued if real else len(fill.among) == 1):
             unusual.setdefault(fill, []).append(name)
     parts += [f"{', '.join(names)} {fill}" for fill, names in unusual.items()]
     return (

@@ -14,7 +14,7 @@ import numpy as np
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Tensor
 from theformalera.core.terms.core import Sort
-from theformalera.refute.execute import floats, integers
+from theformalera.refute.execute import floats, integers, rounding
 from theformalera.refute.state.memory import Chunk, Memory, Site
 from theformalera.refute.state.world import World, every_index
 from theformalera.refute.tiles import UNSURE, Array, ConcreteTile, Inconclusive, worst
@@ -36,12 +36,15 @@ def _arguments(world: World, names: Iterable[str], given: Mapping[str, Array]) -
     return arguments
 
 
-def _call(node: Node, arguments: dict[str, Any]) -> dict[str, Array]:
+def _call(node: Node, arguments: dict[str, Any], precision: Any = None) -> dict[str, Array]:
+    import torch
+
     from theformalera.nodes import running
 
     try:
         inputs = {name: arguments.pop(name) for name in node.inputs}
-        return {name: x.numpy() for name, x in running.call(node, inputs, arguments).items()}
+        outputs = running.call(node, inputs, arguments, precision or torch.float64)
+        return {name: x.numpy() for name, x in outputs.items()}
     except Exception as error:
         raise Inconclusive(f"PyTorch raised {error!r}") from error
 
@@ -51,28 +54,35 @@ def _entries(world: World, names: Iterable[str]) -> int:
     return sum(math.prod(world.numbers(tensors[name].shape)) for name in names if name in tensors)
 
 
-def spec_is_small(world: World, most: int = _MOST_ENTRIES) -> bool:
+def spec_is_small(world: World, most: int = _MOST_ENTRIES, squared: int = 0) -> bool:
     """Whether the spec can be run whole. It may well make a square of any one free dim."""
     variant = world.variant
     longest = max((world.number(dim) for dim in variant.dims.values() if dim.free), default=1)
-    return max(_entries(world, (*variant.node.inputs, *variant.node.outputs)), longest**2) <= most
+    entries = _entries(world, (*variant.node.inputs, *variant.node.outputs))
+    return entries <= most and longest**2 <= (squared or most)
 
 
-def run_spec(world: World, mode: Any = None) -> dict[str, Array]:
+def run_spec(world: World, mode: Any = None, precision: Any = None) -> dict[str, Array]:
     """The outputs of the node's own function, under a `TorchFunctionMode` if one is given."""
     node = world.variant.node
     arguments = _arguments(world, node.inputs, {})
     with mode or contextlib.nullcontext():
-        return _call(node, arguments)
+        return _call(node, arguments, precision)
 
 
-def _run_host(step: TorchStep, world: World, given: Mapping[str, Array]) -> dict[str, Array]:
+def _run_host(
+    step: TorchStep, world: World, given: Mapping[str, Array], precision: Any = None
+) -> dict[str, Array]:
     tensors = world.variant.tensors
     outputs = {name: "fp64" if tensors[name].sort is Sort.REAL else "i64" for name in step.outputs}
     node = replace(
         world.variant.node, function=step.function, inputs={}, outputs=outputs, lengths={}
     )
-    return _call(node, _arguments(world, inspect.signature(step.function).parameters, given))
+    arguments = _arguments(world, inspect.signature(step.function).parameters, given)
+    for name, x in arguments.items():
+        if precision and name in tensors and tensors[name].sort is Sort.REAL:
+            arguments[name] = x.to(precision)
+    return _call(node, arguments, precision)
 
 
 def _current(
@@ -85,14 +95,39 @@ def _current(
     )
 
 
-def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteTile]) -> None:
-    """Run a host stage. Its error is judged by moving each operand by its own, in two ways."""
+def _operands(
+    step: TorchStep, memory: Memory, hosted: Mapping[str, ConcreteTile]
+) -> tuple[dict[str, ConcreteTile], Array]:
+    """What earlier stages have left in the tensors that a host stage takes, and its worst taint."""
     world = memory.world
     if _entries(world, inspect.signature(step.function).parameters) > _MOST_ENTRIES:
         raise Inconclusive("a host stage on large tensors")
     named = (world.variant.tensors.get(n) for n in inspect.signature(step.function).parameters)
     given = {t.name: tile for t in named if t and (tile := _current(t, memory, hosted))}
-    taint = worst(*(x.taint.max() for x in given.values() if x.taint is not None))
+    return given, worst(*(x.taint.max() for x in given.values() if x.taint is not None))
+
+
+def run_typed(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteTile]) -> None:
+    """Run a host stage in fp32, or fp64 if a tensor is so, and round each result to its type."""
+    import torch
+
+    world, (given, taint) = memory.world, _operands(step, memory, hosted)
+    wide = any(tensor.dtype == "fp64" for tensor in world.variant.tensors.values())
+    precision = torch.float64 if wide else torch.float32
+    results = _run_host(step, world, {n: x.data for n, x in given.items()}, precision)
+    for name in step.outputs:
+        tensor, data = world.variant.tensors[name], results[name]
+        with np.errstate(all="ignore"):
+            real = tensor.sort is Sort.REAL
+            data = rounding.nearest(data.astype(float), tensor.dtype) if real else data.astype(int)
+        doubt = np.where(np.isnan(data) | (taint == UNSURE), taint or 0, 0)
+        hosted[name] = ConcreteTile(data, doubt).full(world.numbers(tensor.shape))
+        _deposit(tensor, hosted[name], stage, memory)
+
+
+def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteTile]) -> None:
+    """Run a host stage. Its error is judged by moving each operand by its own, in two ways."""
+    world, (given, taint) = memory.world, _operands(step, memory, hosted)
 
     def shaken(tile: ConcreteTile, seed: int) -> Array:
         if tile.data.dtype != np.float64:

@@ -38,13 +38,13 @@ def checked(world: World, tensor: Tensor, index: tuple[Array, ...]) -> Array:
     return exists if tensor.excused is None else exists & ~world.at(tensor.excused, index)
 
 
-def _indices(replay: Replay, tensor: Tensor) -> tuple[Array, ...]:
-    """Every entry of a small output; of a large one, those written, its corners and a sample."""
+def written(replay: Replay, tensor: Tensor, most: int) -> tuple[Array, ...]:
+    """Every entry of a small output; of a large one, about `most` of those written, if known."""
     world, memory = replay.world, replay.memory
     shape = world.numbers(tensor.shape)
-    if math.prod(shape) <= _MOST_INDICES:
+    if math.prod(shape) <= most:
         return every_index(shape)
-    parts = [list(world.probes(shape))]
+    parts = []
     for storage in memory.storages:
         if memory.shared[storage].chunks and any(v.after is tensor for v in storage.buffer.views):
             chunk = memory.shared[storage].settled()
@@ -53,9 +53,17 @@ def _indices(replay: Replay, tensor: Tensor) -> tuple[Array, ...]:
                 if chunk.values.taint is None
                 else chunk.addresses[chunk.values.taint < UNSURE]
             )
-            spots = storage.placement.locate(known[:: known.size // _MOST_INDICES + 1]) or ()
+            spots = storage.placement.locate(known[:: -(known.size // most + 1)][::-1]) or ()
             parts += [[i[s.hit] for i in s.index] for s in spots if s.view.after is tensor]
-    return tuple(np.concatenate(axis) for axis in zip(*parts, strict=True))
+    return tuple(map(np.concatenate, zip(*parts, strict=True))) or world.probes(shape)
+
+
+def _indices(replay: Replay, tensor: Tensor) -> tuple[Array, ...]:
+    """Those written, and of a large output its corners and a sample too."""
+    shape, index = replay.world.numbers(tensor.shape), written(replay, tensor, _MOST_INDICES)
+    if math.prod(shape) <= _MOST_INDICES:
+        return index
+    return tuple(map(np.concatenate, zip(replay.world.probes(shape), index, strict=True)))
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
@@ -78,11 +78,11 @@ class Trace:
     reads: dict[Allocation, list[tuple[Array, Place]]] = field(default_factory=dict)
 
 
-def module_for(launch: Launch, world: World) -> Module:
+def module_for(launch: Launch, world: World, specialised: bool = True) -> Module:
     """The launch's IR, with its integers typed and specialised as Triton does for their values."""
     values = {n: world.number(term) for n, term in compiler.integer_arguments(launch).items()}
     wide = frozenset(n for n in compiler.may_widen(launch) if not -(2**31) <= values[n] < 2**31)
-    ones = frozenset(n for n in compiler.may_specialise(launch) if values[n] == 1)
+    ones = frozenset(n for n in compiler.may_specialise(launch) if specialised and values[n] == 1)
     fixed = {n: values[n] for n in compiler.free_constexprs(launch) if not _is_plain(launch)}
     if ones not in _REJECTED[launch]:
         try:
@@ -135,6 +135,7 @@ class Replay:
         self.world, self.reading, self.effort, self.budget = world, reading, effort, budget
         self.depth = depth
         self.memory = Memory(world, effort.inverted)
+        self.machine: Callable[..., Machine] = Machine
         self.traces: dict[int, list[Trace]] = {}
         """For each launch, the programs that were run."""
         self.scouted: dict[int, list[Trace]] = {}
@@ -170,13 +171,19 @@ class Replay:
             self.memory.reset()
         return self._stages()
 
+    def module(self, launch: Launch) -> Module:
+        return module_for(launch, self.world)
+
+    def host(self, stage: int, step: TorchStep) -> None:
+        hosts.run(step, stage, self.memory, self.hosted)
+
     def _stages(self) -> Replay:
         for stage, step in enumerate(self.world.variant.steps):
             try:
                 if not isinstance(step, TorchStep):
                     self._launch(stage, step)
                 else:
-                    hosts.run(step, stage, self.memory, self.hosted)
+                    self.host(stage, step)
             except Halt as halt:
                 raise Halt(replace(halt.fault, stage=stage)) from None
         return self
@@ -238,7 +245,7 @@ class Replay:
         self, machine: Machine, stage: int, arguments: list[ConcreteTile]
     ) -> list[Trace] | None:
         work = self.effort.coverage * (4 if stage < len(self.world.variant.steps) - 1 else 1)
-        traces = list(self._scouting(machine, stage, arguments, work))
+        traces = list(self._scouting(machine, stage, arguments, work)) if work else [None]
         return None if traces[-1] is None else [trace for trace in traces if trace]
 
     def _census(self, machine: Machine, arguments: list[ConcreteTile]) -> None:
@@ -275,10 +282,10 @@ class Replay:
                 "int, and from 2**31 it may launch none; give each program more work"
             )
             raise Halt(Fault(Reason.GRID, text, compiler.definition(launch.kernel)))
-        module, memory = module_for(launch, self.world), self.memory
+        module, memory = self.module(launch), self.memory
         if not set(module.parameters) >= compiler.free_constexprs(launch):
             self.budget.spend(_COMPILING)
-        machine = Machine(module, grid, memory, self.reading, self.depth)
+        machine = self.machine(module, grid, memory, self.reading, self.depth)
         arguments, count = self._arguments(launch, module), math.prod(grid)
         synchronised = slices.dependencies(module).synchronises
         schedule = Schedule.FORWARD if synchronised else Schedule.AT_ONCE

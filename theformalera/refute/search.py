@@ -112,6 +112,7 @@ class _Search:
         if suspecting(Reason.OVERFLOW):
             yield from self._largest()
         yield from self._phase(_in_turn(sweep.small(), sweep.blocks()), _QUICK, 15_000)
+        yield from self._phase(sweep.masked(), _QUICK, 30_000)
         yield from self._leads(suspecting(*_EXACT))
         yield from self._phase(
             _in_turn(sweep.small(), sweep.values(), sweep.blocks()), _QUICK, 40_000

@@ -13,12 +13,16 @@ import numpy as np
 
 from theformalera.claims.variant import Variant
 from theformalera.core.program.steps import Scalar
+from theformalera.core.terms.core import Sort
 from theformalera.core.terms.literals import MASKING, Literals
 from theformalera.core.triton.ir import Op, walk
 from theformalera.errors import CompileError, Unsupported
 from theformalera.refute import hosts, judge, races
+from theformalera.refute.execute import rounding
 from theformalera.refute.execute.machine import Choices
 from theformalera.refute.execute.slices import Depth
+from theformalera.refute.precision import rule
+from theformalera.refute.precision.replay import TypedReplay
 from theformalera.refute.replay import Effort, Replay, module_for
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.world import World
@@ -39,7 +43,7 @@ class Finding:
     fault: Fault
 
 
-def _operations(world: World) -> Iterator[Op]:
+def operations(world: World) -> Iterator[Op]:
     for launch in world.variant.launches:
         for body in module_for(launch, world).functions.values():
             yield from walk(body)
@@ -61,12 +65,12 @@ class Trials:
 
     def _calls(self, world: World, function: str) -> bool:
         """Whether any kernel uses a function of this family, such as `exp`."""
-        names = (op.attributes.get("symbol", op.name) for op in _operations(world))
+        names = (op.attributes.get("symbol", op.name) for op in operations(world))
         return any(re.search(f"[._]{function}(2|10|1p|m1)?f?$", name) for name in names)
 
-    def _has_mask(self, world: World) -> bool:
+    def has_mask(self, world: World) -> bool:
         """Whether a finite number may be standing in for -inf under an `exp`."""
-        constants = [op for op in _operations(world) if op.name == "arith.constant"]
+        constants = [op for op in operations(world) if op.name == "arith.constant"]
         numbers = [-op.attributes["value"] for op in constants]
         numbers += [op.attributes["value"] for op in constants if op.result_types[0].is_float]
         given = (a for launch in self.variant.launches for a in launch.arguments.values())
@@ -126,12 +130,35 @@ class Trials:
             return self._must_be_padded
         if fault.output is None and fault.reason is not Reason.RACE:
             return True
-        if not self._has_mask(world):
+        if self._is_rounded_right(world, fault, effort, budget):
+            return False
+        if not self.has_mask(world):
             return True
         # A finite mask may be taken to lie under every score, so the fault must not need it high.
         reading = replace(self.reading, literal=self._deeper)
         modest = world.largest_input() <= _MODEST
         return modest and self._once(world, reading, effort, budget, Depth.VALUES)[0] is not None
+
+    def _is_rounded_right(self, world: World, fault: Fault, effort: Effort, budget: Budget) -> bool:
+        """Whether the kernel relies on rounding, as `x + 2**23 - 2**23` does, and is exact so."""
+        if fault.reason is not Reason.MISMATCH or fault.output is None or fault.index is None:
+            return False
+        tensor, values = (
+            self.variant.tensors[fault.output],
+            np.array([fault.expected, fault.actual]),
+        )
+        if tensor.sort is Sort.REAL:
+            with np.errstate(all="ignore"):
+                expected, actual = rounding.nearest(values.astype(float), tensor.dtype)
+            if expected != fault.expected or actual == expected:
+                return False
+        ahead = World(self.variant, replace(world.scenario, programs=fault.programs))
+        try:
+            replay = TypedReplay(ahead, self.reading.masked_load_zero, effort, budget).run()
+        except (Halt, Unsupported):
+            return False
+        found = rule.held(replay, tensor, rule.lone(fault.index))
+        return found is not None and not np.any(found.taint) and found.data[0] == fault.expected
 
     @cached_property
     def _must_be_padded(self) -> bool:

@@ -106,7 +106,7 @@ def _decide(work: Verification, plan: Plan, annotation: Annotation, settings: Se
             work.result, reason=ended.reason, message=ended.message, obligations=obligations
         )
     else:
-        work.result = replace(work.result, reason=None, obligations=statuses(set(Obligation)))
+        work.result = replace(work.result, reason=None, obligations=decision.statuses())
 
 
 class _Decision:
@@ -122,10 +122,13 @@ class _Decision:
         """For each variant that may run. None until it has been tried."""
         self.untraced: Unsupported | None = None
         """Why the spec gives no formulas. Only safety can then be decided."""
+        self.accepted = False
+        """There is a witness, which the policy accepts."""
 
     def proved_of_all(self, ending: Reason) -> frozenset[Obligation]:
         """What stands of a result that is not PROVED. An UNKNOWN looks at its other variants."""
-        proved = frozenset(Obligation if self.outcomes else ()) - {Obligation.VALUES}
+        proved = frozenset(Obligation if self.outcomes else ())
+        proved -= set() if ending is Reason.PRECISION else {Obligation.VALUES}
         for variant, outcome in self.outcomes.items():
             if proved and outcome is None and ending.verdict is Verdict.UNKNOWN:
                 with suppress(CompileError, Unsupported):
@@ -135,6 +138,12 @@ class _Decision:
             proved &= outcome.proved if outcome else frozenset()
         # Timing runs on changed buffers are covered only once values are.
         return frozenset() if proved and any(self._disturbances(list(self.outcomes))) else proved
+
+    def statuses(self) -> dict[str, str]:
+        """Of a result that is PROVED. A witness that the policy accepts leaves `range` failed."""
+        ranged = all(Obligation.RANGE in outcome.proved for _, outcome in self.work.proved)
+        proved = {name for name in Obligation if ranged or name is not Obligation.RANGE}
+        return statuses(proved, Reason.PRECISION if self.accepted else None, searched=True)
 
     def _disturbances(self, variants: list[Variant]) -> Iterator[tuple[int, Disturbance]]:
         for number, step in enumerate(self.claim.steps):
@@ -164,6 +173,7 @@ class _Decision:
             raise _Ended(Reason.INCOMPLETE, message)
         for number, found in self._disturbances([variant for variant, _ in work.proved]):
             self._prove_tuning(number, found)
+        self._search_floats(dict(work.proved))
         for name, variant in {n: v for v in reversed(variants) for n in undefined[v]}.items():
             from theformalera.refute import unchecked
 
@@ -194,6 +204,7 @@ class _Decision:
         if self.untraced:
             raise _Ended(Reason.UNSUPPORTED, str(self.untraced))
         if open_gaps:
+            self._search_floats({v: outcome for v, outcome in work.proved if outcome.gaps})
             variant, gap = open_gaps[0]
             where = (f" ({gap.place})" if gap.place else "") + _which(variant, self.plan)
             if gap.suspicion is Reason.UNSUPPORTED:
@@ -268,6 +279,26 @@ class _Decision:
             found = replace(found, message=f"{found.message}; {note}" if note else found.message)
             work.result = replace(work.result, counterexample=found, inferred=())
             raise _Ended(found.reason, found.message)
+
+    def _search_floats(self, outcomes: dict[Variant, Outcome]) -> None:
+        """Look for a witness. The policy can accept one only in what is otherwise PROVED."""
+        from theformalera.refute.describe import counterexample
+        from theformalera.refute.precision.search import witness
+
+        work, settings = self.work, self.settings
+        accepts = policy.accepts_witness(settings.policy)
+        suspicions = {gap.suspicion for outcome in outcomes.values() for gap in outcome.gaps}
+        if accepts and suspicions and Reason.PRECISION not in suspicions:
+            return
+        if not (finding := witness(outcomes, settings)):
+            return
+        found = counterexample(finding, settings, self.annotation, work.result.target)
+        if accepts and not suspicions:
+            warnings = (*work.result.warnings, policy.warning_of(found))
+            work.result, self.accepted = replace(work.result, warnings=warnings), True
+            return
+        work.result = replace(work.result, counterexample=found, inferred=())
+        raise _Ended(found.reason, found.message)
 
 
 def _noted(result: Result, outcome: Outcome) -> Result:

@@ -5,10 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from theformalera.results import Caution, Reason, Result
+from theformalera.results import Caution, Counterexample, Reason, Result
 
-PRECISION = ("low-precision-accumulator", "unshifted-exp", "literal-lost-in-cast", "tf32-dot")
+_WITNESS = "precision"
+PRECISION = (
+    _WITNESS,
+    "low-precision-accumulator",
+    "unshifted-exp",
+    "literal-lost-in-cast",
+    "tf32-dot",
+)
 _LITERAL = "the literal "
+
+
+def accepts_witness(policy: Mapping[str, str]) -> bool:
+    """Unless `precision` is set, a witness fails, and a mere suspicion is a warning."""
+    return policy.get("precision", "fail") != "fail"
+
+
+def warning_of(witness: Counterexample) -> Caution:
+    return Caution(_WITNESS, witness.message, witness.line)
 
 
 def _breaches(result: Result) -> dict[str, list[Caution]]:

@@ -21,6 +21,7 @@ _LATER = (
     "theformalera.run.jobs",
     "theformalera.run.fingerprint",
     "theformalera.refute.search",
+    "theformalera.refute.precision.search",
     "theformalera.refute.unchecked",
     "theformalera.refute.reproduce.script",
     "theformalera.claims.library",

@@ -1,5 +1,6 @@
 # expect: PROVED
 # why: piecewise and stable forms of pointwise functions, and libdevice
+# imprecise: by_ratio: both sides of each quotient overflow
 import torch
 import torch.nn.functional as F
 import triton
@@ -36,12 +37,11 @@ def form(name, number):
 
 
 @form("softplus", [0, 1, 2])
-@form("mish", 3)
 @form("elu", 4)
 @form("hardswish", 5)
 @form("sigmoid", [6, 7])
 @form("logsigmoid", 8)
-@form("tanh", [9, 10])
+@form("tanh", 9)
 @form("gelu", [11, 12])
 @form("relu2", 13)
 @form("huber", 14)
@@ -56,9 +56,6 @@ def activation(X, Y, N, FORM: tl.constexpr):
         y = tl.where(x <= 20.0, libdevice.log1p(tl.exp(x)), x)
     elif FORM == 2:
         y = tl.where(x < 30.0, tl.log2(1 + tl.exp2(x * 1.4426950408889634)) * 0.6931471805599453, x)
-    elif FORM == 3:
-        n = tl.exp(x) * (tl.exp(x) + 2)
-        y = x * n / (n + 2)
     elif FORM == 4:
         y = tl.maximum(x, 0.0) + tl.minimum(libdevice.expm1(x), 0.0)
     elif FORM == 5:
@@ -71,8 +68,6 @@ def activation(X, Y, N, FORM: tl.constexpr):
         y = tl.minimum(x, 0.0) - tl.log(1 + small)
     elif FORM == 9:
         y = tl.where(x < 0, -1.0, 1.0) * (1 - small * small) / (1 + small * small)
-    elif FORM == 10:
-        y = libdevice.sinh(x) / libdevice.cosh(x)
     elif FORM == 11:
         y = x * tl.sigmoid(1.5957691216057308 * (x + 0.044715 * libdevice.pow(x, 3.0)))
     elif FORM == 12:
@@ -82,4 +77,18 @@ def activation(X, Y, N, FORM: tl.constexpr):
     else:
         clipped = tl.minimum(tl.abs(x), 1.0)
         y = clipped * (tl.abs(x) - 0.5 * clipped)
+    tl.store(Y + at, y, mask=at < N)
+
+
+@form("mish", 3)
+@form("tanh", 10)
+@triton.jit
+def by_ratio(X, Y, N, FORM: tl.constexpr):
+    at = tl.program_id(0) * 256 + tl.arange(0, 256)
+    x = tl.load(X + at, mask=at < N)
+    if FORM == 3:
+        n = tl.exp(x) * (tl.exp(x) + 2)
+        y = x * n / (n + 2)
+    else:
+        y = libdevice.sinh(x) / libdevice.cosh(x)
     tl.store(Y + at, y, mask=at < N)

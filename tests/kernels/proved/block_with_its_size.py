@@ -1,5 +1,6 @@
 # expect: PROVED
 # why: Welford's update by blocks, with the block's size as an integer
+# imprecise: block_with_its_size: the first block is centred on 0, so its products cancel
 import triton
 import triton.language as tl
 

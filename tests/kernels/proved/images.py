@@ -1,5 +1,6 @@
 # expect: PROVED
 # why: flat indices split three ways, a convolution as a matrix product, and a norm over groups
+# imprecise: by_groups: its variance is a difference of squares
 import torch
 import torch.nn.functional as F
 import triton

@@ -1,5 +1,7 @@
 # expect: PROVED
 # why: the signs of variances and norms, which decide a clamp, a root or a branch
+# imprecise: variance_clamped_at_zero: its variance is a difference of squares
+# imprecise: layer_norm_folded_into_dot: so is this one's
 import torch
 import torch.nn.functional as F
 import triton

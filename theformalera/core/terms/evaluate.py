@@ -128,7 +128,7 @@ class Scope:
                 defined = (x > 0) if p.denominator > 1 else (x != 0)
                 return np.where(defined, x ** self._real(p), 0)
             case "fn":
-                return _FUNCTIONS[term.data](*args)
+                return FUNCTIONS[term.data](*args)
             case "pi":
                 return 4 * np.arctan(self.dtype(1))
         if term.op not in _OPERATORS:
@@ -289,7 +289,7 @@ def _saturated(form: dtypes.Format, x: Array) -> Array:
     return np.rint(x / step) * step
 
 
-_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     **{name: partial(_saturated, dtypes.FORMATS[name]) for name in dtypes.FP8},
     "erf": _each(math.erf),
     "sin": np.sin,

@@ -161,7 +161,7 @@ def _on_bits(
 
 
 def _combiner(
-    m: Machine, name: str, kind: Type, punned: bool
+    m: Machine, op: Op, name: str, kind: Type, punned: bool
 ) -> Callable[[ConcreteTile, ConcreteTile], ConcreteTile]:
     extreme = np.maximum if name.endswith("max") else np.minimum
     if name == "xchg":
@@ -171,7 +171,7 @@ def _combiner(
             return _on_bits(extreme, np.uint64 if name[0] == "u" else np.int64)
         return lambda a, b: (floats.larger if name == "max" else floats.smaller)(a, b, True)
     if kind.is_float and name == "add" and not punned:
-        return lambda a, b: m.explained(floats.add(a, b), "+", (a, b))
+        return lambda a, b: m.added(op, kind, a, b)
     if kind.is_float or name in ("inc", "dec"):
         raise Unsupported(f"the atomic {name} on {kind.element}", m.place)
     if name == "add":
@@ -197,7 +197,7 @@ def _update(
     for storage, lanes, addresses in _targets(m, pointer, mask, kind.shape, "an atomic"):
         punned = storage.type.is_float != kind.is_float
         operand = (value.shadow if punned and value else value) or unsure(storage.type)
-        combine = _combiner(m, name, storage.type, punned)
+        combine = _combiner(m, op, name, storage.type, punned)
         ordered, total = _sorted(addresses, _lanes_of(operand, lanes))
         reach = 1
         while (twins := ordered[reach:] == ordered[:-reach]).any():

@@ -1,4 +1,4 @@
-"""The concrete meaning of casts. One between float types is the identity."""
+"""The concrete meaning of casts. One between float types is the identity, unless to fp8."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
-from theformalera.refute.execute import floats, integers
+from theformalera.refute.execute import floats, integers, rounding
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
@@ -36,6 +36,12 @@ _BITS = {
 
 def same(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     return x
+
+
+def _to_fp8(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
+    if op.result_types[0].bytes > 1:
+        return x
+    return floats.apply(partial(rounding.cast, op), x, steps=True)
 
 
 def to_float(x: ConcreteTile, data: Array) -> ConcreteTile:
@@ -129,7 +135,7 @@ ROWS: dict[str, Row] = {
     "arith.fptoui": partial(to_integer, False),
     "arith.extf": same,
     "arith.truncf": same,
-    "tt.fp_to_fp": same,
+    "tt.fp_to_fp": _to_fp8,
     "arith.bitcast": _bitcast,
     "tt.bitcast": _bitcast,
     "tt.ptr_to_int": _address,

@@ -163,6 +163,10 @@ class Machine:
 
         return floats.explained(result, origin)
 
+    def added(self, op: Op, kind: Type, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
+        """A sum of floats of this type that an operation, such as an atomic, forms on its way."""
+        return self.explained(floats.add(a, b), "+", (a, b))
+
     def note_cut_off(self, *operands: ConcreteTile) -> None:
         """Notice a value beyond a constant that could be softplus's cut-off."""
         for x, limit in (operands, operands[::-1]):

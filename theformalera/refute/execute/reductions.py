@@ -39,11 +39,15 @@ def _lone_operation(module: Module, region: Region) -> str | None:
     return op.name
 
 
+def is_sum(module: Module, op: Op) -> bool:
+    return _lone_operation(module, op.regions[0]) == "arith.addf"
+
+
 def _part(tiles: Sequence[ConcreteTile], key: Any) -> list[ConcreteTile]:
     return [x.map(itemgetter(key)) for x in tiles]
 
 
-def _leading(op: Op, tiles: Sequence[ConcreteTile]) -> list[ConcreteTile]:
+def leading(op: Op, tiles: Sequence[ConcreteTile]) -> list[ConcreteTile]:
     """The operands, with the axis in question first."""
     shape, axis = op.operand_types[0].shape, op.attributes["axis"]
     return [x.full(shape).map(lambda a: np.moveaxis(a, axis, 0)) for x in tiles]
@@ -60,7 +64,7 @@ def _combiner(m: Machine, op: Op, scope: dict[str, Any]) -> Combiner:
 def reduce(
     m: Machine, op: Op, scope: dict[str, Any], *operands: ConcreteTile
 ) -> list[ConcreteTile]:
-    tiles = _leading(op, operands)
+    tiles = leading(op, operands)
     if direct := _DIRECT.get(_lone_operation(m.module, op.regions[0])):
         m.budget.spend(4 + (tiles[0].data.size >> 11))
         return [m.explained(direct(tiles[0], 0), "a reduction")]
@@ -72,7 +76,7 @@ def reduce(
 
 def scan(m: Machine, op: Op, scope: dict[str, Any], *operands: ConcreteTile) -> list[ConcreteTile]:
     order = slice(None, None, -1 if op.attributes["reverse"] else 1)
-    tiles, combine, reach = _part(_leading(op, operands), order), _combiner(m, op, scope), 1
+    tiles, combine, reach = _part(leading(op, operands), order), _combiner(m, op, scope), 1
     while reach < len(tiles[0].data):
         tails = combine(_part(tiles, slice(-reach)), _part(tiles, slice(reach, None)))
         pairs = zip(_part(tiles, slice(reach)), tails, strict=True)

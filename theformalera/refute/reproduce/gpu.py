@@ -29,13 +29,14 @@ def fits(world: World) -> bool:
     )
 
 
-def _upload(memory: Memory, storage: Allocation) -> tuple[Any, int]:
+def _upload(memory: Memory, storage: Allocation, own_types: bool) -> tuple[Any, int]:
     """The buffer and its guard bands, and where its pointer points in them."""
     place = storage.placement
     zero = _GUARD + -(min(place.first, 0) // 64) * 64
-    dtype = torch.float32 if storage.type.is_float else torch_dtype(storage.buffer.dtype)
+    widened = storage.type.is_float and not own_types
+    dtype = torch.float32 if widened else torch_dtype(storage.buffer.dtype)
     junk = torch.as_tensor(memory.junk(storage.type)).to(dtype)
-    whole = junk.cuda().repeat(zero + max(place.last, 0) + 1 + _GUARD)
+    whole = junk.cuda().expand(zero + max(place.last, 0) + 1 + _GUARD).contiguous()
     for start in () if place.empty else range(place.first, place.last + 1, _PIECE):
         addresses = np.arange(start, min(start + _PIECE, place.last + 1))
         data = storage.logical(memory.look(storage, addresses).values.data)
@@ -43,10 +44,10 @@ def _upload(memory: Memory, storage: Allocation) -> tuple[Any, int]:
     return whole, zero
 
 
-def _launch(memory: Memory, stage: int, launch: Launch) -> None:
+def _launch(memory: Memory, stage: int, launch: Launch, own_types: bool, options: Any) -> None:
     world, arguments = memory.world, {}
     numbers = dict.fromkeys(memory.number(buffer) for buffer in launch.buffers)
-    held = {number: _upload(memory, memory.storages[number]) for number in numbers}
+    held = {number: _upload(memory, memory.storages[number], own_types) for number in numbers}
     before = {number: whole.clone() for number, (whole, _) in held.items()}
     for name, argument in launch.arguments.items():
         if isinstance(argument, Pointer):
@@ -58,7 +59,7 @@ def _launch(memory: Memory, stage: int, launch: Launch) -> None:
             unused = argument.value is None and isinstance(argument, Scalar)
             arguments[name] = 0 if unused else argument.value
     try:
-        launch.kernel[world.numbers(launch.grid)](**{"num_stages": 1, **arguments})
+        launch.kernel[world.numbers(launch.grid)](**{"num_stages": 1, **options, **arguments})
         torch.cuda.synchronize()
     except RuntimeError as error:
         if "CUDA" in str(error):
@@ -66,6 +67,8 @@ def _launch(memory: Memory, stage: int, launch: Launch) -> None:
         raise
     for number, (whole, zero) in held.items():
         storage, old = memory.storages[number], before[number]
+        if whole.is_floating_point() and whole.itemsize < 4:
+            whole, old = whole.float(), old.float()
         changed = torch.nonzero((whole != old) & ((whole == whole) | (old == old))).ravel()
         addresses = changed.cpu().numpy() - zero
         if not addresses.size:
@@ -81,12 +84,14 @@ def _launch(memory: Memory, stage: int, launch: Launch) -> None:
         memory.sites.append(Site(stage, (), None))
 
 
-def run(world: World) -> tuple[Memory, dict[str, ConcreteTile]]:
-    """Return the final memory, and the results of host stages."""
+def run(
+    world: World, own_types: bool = False, **options: Any
+) -> tuple[Memory, dict[str, ConcreteTile]]:
+    """Return the final memory, and the results of host stages. The options are Triton's."""
     memory, hosted = Memory(world), dict[str, ConcreteTile]()
     for stage, step in enumerate(world.variant.steps):
         if isinstance(step, TorchStep):
-            hosts.run(step, stage, memory, hosted)
+            (hosts.run_typed if own_types else hosts.run)(step, stage, memory, hosted)
         else:
-            _launch(memory, stage, step)
+            _launch(memory, stage, step, own_types, options)
     return memory, hosted

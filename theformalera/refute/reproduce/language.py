@@ -30,7 +30,7 @@ SAMPLED: set[tuple[str, int]] = set()
 
 
 def widen_floats() -> None:
-    """Make a kernel's casts to narrow floats keep fp32, since rounding is no part of a claim."""
+    """Make a kernel's casts to narrow floats keep fp32, so that rounding hides no other fault."""
     for name in _NARROW_FLOATS:
         setattr(tl, name, tl.float32)
 

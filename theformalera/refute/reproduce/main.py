@@ -9,12 +9,14 @@ import sys
 import traceback
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from theformalera.refute.precision import rule
 from theformalera.refute.replay import Schedule
-from theformalera.refute.reproduce import language, staging
+from theformalera.refute.reproduce import language, own_types, staging
 from theformalera.refute.reproduce.interpreted import Options, Run
 from theformalera.refute.reproduce.record import Record, Shown
 from theformalera.refute.state.fills import Fill
@@ -40,10 +42,11 @@ def _check_entry(
     actual = (hosted[tensor.name].data[record.index] if found is None else found.values.data).item()
     was = abs((record.actual or 0) - (record.expected or 0))
     tolerance = was / 4 if math.isfinite(was) else 0.05 * (abs(wanted) + 1)
+    tolerance = tolerance if record.bound is None else record.bound
     right, wrong = pair(wanted, actual)
     text = f"{entry(tensor.name, record.index)} is {wrong}, and the spec gives {right}"
-    exact = isinstance(actual, int) or math.isinf(wanted)
-    if actual != wanted and (exact or not abs(actual - wanted) <= tolerance):
+    exact = isinstance(actual, int) and record.bound is None or math.isinf(wanted)
+    if actual != wanted and (exact or not rule.is_within(actual, wanted, tolerance)):
         raise Shown(text + " (it was never written)" * bool(found and found.sites[0] < 0))
     print(text)
 
@@ -139,18 +142,23 @@ def _anchored(record: Record, annotated: Path) -> Record:
 
 def reproduce(record: Record, file: str | None = None) -> int:
     """Return the script's exit status."""
-    os.environ["TRITON_F32_DEFAULT"] = "ieee"
     try:
-        language.widen_floats()
+        if not record.own_types:
+            os.environ["TRITON_F32_DEFAULT"] = "ieee"
+            language.widen_floats()
         annotated = Path(os.path.abspath(file or record.file))
         world = staging.world_for(_anchored(record, annotated), annotated)
         if world is None:
             print("The annotation no longer covers this launch, so the fault is not claimed.")
             return 0
         wanted = staging.expected(world, record)
-        if not _is_faint(record):
-            _on_gpu(record, world, wanted)
-        _in_interpreter(record, world, wanted)
+        if record.own_types:
+            own_types.on_gpu(record, world, partial(_check_entry, record, wanted))
+            own_types.in_replay(record, world, partial(_check_entry, record, wanted))
+        else:
+            if not _is_faint(record):
+                _on_gpu(record, world, wanted)
+            _in_interpreter(record, world, wanted)
     except Shown as shown:
         print(f"{record.reason}: {shown}")
         return 1

@@ -29,6 +29,10 @@ class Record:
     spec_files: tuple[str, ...] = ()
     import_folders: tuple[str, ...] = ()
     guard_modules: tuple[str, ...] = ()
+    own_types: bool = False
+    """The fault depends on rounding, so the kernel's floats must not be widened."""
+    bound: float | None = None
+    """How far from the spec's value the entry may be, if that is known."""
 
 
 class Shown(BaseException):

@@ -19,8 +19,8 @@ from theformalera.emit.paths import relative_text
 from theformalera.project import importer, reads
 from theformalera.refute.reproduce.record import Record
 from theformalera.refute.state.world import World
-from theformalera.refute.trial import Finding
-from theformalera.results import Counterexample, Settings
+from theformalera.refute.trial import Finding, operations
+from theformalera.results import Counterexample, Reason, Settings
 
 _SPELLED_OUT = ("file", "scenario")
 """The fields that the template writes itself."""
@@ -65,6 +65,14 @@ def _given(record: Any) -> list[tuple[str, Any]]:
     ]
 
 
+def _depends_on_rounding(finding: Finding) -> bool:
+    world, fault = finding.world, finding.fault
+    if fault.reason not in (Reason.MISMATCH, Reason.UNDEFINED):
+        return fault.reason is Reason.PRECISION
+    casts = (op for op in operations(world) if op.name == "tt.fp_to_fp")
+    return any(op.result_types[0].bytes == 1 for op in casts)
+
+
 def _argument(world: World, name: str, argument: Argument) -> str:
     if isinstance(argument, Pointer):
         buffer = argument.buffer
@@ -103,6 +111,8 @@ def script(
         () if catalog or spec_file == file else (os.path.relpath(spec_file, home),),
         tuple(dict.fromkeys(os.path.relpath(folder, home) for folder in own)),
         tuple(name for finder in finders for name in getattr(finder, "names", ())),
+        _depends_on_rounding(finding),
+        fault.bound,
     )
     launches = [
         {

@@ -35,7 +35,7 @@ from theformalera.refute.state.world import Point, Scenario, World
 from theformalera.refute.tiles import Budget, Halt, Inconclusive
 
 _MOST_EARLY_PROGRAMS = 4096
-_ALL_PROGRAMS = Effort(programs=30_000, coverage=5_000_000, program=10**7)
+ALL_PROGRAMS = Effort(programs=30_000, coverage=5_000_000, program=10**7)
 
 
 def variants(record: Record, file: Path) -> list[Variant]:
@@ -123,7 +123,7 @@ def programs(world: World, record: Record) -> dict[int, list[Point]]:
     """Every program of a small launch; of a large one, those that bear on the fault."""
     wanted = (*record.programs, *world.scenario.programs)
     whole = record.output is not None or record.reason == "RACE"
-    effort = _ALL_PROGRAMS if whole else replace(_ALL_PROGRAMS, programs=2_000)
+    effort = ALL_PROGRAMS if whole else replace(ALL_PROGRAMS, programs=2_000)
     ahead = World(world.variant, replace(world.scenario, programs=wanted))
     replay = Replay(
         ahead, Choices(), effort, Budget(10**9), Depth.VALUES if whole else Depth.ACCESSES

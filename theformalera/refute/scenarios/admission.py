@@ -98,7 +98,8 @@ def holds(world: World, axiom: Axiom) -> bool:
 
 def within_bounds(world: World, tensor: Tensor) -> bool:
     if tensor.sort is Sort.REAL:
-        return bool(np.isfinite(world.choices(tensor)).all())
+        choices = world.choices(tensor)
+        return bool((np.isfinite(choices) | (choices == -np.inf) & tensor.minus_inf).all())
     lo, hi = dtypes.INTEGERS[tensor.dtype]
     choices = world.choices(tensor)
     return bool(

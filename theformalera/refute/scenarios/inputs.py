@@ -49,8 +49,12 @@ class Data:
     """If given, the integer tensors take this."""
     peak: float = 0
     """If not 0, the last entry of each real tensor is this."""
+    own: tuple[tuple[str, Fill], ...] = ()
+    """The tensors and scalars that take a fill of their own, whatever the other fields say."""
 
-    def of(self, name: str, seed: int) -> Fill:
+    def of(self, name: str, seed: int, whole: bool = False) -> Fill:
+        if chosen := dict(self.own).get(name) or whole and self.whole:
+            return chosen
         return random.Random(f"{name} {seed}").choice(self.menu) if self.menu else self.fill
 
 
@@ -156,9 +160,7 @@ def choose_fills(world: World, data: Data) -> dict[str, Fill] | None:
     """A fill for each tensor that is not a table."""
     variant, scenario = world.variant, world.scenario
     tensors = [t for t in admission.drawn_tensors(variant) if t.name not in scenario.tables]
-    wanted = {
-        t: t.sort is Sort.INT and data.whole or data.of(t.name, scenario.seed) for t in tensors
-    }
+    wanted = {t: data.of(t.name, scenario.seed, t.sort is Sort.INT) for t in tensors}
     options = {t.name: _options(world, t, wanted[t]) for t in tensors}
     chosen = {name: fill for name, choices in options.items() if (fill := next(choices, None))}
     if len(chosen) < len(options):

@@ -22,17 +22,13 @@ from theformalera.refute.scenarios.recipes import (
     stride_variables,
     tables_of,
 )
-from theformalera.refute.state.fills import Fill
+from theformalera.refute.state.fills import Fill, constant
 from theformalera.refute.state.world import Scenario
 
 _MOST_CONSTANTS = 12
 _LONGEST = 2**17
 _GENTLE = Data(Fill(-0.5, 0.5))
 """Under this, each of many keys has a share of a softmax."""
-
-
-def _all(value: float) -> Fill:
-    return Fill(among=(value,))
 
 
 def _divisors(terms: Iterable[Term]) -> set[int]:
@@ -105,7 +101,14 @@ class Landmarks:
 
     def data(self) -> list[Data]:
         """Kinds of input besides the usual one."""
-        plain = [Fill(-1e-4, 1e-4), Fill(-40, 40), _all(0), _all(1), Fill(-3, -0.25), Fill(-8, 8)]
+        plain = [
+            Fill(-1e-4, 1e-4),
+            Fill(-40, 40),
+            constant(0),
+            constant(1),
+            Fill(-3, -0.25),
+            Fill(-8, 8),
+        ]
         plain += [Fill(among=(-2, -1, -0.5, 0, 0.5, 1, 2)), Fill(-1e3, 1e3), Fill(-0.03, 0.03)]
         for x in self.floats[-_MOST_CONSTANTS:]:
             around = (x, x * 1.03125, x * 0.96875, 2 * x + 1)
@@ -115,10 +118,10 @@ class Landmarks:
         menu = (
             Fill(),
             Fill(),
-            _all(0),
-            _all(1),
-            _all(-4),
-            _all(4),
+            constant(0),
+            constant(1),
+            constant(-4),
+            constant(4),
             Fill(0.25, 3),
             *plain[:2],
             plain[4],
@@ -135,6 +138,7 @@ class Sweep:
         self.counted = [v.data for v in self.free if v in _counted(variant)]
         drawn, tables = admission.drawn_tensors(variant), tables_of(variant)
         self.indexed = any(t.sort is Sort.INT and t not in tables for t in drawn)
+        self.maskable = [t.name for t in drawn if t.minus_inf]
         self.tables = list(Tables) if tables else [Tables.FULL]
         self.strides = list(Strides) if stride_variables(variant) else [Strides.DENSE]
         self._inner, self._outer = _nested_lengths(variant, self.names)
@@ -144,7 +148,7 @@ class Sweep:
         inner = max((sizes[name] for name in self._inner), default=0)
         return Recipe(sizes | {n: inner + 2 for n in self._outer if sizes[n] < inner})
 
-    def _even(self, size: int, **others: int) -> Recipe:
+    def even(self, size: int, **others: int) -> Recipe:
         return self._sized(dict.fromkeys(self.names, size) | others)
 
     def _stepped(self, turn: int = 0) -> Recipe:
@@ -157,56 +161,68 @@ class Sweep:
 
     def smallest(self) -> Iterator[Recipe]:
         """The least shape, with every input the same simple number."""
-        return (replace(self._even(1), data=Data(_all(value))) for value in (0, -1, 1, 2))
+        return (replace(self.even(1), data=Data(constant(value))) for value in (0, -1, 1, 2))
 
     def small(self) -> Iterator[Recipe]:
-        yield from (self._even(1), self._stepped(), *self._arranged(self._even(2)))
+        yield from (self.even(1), self._stepped(), *self._arranged(self.even(2)))
         for v in (v for v in self.free if v.lo < 1):
-            yield from (self._even(2, **{v.data: n}) for n in (0, -1, -3) if n >= v.lo)
+            yield from (self.even(2, **{v.data: n}) for n in (0, -1, -3) if n >= v.lo)
         yield from (self._stepped(1), *self._arranged(replace(self._stepped(), seed=1)))
 
     def blocks(self) -> Iterator[Recipe]:
         # Loops mostly run along the later dims. One that only sizes the grid can wait.
         for names in (self.counted, [name for name in self.names if name not in self.counted]):
             for size, name in itertools.product(self.landmarks.sizes(), reversed(names)):
-                yield replace(self._even(1 + size % 2 * (size < 8), **{name: size}), seed=size)
+                yield replace(self.even(1 + size % 2 * (size < 8), **{name: size}), seed=size)
 
     def indices(self) -> Iterator[Recipe]:
         """Integer inputs at the ends of their range, and on each side of a block's edge."""
         if not self.indexed:
             return
         for value in (0, 2**62, -1, 1):
-            yield replace(self._even(1), data=Data(whole=_all(value)))
+            yield replace(self.even(1), data=Data(whole=constant(value)))
         for block, name in itertools.product(self.landmarks.blocks[::-1], self.counted[::-1]):
             for value in (block, block - 1):
-                yield replace(self._even(1, **{name: block + 2}), data=Data(whole=_all(value)))
+                yield replace(self.even(1, **{name: block + 2}), data=Data(whole=constant(value)))
+
+    def masked(self) -> Iterator[Recipe]:
+        """Inputs that may be -inf: here and there, in a whole first block, and everywhere."""
+        some = Fill(among=(-math.inf, -math.inf, -1, 0.5, 2))
+        kinds = [(3, some), (2, Fill(head=(1, -math.inf))), (2, constant(-math.inf))]
+        kinds += [(b + 1, Fill(head=(b, -math.inf))) for b in self.landmarks.blocks[::-1]]
+        kinds += [(2 * b + 1, Fill(among=(-math.inf,), head=(1, 1))) for b in self.landmarks.blocks]
+        groups = [self.maskable, *([name] for name in self.maskable if len(self.maskable) > 1)]
+        for (size, fill), group in itertools.product(kinds, filter(None, groups)):
+            data = Data(own=tuple((name, fill) for name in group))
+            for name in self.counted[::-1] or self.names[-1:] or [""]:
+                yield replace(self.even(1, **{name: size}), data=data)
 
     def windows(self) -> Iterator[Recipe]:
         """Sizes at which a window that ends with the dim starts at its edge, or at a block's."""
         edges = [(0, 1), *((b, step) for b in self.landmarks.blocks[::-1] for step in (0, -1, 1))]
         for (block, step), span in itertools.product(edges, self.landmarks.spans):
             for name in self.counted[::-1]:
-                yield replace(self._even(1, **{name: span + block + step}), data=_GENTLE)
+                yield replace(self.even(1, **{name: span + block + step}), data=_GENTLE)
 
     def crossings(self) -> Iterator[Recipe]:
         """Just past the largest block: with tied inputs, other strides, and no dim of 1."""
         for block, name in itertools.product(self.landmarks.blocks[-1:], self.counted[::-1]):
-            yield replace(self._even(1, **{name: block + 1}), data=Data(_all(1)))
-            yield replace(self._even(1, **{name: block + 1}), data=Data(peak=3))
+            yield replace(self.even(1, **{name: block + 1}), data=Data(constant(1)))
+            yield replace(self.even(1, **{name: block + 1}), data=Data(peak=3))
             for kind in self.strides[::-1] if len(self.counted) > 1 else ():
-                yield replace(self._even(2, **{name: 2 * block + 1}), strides=kind)
+                yield replace(self.even(2, **{name: 2 * block + 1}), strides=kind)
 
     def peaks(self) -> Iterator[Recipe]:
         """An extreme in the last entry, where chance would seldom put it."""
         sizes = [block + 1 for block in self.landmarks.blocks[::-1]]
         for size in (*sizes[:1], _LONGEST // 2 + 1, *sizes[1:]):
             for name, peak in itertools.product(self.counted[::-1], (3, -3)):
-                yield replace(self._even(1, **{name: size}), data=Data(peak=peak))
+                yield replace(self.even(1, **{name: size}), data=Data(peak=peak))
 
     def wide(self) -> Iterator[Recipe]:
         """Several blocks along every dim at once."""
         for size in self.landmarks.sizes()[: len(self.landmarks.blocks)]:
-            yield from (replace(self._even(size), strides=kind) for kind in self.strides)
+            yield from (replace(self.even(size), strides=kind) for kind in self.strides)
 
     def values(self) -> Iterator[Recipe]:
         for seed, data in enumerate(self.landmarks.data()):
@@ -214,7 +230,7 @@ class Sweep:
 
     def long(self) -> Iterator[Recipe]:
         for name in sorted(self.names, key=lambda name: name not in self.counted):
-            yield self._even(1, **{name: _LONGEST // 2 + 1})
+            yield self.even(1, **{name: _LONGEST // 2 + 1})
 
     def _tops(self) -> dict[str, int]:
         return {v.data: int(min(v.hi, 2**40)) for v in self.free}
@@ -236,10 +252,10 @@ class Sweep:
         groups += [{v.data: int(max(v.lo, -(2**40)))} for v in self.free if v.lo < -3]
         groups += [tops | {name: 3} for name in self.names if len(self.tables) > 1]
         if len(self.tables) > 1:
-            yield replace(self._even(1), tables=Tables.FAR)
+            yield replace(self.even(1), tables=Tables.FAR)
         for group in groups:
             for kind in (kind for kind in self.strides if kind is not Strides.PADDED):
-                yield replace(self._even(1, **group), strides=kind, seed=1)
+                yield replace(self.even(1, **group), strides=kind, seed=1)
 
     def mixed(self) -> Iterator[Recipe]:
         """Random combinations, for ever."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import zlib
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -30,28 +31,46 @@ class Fill:
     lo: float = -2.0
     hi: float = 2.0
     among: tuple[float, ...] = ()
+    head: tuple[int, float] | None = None
+    """How many of the first entries in memory hold another value, and that value."""
+    negative_zero: bool = False
+    """Its zeros are -0.0."""
 
     def __str__(self) -> str:
-        if len(self.among) == 1:
-            return f"all {self.among[0]:g}"
         lo, hi = (min(self.among), max(self.among)) if self.among else (self.lo, self.hi)
-        return f"from {lo:g} to {hi:g}"
+        show = partial(_shown, negative_zero=self.negative_zero)
+        rest = f"all {show(lo)}" if lo == hi else f"from {show(lo)} to {show(hi)}"
+        if self.head is None:
+            return rest
+        return f"{show(self.head[1])} up to entry {self.head[0]} and then {rest}"
+
+
+def constant(value: float) -> Fill:
+    return Fill(among=(value,), negative_zero=value == 0 and math.copysign(1, value) < 0)
+
+
+def _shown(x: float, negative_zero: bool) -> str:
+    return "-0.0" if negative_zero and x == 0 else str(x) if isinstance(x, int) else f"{x:.8g}"
 
 
 def representable(values: Array, dtype: str) -> Array:
-    """The nearest values that a storage type holds."""
+    """The nearest values that a storage type holds. Only -inf is kept of the infinities."""
     if dtype in dtypes.INTEGERS:
         lo, hi = dtypes.INTEGERS[dtype]
         return np.array([min(max(round(v), lo), hi) for v in np.ravel(values).tolist()], np.int64)
     digits, least, greatest = _FORMATS[dtype]
+    masked = np.equal(values, -np.inf)
     values = np.clip(np.asarray(values, np.float64), -greatest, greatest)
     unit = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - digits, least))
-    return np.rint(values / unit) * unit + 0.0
+    return np.where(masked, -np.inf, np.rint(values / unit) * unit + 0.0)
 
 
 @lru_cache(maxsize=256)
 def levels(fill: Fill, dtype: str) -> Array:
-    """Every value that a fill can give."""
+    """Every value that a fill can give, but for its head's."""
+    if fill.negative_zero and dtype in dtypes.FLOATS:
+        found = levels(replace(fill, negative_zero=False), dtype)
+        return np.where(found == 0, -0.0, found)
     if fill.among:
         return representable(np.array(fill.among), dtype)
     if dtype in dtypes.INTEGERS:

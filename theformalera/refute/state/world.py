@@ -148,6 +148,8 @@ class World:
         """A tensor's entries by their addresses in its first buffer."""
         self.budget.spend(8 + (np.size(keys) >> 9))
         data = fills.draw(self.levels(tensor), tensor.name, self.scenario.seed, keys)
+        if head := self._head(tensor):
+            data = np.where(keys < head[0], head[1], data)
         pinned, values = self._pinned(tensor)
         if not pinned.size:
             return data
@@ -157,17 +159,24 @@ class World:
     def levels(self, tensor: Tensor) -> Array:
         return fills.levels(self.scenario.fills.get(tensor.name, Fill(among=(0,))), tensor.dtype)
 
+    def _head(self, tensor: Tensor) -> tuple[int, Array] | None:
+        head = self.scenario.fills.get(tensor.name, Fill()).head
+        return head and (head[0], fills.levels(Fill(among=head[1:]), tensor.dtype)[0])
+
     def choices(self, tensor: Tensor) -> Array:
         """Every value that an entry of a tensor without a formula can have."""
         pinned = self._pinned(tensor)[1]
         whole = tensor.name in self.scenario.tables
-        return np.unique(pinned if whole else np.concatenate([self.levels(tensor), pinned]))
+        levels, head = self.levels(tensor), self._head(tensor)
+        levels = np.append(levels, head[1]) if head else levels
+        return np.unique(pinned if whole else np.concatenate([levels, pinned]))
 
     def largest_input(self) -> float:
-        """The greatest size of a real entry or scalar."""
+        """The greatest size of a finite real entry or scalar."""
         reals = (t for t in self.variant.tensors.values() if t.sort is Sort.REAL)
         scalars = (abs(x) for x in self.scenario.values.values() if isinstance(x, float))
-        return max([0.0, *scalars, *(float(np.abs(self.choices(t)).max()) for t in reals)])
+        sizes = (np.abs(np.nan_to_num(self.choices(t), neginf=0)).max() for t in reals)
+        return max([0.0, *scalars, *map(float, sizes)])
 
     def _pinned(self, tensor: Tensor) -> tuple[Array, Array]:
         if tensor.name not in self._pins:
