@@ -65,10 +65,16 @@ class Hazard:
 
 @dataclass(frozen=True)
 class Inferred:
-    """A bound on padded strides that the proof needs and no unpadded tensor breaks."""
+    """What the proof needs of a launch, such as a bound that no unpadded tensor's strides break."""
 
     text: str
     condition: Term
+    step: int | None = None
+    """The launch that the rest is about."""
+    aligned: str | None = None
+    """The pointer that must be aligned, for its threads to be laid out as they were proved."""
+    option: tuple[str, tuple[int, ...]] | None = None
+    """An option of the launch, and the values that it may have."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.execute.machine import Conventions
 from theformalera.core.guesses import Guesses
 from theformalera.core.memory.access import Kind
-from theformalera.core.obligations import integers, launch, memory, races, values
+from theformalera.core.obligations import integers, launch, memory, races, threads, values
 from theformalera.core.outcome import Gap, Outcome
 from theformalera.core.program.model import Program
 from theformalera.core.program.steps import TorchStep
@@ -56,7 +56,8 @@ def prove(
 def _checked(execution: Execution, expected: Traced | None) -> Outcome:
     notes: dict[str, None] = {}
     gaps, proved = _safety(execution)
-    if not gaps and expected is not None:
+    is_safe = not gaps
+    if is_safe and expected is not None:
         try:
             gaps = list(values.gaps(execution, expected.outputs, notes))
         except Unsupported as error:
@@ -73,6 +74,11 @@ def _checked(execution: Execution, expected: Traced | None) -> Outcome:
     doubts = [doubt for effects in execution.effects for doubt in effects.memory.ledger.doubts]
     if gaps and doubts and gaps[0].suspicion is not Reason.GRID:
         gaps.insert(0, replace(_unsupported(Unsupported(*doubts[0])), step=gaps[0].step))
+    # This comes last, so that a value that is wrong in the source's own order keeps its leads.
+    for effects in execution.effects if is_safe else ():
+        if unordered := [replace(gap, step=effects.step) for gap in threads.gaps(effects)]:
+            gaps, proved = [*gaps, *unordered], frozenset()
+            break
     approximations = (*execution.reading.literals.readings.values(), *notes)
     inferred, warnings = tuple(execution.inferred), tuple(execution.warnings)
     return Outcome(tuple(gaps), proved, inferred, approximations, warnings)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from theformalera.core.program.tensors import Role
 from theformalera.errors import Place
 from theformalera.refute.replay import Replay, Schedule, Trace
-from theformalera.refute.state.memory import Site, together
+from theformalera.refute.state.memory import Memory, Site, together
 from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point
 from theformalera.refute.tiles import Array, Fault, Halt, Inconclusive, differ
@@ -89,26 +91,37 @@ def _effect(replay: Replay) -> str | None:
     schedules = (
         [Schedule.BACKWARD] if replay.synchronised else [Schedule.FORWARD, Schedule.BACKWARD]
     )
-    usual = Schedule.FORWARD if replay.synchronised else Schedule.AT_ONCE
     for schedule in schedules:
         try:
             other = replay.again(schedule).memory
         except (Halt, Inconclusive):
             replay.budget.spend(0)
             continue
-        for storage, twin in zip(replay.memory.storages, other.storages, strict=True):
-            roles = {view.after.role for view in storage.buffer.views if view.after is not None}
-            layers = replay.memory.shared[storage], other.shared[twin]
-            written = [layer.settled().addresses for layer in layers if layer.chunks]
-            if Role.OUTPUT not in roles or not written:
-                continue
-            addresses = np.unique(np.concatenate(written))
-            a, b = replay.memory.look(storage, addresses), other.look(twin, addresses)
-            lanes = np.flatnonzero(differ(a.values, b.values))
-            for n in lanes[storage.matters(addresses[lanes])][:1] if lanes.size else ():
-                x, y = pair(a.values.data[n].item(), b.values.data[n].item())
-                name = storage.name(int(addresses[n]))
-                return f"{name} is {x} {usual.value} and {y} {schedule.value}"
+        if change := changed_output(replay.memory, other):
+            number, address, x, y = change
+            name = other.storages[number].name(address)
+            return f"{name} is {x} {replay.schedule.value} and {y} {schedule.value}"
+    return None
+
+
+def changed_output(
+    usual: Memory, other: Memory, among: Mapping[int, Array] | None = None
+) -> tuple[int, int, str, str] | None:
+    """The storage and address of an output entry that two runs leave different, and its values."""
+    for number, (storage, twin) in enumerate(zip(usual.storages, other.storages, strict=True)):
+        roles = {view.after.role for view in storage.buffer.views if view.after is not None}
+        layers = usual.shared[storage], other.shared[twin]
+        written = [layer.settled().addresses for layer in layers if layer.chunks]
+        if Role.OUTPUT not in roles or not written:
+            continue
+        addresses = np.unique(np.concatenate(written))
+        if among is not None and not (addresses := among.get(number, addresses[:0])).size:
+            continue
+        a, b = usual.look(storage, addresses), other.look(twin, addresses)
+        lanes = np.flatnonzero(differ(a.values, b.values))
+        for n in lanes[storage.matters(addresses[lanes])][:1] if lanes.size else ():
+            values = pair(a.values.data[n].item(), b.values.data[n].item())
+            return number, int(addresses[n]), *values
     return None
 
 

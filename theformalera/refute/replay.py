@@ -146,10 +146,17 @@ class Replay:
         self._needed: dict[tuple[int, Point], None] = {}
         self._like: tuple[Replay, Schedule] | None = None
 
-    def again(self, schedule: Schedule) -> Replay:
-        """Run the same programs in another order."""
+    @property
+    def schedule(self) -> Schedule:
+        """The order that it was first run in."""
+        return Schedule.FORWARD if self.synchronised else Schedule.AT_ONCE
+
+    def again(
+        self, schedule: Schedule, memory: Memory | None = None, machine: type[Machine] = Machine
+    ) -> Replay:
+        """Run the same programs in another order, or on another memory or machine."""
         other = Replay(self.world, self.reading, self.effort, self.budget)
-        other._like = self, schedule
+        other._like, other.memory, other.machine = (self, schedule), memory or other.memory, machine
         return other.run()
 
     def run(self) -> Replay:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from theformalera.annotation import Annotation
 from theformalera.claims.variant import Variant
+from theformalera.core.obligations.threads import ThreadGap
 from theformalera.core.outcome import Gap
 from theformalera.errors import CompileError, Unsupported
 from theformalera.refute.describe import counterexample
@@ -74,7 +75,14 @@ def find(
         search = _Search(variant, traced, settings)
     except (CompileError, Unsupported):
         return None
-    return next(filter(confirmed, search.glance() if quick else search.findings(gaps)), None)
+    others = [gap for gap in gaps if not isinstance(gap, ThreadGap)]
+    findings = search.glance() if quick else search.findings(others)
+    racing = [gap for gap in gaps if gap.suspicion is Reason.RACE]
+    if racing:
+        # A fault that shows in the source's own order is the plainer one.
+        later = _Search(variant, traced, settings).between_threads(racing)
+        findings = itertools.chain(findings if others else (), later)
+    return next(filter(confirmed, findings), None)
 
 
 def _in_turn(*streams: Iterable[Recipe]) -> Iterator[Recipe]:
@@ -95,6 +103,14 @@ class _Search:
     def glance(self) -> Iterator[Finding]:
         yield from self._phase(itertools.islice(self.sweep.small(), 1), _FIRST, 80_000)
         yield from self._phase(_in_turn(self.sweep.small(), self.sweep.blocks()), _QUICK, 40_000)
+
+    def between_threads(self, gaps: Sequence[Gap]) -> Iterator[Finding]:
+        sweep, self.trials.threads = self.sweep, True
+        yield from self._phase(itertools.islice(sweep.small(), 1), _FIRST, 80_000)
+        yield from self._leads(gaps)
+        yield from self._phase(
+            _in_turn(sweep.blocks(), sweep.small(), sweep.wide()), _QUICK, 150_000
+        )
 
     def findings(self, gaps: Sequence[Gap]) -> Iterator[Finding]:
         sweep = self.sweep

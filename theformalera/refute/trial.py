@@ -26,6 +26,7 @@ from theformalera.refute.precision.replay import TypedReplay
 from theformalera.refute.replay import Effort, Replay, module_for
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.world import World
+from theformalera.refute.threads import race
 from theformalera.refute.tiles import Budget, Exhausted, Fault, Halt, Inconclusive
 from theformalera.results import Reason, Settings
 
@@ -55,6 +56,8 @@ class Trials:
         fixed = (dim.data for dim in variant.dims.values() if dim.op == "const")
         self._literals = Literals(traced.numbers, fixed)
         self.reading = Choices(self._literals.number, settings.masked_load_zero)
+        self.threads = False
+        """Races between one program's threads are looked for too."""
         self.stuck = False
         """A replay has met a construct that it does not support."""
 
@@ -96,6 +99,8 @@ class Trials:
             fault = races.find(replay) or judge.find(
                 replay, self.traced.outputs, max(effort.programs // 2, 200)
             )
+            if fault is None and self.threads and (found := race.find(replay)):
+                fault = found.fault
         return fault, replay.memory.swayed is not None
 
     def run(

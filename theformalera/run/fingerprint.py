@@ -134,7 +134,8 @@ class _Meaning:
 
     def _irs(self, launch: Launch) -> Iterator[str]:
         """With the signature, from which Triton picks a typing for a launch."""
-        yield digest([[p.name, p.annotation, p.do_not_specialize] for p in launch.kernel.params])
+        marks = ("name", "annotation", "do_not_specialize", "do_not_specialize_on_alignment")
+        yield digest([[getattr(p, mark) for mark in marks] for p in launch.kernel.params])
         try:
             for typing in _typings(self.variant, launch):
                 names = [sorted(n) for n in (typing.wide, typing.ones, typing.either)]

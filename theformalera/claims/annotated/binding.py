@@ -21,6 +21,7 @@ from theformalera.claims.annotated.sources import (
     read_value,
 )
 from theformalera.claims.tuner.wrappers import Wrappers
+from theformalera.core.program.steps import OPTIONS
 from theformalera.core.program.tensors import LARGEST_SPAN, Role
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression, parse
@@ -54,6 +55,7 @@ class Binder:
         self.kernel, self.declaration, self.roles = kernel, declaration, roles
         self.forms, self.problems = forms, problems
         self.bindings: dict[str, Binding] = {}
+        self.options: dict[str, Source] = {}
         self.wrappers = Wrappers(kernel, {})
         self._ragged = any(form.kind == "ragged" for form in forms.values())
         self.names = [*declaration.numbers, *kernel.parameters, *["tokens"] * self._ragged]
@@ -63,7 +65,12 @@ class Binder:
         return [name for name in self.kernel.parameters if name not in self.bindings]
 
     def _set(self, name: str, source: Source, origin: str, guess: bool = False) -> None:
-        self.bindings.setdefault(name, Binding(source, origin, guess))
+        if name in self.kernel.parameters:
+            self.bindings.setdefault(name, Binding(source, origin, guess))
+        elif isinstance(source, Fixed | Expression | OneOf):
+            self.options[name] = source
+        else:
+            self.problems.add(f"bind.{name}", "expected a value, a list of values or an expression")
 
     def is_parameter(self, name: str, field: str) -> bool:
         if name not in self.kernel.parameters:
@@ -73,7 +80,7 @@ class Binder:
 
     def explicit(self, stage: Stage) -> None:
         for name, value in self.problems.mapping(stage.bind, "bind", "{'X': 'x'}").items():
-            if self.is_parameter(name, f"bind.{name}"):
+            if name in OPTIONS or self.is_parameter(name, f"bind.{name}"):
                 with self.problems.caught():
                     self._set(
                         name, read_value(value, f"bind.{name}", self.roles, self.names), "bind"
@@ -89,15 +96,17 @@ class Binder:
         options: list[Source] = []
         for n, row in enumerate(rows):
             field = f"variants[{n}].{name}"
-            if name not in row and name not in self.kernel.defaults:
+            if name not in row and name in OPTIONS and name not in self.kernel.parameters:
+                options.append(Fixed(None))
+            elif name not in row and name not in self.kernel.defaults:
                 self.problems.add(field, "it is missing: every variant sets the same parameters")
             elif name not in row:
                 options.append(fixed(self.kernel.defaults[name]))
-            elif self.is_parameter(name, field):
+            elif name in OPTIONS or self.is_parameter(name, field):
                 options.append(read_value(row[name], field, self.roles, self.names))
                 if not isinstance(options[-1], Fixed | Expression | OneOf):
                     self.problems.add(field, "expected a value or an expression")
-                if name in self.bindings:
+                if name in self.bindings or name in self.options:
                     self.problems.add(field, f"{name} is in bind too: keep one of the two")
         if len(options) == len(rows):
             self._set(name, OneOf("variants", tuple(options)), "variants")
@@ -154,7 +163,7 @@ class Binder:
 
     def _from_launches(self, names: list[str]) -> None:
         if names:
-            found = callsites.launches(self.kernel)
+            found = [site.constexprs for site in callsites.launches(self.kernel)]
             self._together([{n: fixed(row[n]) for n in names if n in row} for row in found])
 
     def _together(self, rows: list[dict[str, Fixed]]) -> None:

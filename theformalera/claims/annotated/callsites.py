@@ -1,4 +1,4 @@
-"""The constants that launches in a kernel's own module pass to its constexprs."""
+"""The constants that launches in a kernel's own module pass to its constexprs and options."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from theformalera import syntax
 from theformalera.claims.annotated.kernels import Kernel, layers
+from theformalera.core.program.steps import OPTIONS
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -19,11 +20,15 @@ _LAUNCH = re.compile(r"\](?:[\s)\\]|#.*\n)*\(")
 _UNKNOWN = object()
 
 
-def launches(kernel: Kernel) -> list[dict[str, Any]]:
-    """For each launch, the constexprs that it gives a literal or a module constant, or omits.
+class CallSite(NamedTuple):
+    constexprs: dict[str, Any]
+    """Those that it gives a literal or a module constant. One that it omits has its default."""
+    options: dict[str, Any]
+    """As `Launch.options`."""
 
-    One that it omits has its default.
-    """
+
+@cache
+def launches(kernel: Kernel) -> list[CallSite]:
     scope = kernel.jit.fn.__globals__
     source = "".join(linecache.getlines(kernel.jit.fn.__code__.co_filename))
     found = []
@@ -39,10 +44,21 @@ def launches(kernel: Kernel) -> list[dict[str, Any]]:
             passed[parameter] = argument
         values = {} if None in passed else dict(kernel.defaults)
         values |= {n: _constant(node, scope, local) for n, node in passed.items() if n}
-        found.append(
-            {n: v for n, v in values.items() if v is not _UNKNOWN and n in kernel.constexprs}
-        )
+        known = {n: v for n, v in values.items() if v is not _UNKNOWN and n in kernel.constexprs}
+        options: dict[str, Any] = {} if None in passed else dict.fromkeys(OPTIONS)
+        for keyword in (k for k in call.keywords if k.arg in OPTIONS):
+            options[str(keyword.arg)] = _option(keyword.value, scope, local)
+        found.append(CallSite(known, {n: v for n, v in options.items() if v is not _UNKNOWN}))
     return found
+
+
+def _option(node: ast.expr, scope: Mapping[str, Any], local: frozenset[str]) -> Any:
+    if isinstance(node, ast.IfExp):
+        sides = [_option(side, scope, local) for side in (node.body, node.orelse)]
+        values = [x for side in sides for x in (side if isinstance(side, tuple) else [side])]
+        return _UNKNOWN if _UNKNOWN in values else tuple(sorted(set(values)))
+    value = _constant(node, scope, local)
+    return value if type(value) is int and value > 0 else _UNKNOWN
 
 
 @cache

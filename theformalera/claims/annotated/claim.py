@@ -9,7 +9,7 @@ from typing import Any
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.claims.annotated.forms import Form
 from theformalera.claims.annotated.kernels import Kernel
-from theformalera.claims.annotated.sources import Binding, Tensors
+from theformalera.claims.annotated.sources import Binding, Source, Tensors
 from theformalera.claims.tuner.wrappers import Wrappers
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Role
@@ -49,6 +49,8 @@ class Step:
     names: list[str]
     """What its expressions may read."""
     wrappers: Wrappers
+    options: dict[str, Source] = field(default_factory=dict)
+    """Those of the launch that the annotation binds, such as `num_warps`."""
     dtypes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """For a pointer that shares its buffer, the first pointer to it."""

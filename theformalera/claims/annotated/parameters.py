@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from theformalera import annotation, dtypes
 from theformalera.claims.annotated import buffers, entries, tables, usage
 from theformalera.claims.annotated.claim import Step
+from theformalera.claims.annotated.options import every_options
 from theformalera.claims.annotated.regions import MOST_VALUES, TooManyValues
 from theformalera.claims.annotated.sources import Fixed, Heuristic, OneOf, Range, Source, plain_data
 from theformalera.claims.annotated.stand_ins import run_heuristic
@@ -235,7 +236,8 @@ class Parameters(Mapping[str, Any]):
                 value = argument.value
                 self.label(name, plain_data(value.data if isinstance(value, Term) else value))
         grid = tuple(axis.integer(self) for axis in step.grid)
-        return Launch(step.kernel.jit, grid, arguments)
+        first, *others = every_options(self, arguments)
+        return Launch(step.kernel.jit, grid, arguments, None, first, tuple(others))
 
     def _labelled(self, name: str, argument: Constexpr | Scalar) -> bool:
         """A label leaves out what the node fixes."""

@@ -120,6 +120,7 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
         binder.implied()
     sound = len(problems.found) == before and len(binder.bindings) == len(kernel.parameters)
     sources = [binding.source for binding in binder.bindings.values()]
+    sources += binder.options.values()
     read = [*grid, *(e for source in sources for e in expressions_in(source))]
     if sound:
         read += [expression for form in forms.values() for expression in form.expressions()]
@@ -128,6 +129,7 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
         return None
     bindings = {name: binder.bindings[name] for name in kernel.parameters}
     step = Step(problems.prefix, kernel, grid, bindings, forms, binder.names, binder.wrappers)
+    step.options = binder.options
     before = len(problems.found)
     pointers.arrange(claim, step, stage.dtypes, problems)
     for assumption in own:

@@ -11,7 +11,7 @@ from theformalera import dtypes
 from theformalera.claims.annotated.regions import MOST_VALUES, TooManyValues
 from theformalera.claims.annotated.sources import Heuristic, Source, fixed
 from theformalera.claims.annotated.symbols import Symbol, unwrap, wrap
-from theformalera.core.program.steps import Constexpr, Pointer
+from theformalera.core.program.steps import OPTIONS, Constexpr, Pointer
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms.core import Index, Term
 from theformalera.errors import AnnotationError, Place, Unsupported
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from theformalera.claims.annotated.parameters import Parameters
 
 _MOST_QUESTIONS = 200
-_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
+_OPTIONS = (*OPTIONS, "maxnreg")
 
 
 class Arguments(Mapping[str, Any]):

@@ -16,6 +16,7 @@ from theformalera.claims.annotated.sources import (
     fixed,
     plain_data,
 )
+from theformalera.core.program.steps import OPTIONS
 from theformalera.core.terms.core import Term
 
 CONFIGS = "autotune"
@@ -34,6 +35,10 @@ class Config:
     values: Mapping[str, Fixed] = field(compare=False)
     passed: Mapping[str, Any] = field(compare=False)
     """The values, and the launch options."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: int(self.passed[name]) for name in OPTIONS if name in self.passed}
 
     @classmethod
     def of(cls, config: Any, kernel: Kernel) -> Config:
@@ -79,7 +84,21 @@ class Wrappers:
         self.use(Config.of(config, kernel) for config in getattr(self.tuner, "configs", ()))
 
     def use(self, configs: Iterable[Config]) -> None:
-        self.configs = list(dict.fromkeys(configs))
+        self._every = tuple(configs)
+        self.configs = list(dict.fromkeys(self._every))
+
+    def options(self, number: int) -> list[dict[str, Any]]:
+        """As `Launch.options`, for each of the tuner's configs that this one stands for."""
+        config = self.configs[number]
+        lists = [p.configs for p in self.pruned or () if config in p.configs] or [self._every]
+        each = [[other.options for other in configs if other == config] for configs in lists]
+        every = [row for rows in each for row in rows]
+        sure = [row for row in every if all(row in rows for rows in each)]
+        if len(sure) == len(every):
+            return sure
+        # The pruner keeps some only at some shapes.
+        names = (name for name in OPTIONS if all(name in row for row in every))
+        return [*sure, {name: tuple(sorted({row[name] for row in every})) for name in names}]
 
     @property
     def may_time(self) -> bool:

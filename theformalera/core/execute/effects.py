@@ -29,7 +29,7 @@ from theformalera.core.tiles import Tile, fits, sort_of
 from theformalera.core.torch.trace import trace_step
 from theformalera.core.triton.alignment import alignments
 from theformalera.core.triton.compiler import definition, integer_arguments, may_be_round
-from theformalera.core.triton.ir import Type
+from theformalera.core.triton.ir import Module, Type
 from theformalera.results import Caution
 
 MASKED_LOADS = Inferred('a masked load without `other` gives 0 (masked_load = "zero")', TRUE)
@@ -41,6 +41,7 @@ class Effects:
 
     step: int
     launch: Launch
+    module: Module
     condition: Term
     """When the arguments have this typing. The context assumes it."""
     context: Context
@@ -115,7 +116,7 @@ class Execution:
             machine.call(module.entry, arguments)
         self.warnings.update(memory.ledger.warnings)
         self.infer([MASKED_LOADS] * memory.ledger.zeroed_loads)
-        return Effects(number, launch, typing.condition, context, memory, self.infer)
+        return Effects(number, launch, module, typing.condition, context, memory, self.infer)
 
 
 def _argument(machine: Machine, launch: Launch, typing: Typing, name: str, kind: Type) -> Tile:

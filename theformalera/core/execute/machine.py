@@ -19,7 +19,7 @@ from theformalera.core.terms.core import Index, Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, eq, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Operand, Tile, choose, flatten, sort_of, unflatten
-from theformalera.core.triton.ir import Block, Module, Op, Region, walk
+from theformalera.core.triton.ir import Block, Module, Op, Region, Trail, walk
 from theformalera.errors import Place, Unsupported
 from theformalera.results import Caution, Reason, Settings
 
@@ -68,6 +68,9 @@ class Machine:
         self.counters: Index = ()
         """The iteration numbers of the enclosing loops, outermost first."""
         self.place: Place | None = None
+        self.calls: Trail = ()
+        self.trail: Trail = ()
+        """Of the operation that was started last."""
         self.integers: dict[str, Term] = {}
         """The integer arguments."""
         self.noted: frozenset[str] = frozenset()
@@ -192,6 +195,7 @@ class Machine:
 
     def _step(self, op: Op, caller: Place | None) -> None:
         self._locate(op, caller)
+        self.trail = (*self.calls, op.number)
         handler = HANDLERS.get(op.name)
         if handler is None:
             raise self.unsupported(f"the operation {op.name}")

@@ -11,6 +11,7 @@ from theformalera.core.terms.core import Index, Term, var
 from theformalera.core.terms.logic import all_of, any_of, lt, same, within
 from theformalera.core.terms.rewrite import substitution
 from theformalera.core.terms.values import Value
+from theformalera.core.triton.ir import Trail
 from theformalera.errors import Place
 
 
@@ -32,6 +33,7 @@ class Site:
     counters: Index
     lanes: Index
     place: Place | None
+    trail: Trail
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class Access:
     lanes: Index
     value: Value | None
     place: Place | None
+    trail: Trail
     carried: bool = False
     """A load that sees the stores of the earlier iterations of its innermost loop."""
 

@@ -23,6 +23,7 @@ from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts
 from theformalera.core.terms.rewrite import substitute
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile
+from theformalera.core.triton.ir import Trail
 from theformalera.results import Reason
 
 
@@ -44,6 +45,8 @@ class Memory:
         """In source order. Loads from read-only buffers are left out."""
         self.kept: dict[Term, list[tuple[State, Access]]] = {}
         """For the counter of each open loop: the loads that it carries."""
+        self.loops: dict[Term, tuple[Trail, Context, Term]] = {}
+        """For the counter of each loop: where it is, what holds there, and when it runs at all."""
 
     def initial(self, buffer: Buffer, view: View, index: Index) -> Value:
         """What an element that the view owns holds when the launch starts."""
@@ -107,6 +110,7 @@ class Memory:
             site.lanes,
             value,
             site.place,
+            site.trail,
         )
         self.accesses.append(access)
         return access

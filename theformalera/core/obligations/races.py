@@ -13,7 +13,7 @@ from theformalera.core.outcome import Gap
 from theformalera.core.program.strides import nested, nesting
 from theformalera.core.program.tensors import Buffer, View
 from theformalera.core.solver.context import Context
-from theformalera.core.terms.core import Term, fresh, subterms
+from theformalera.core.terms.core import Index, Term, fresh, subterms
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_, same
 from theformalera.core.terms.remainders import digits, recombined
 from theformalera.core.terms.rewrite import assign
@@ -84,8 +84,18 @@ def _harmless(solve: Solve, context: Context, write: Access, other: Access) -> b
         return True
     if write.kind is not other.kind and other.kind is not Kind.LOAD:
         return False  # `Memory.final` reads stores or one kind of atomic, not a mixture
-    twin = write.twin(write.variables)
-    unordered = _unordered(write, twin, other)
+    unordered = _unordered(write, write.twin(write.variables), other)
+    return never_differ(solve, context, write, write.variables, other, unordered)
+
+
+def never_differ(
+    solve: Solve, context: Context, write: Access, own: Index, other: Access, unordered: Term
+) -> bool:
+    """Whether, when `unordered`, two accesses never meet or store the same value.
+
+    The first is taken as its twin over the variables `own`.
+    """
+    twin = write.twin(own)
     if other.view is not None and _digits_agree(twin, other).plainly(not_(unordered)):
         return True
     meet = eq(twin.address, other.address) if other.view is None else same(twin.index, other.index)
@@ -103,8 +113,7 @@ def _harmless(solve: Solve, context: Context, write: Access, other: Access) -> b
         both = both.assume(agreed)
     if both.proves(not_(unordered), hard=True):
         return True
-    theirs = write.twin(write.variables, with_value=True).value
-    if theirs is None or other.value is None:
+    if other.value is None or (theirs := write.twin(own, with_value=True).value) is None:
         return False
     return equal_values(both.assume(unordered), theirs, other.value)
 

@@ -10,6 +10,9 @@ from theformalera.core.program.tensors import Buffer, View
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Index, Term
 
+OPTIONS = ("num_warps", "num_stages", "num_ctas")
+"""The options of a launch that decide which thread makes an access, and when."""
+
 
 @dataclass(frozen=True)
 class Constexpr:
@@ -79,7 +82,14 @@ class Launch:
     """`num_warps`, `num_stages` and `num_ctas`, as the launcher or the config gave them.
 
     One that is absent is not known: a launch that is known to leave it out gives None.
+    A tuple has the values of which it takes some, though it is not known which.
     """
+    other_options: tuple[Mapping[str, Any], ...] = ()
+    """Those of the other launches and configs that this one stands for."""
+
+    @property
+    def every_options(self) -> tuple[Mapping[str, Any], ...]:
+        return (self.options, *self.other_options)
 
     @property
     def buffers(self) -> list[Buffer]:

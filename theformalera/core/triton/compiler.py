@@ -61,7 +61,7 @@ def _binder(kernel: _Identity) -> Any:
 
     jit = kernel.value
     try:
-        return create_function_from_signature(jit.signature, jit.params, _backend()[1])
+        return create_function_from_signature(jit.signature, jit.params, backend()[1])
     except SyntaxError as error:
         message = f"its launcher cannot take these parameters ({error.msg}): rename one"
         raise CompileError(message, definition(jit)) from None
@@ -156,31 +156,31 @@ def _kind(argument: Argument) -> str:
 
 
 @cache
-def _backend() -> tuple[Any, Any, Any]:
+def backend() -> tuple[Any, Any, Any]:
     from triton.backends.compiler import GPUTarget
     from triton.compiler import make_backend
 
     target = GPUTarget("cuda", 90, 32)
-    backend = make_backend(target)
+    made = make_backend(target)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return target, backend, backend.parse_options({"sanitize_overflow": False, "debug": True})
+        return target, made, made.parse_options({"sanitize_overflow": False, "debug": True})
 
 
 @cache
 def _lowering() -> tuple[Any, Any]:
-    _, backend, options = _backend()
-    return backend.get_codegen_implementation(options), backend.get_module_map()
+    _, made, options = backend()
+    return made.get_codegen_implementation(options), made.get_module_map()
 
 
 @cache
-def _context() -> Any:
+def context() -> Any:
     from triton._C.libtriton import ir
 
-    context = ir.context()
-    ir.load_dialects(context)
-    _backend()[1].load_dialects(context)
-    return context
+    made = ir.context()
+    ir.load_dialects(made)
+    backend()[1].load_dialects(made)
+    return made
 
 
 class _Options:
@@ -200,7 +200,7 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
     from triton.compiler import ASTSource
     from triton.compiler.errors import CompilationError
 
-    target, _, options = _backend()
+    target, _, options = backend()
     codegen, modules = _lowering()
 
     def lowered() -> Any:
@@ -209,7 +209,7 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
             with patches.on_target(target), patches.limited_size(), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 source = ASTSource(kernel, signature, constants)
-                return source.make_ir(target, _Options(options), codegen, modules, _context())
+                return source.make_ir(target, _Options(options), codegen, modules, context())
         except CompilationError as error:
             raise _rejection(kernel, error) from error
         except RuntimeError as error:
@@ -230,7 +230,7 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
         message = "its IR is not valid, as when an operation gets a type that it does not take"
         raise CompileError(message, definition(kernel))
     # An attribute that no dialect owns makes MLIR print its generic form.
-    module.set_attr("generic", ir.builder(_context()).get_unit_attr())
+    module.set_attr("generic", ir.builder(context()).get_unit_attr())
     parsed = parse_module(str(module), tuple(n for n in signature if n not in constants))
     return replace(parsed, reads_types=bool(seen))
 

@@ -50,6 +50,8 @@ class Op:
     regions: tuple[Region, ...]
     successors: tuple[str, ...]
     place: Place | None
+    number: int = 0
+    """The line of the module's text on which it ends, counted from 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,8 @@ class Block:
 
 
 Region = tuple[Block, ...]
+Trail = tuple[int, ...]
+"""The numbers of the calls that lead to an operation, and then its own."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ _ELEMENT = re.compile(r"[su]?i\d+|b?f\d+\w*")
 _SPLAT = re.compile(r"dense<(.*)> : (.*)")
 _ARRAY = re.compile(r"array<\w+(?:: (.*))?>")
 _LOCATION = re.compile(rf"({_STRING})(?::(\d+):\d+)?|(#loc\d*)")
+_LOWERED = ("!ttg.", "!ttng.")
+"""Types that only Triton's passes bring in: shared memory and tokens."""
 _FLOAT_FORMATS = {"f64": ("<Q", "<d"), "f32": ("<I", "<f"), "f16": ("<H", "<e")}
 
 
@@ -56,13 +58,13 @@ def _string(text: str) -> str:
 @cache
 def parse_type(text: str) -> Type:
     if tile := _TILE.fullmatch(text):
-        inner = parse_type(tile[2] or tile[4])
+        inner = parse_type(_items(tile[2] or tile[4])[0])  # a layout may follow
         shape = tuple(int(n) for n in (tile[1] or tile[3] or "").split("x") if n)
         return Type(inner.element, shape, inner.pointer)
     if pointer := _POINTER.fullmatch(text):
         inner = parse_type(pointer[2])
         return Type(inner.element, (), True, inner.shape or None)
-    if not _ELEMENT.fullmatch(text):
+    if not _ELEMENT.fullmatch(text) and not text.startswith(_LOWERED):
         raise Unsupported(f"the IR type {text}")
     return Type(text)
 
@@ -133,11 +135,19 @@ def _block(label: str, arguments: list[str], ops: list[Op]) -> Block:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        lines = [line for line in map(str.strip, text.split("\n")) if line]
-        defined = (line[:-1].partition(" = loc(") for line in lines if line[0] == "#")
+        lines = [line.strip() for line in text.split("\n")]
+        defined = (line[:-1].partition(" = loc(") for line in lines if line.startswith("#"))
         self.aliases = {alias: location for alias, _, location in defined}
         self.place = cache(self._place)
-        self.lines: Iterator[str] = (line for line in lines if line[0] != "#")
+        self.number = 0
+        """Of the line that was read last."""
+        self.lines = self._code(lines)
+
+    def _code(self, lines: list[str]) -> Iterator[str]:
+        for number, line in enumerate(lines):
+            if line and line[0] != "#":
+                self.number = number
+                yield line
 
     def _place(self, location: str) -> Place | None:
         """The first file and line that a location names, itself or through its first alias."""
@@ -184,6 +194,7 @@ class _Reader:
             tuple(regions),
             tuple(_items(successors)) if successors else (),
             self.place(location[:-1]),
+            self.number,
         )
 
 

@@ -64,8 +64,14 @@ def _numpy_type(storage: Allocation) -> Any:
 class Run:
     """It stands in for the interpreter's own memory, and for parts of its builder."""
 
-    def __init__(self, world: World, programs: dict[int, list[Point]], options: Options) -> None:
-        self.world, self.options, self.memory = world, options, Memory(world)
+    def __init__(
+        self,
+        world: World,
+        programs: dict[int, list[Point]],
+        options: Options,
+        memory: Memory | None = None,
+    ) -> None:
+        self.world, self.options, self.memory = world, options, memory or Memory(world)
         self.hosted: dict[str, ConcreteTile] = {}
         self.accesses: list[tuple[str, str, Array]] = []
         """The line, the buffer and the active addresses of each access, in order."""

@@ -23,6 +23,7 @@ from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.storage import entry
 from theformalera.refute.state.world import Point, Scenario, World
+from theformalera.refute.threads.swaps import Swapped
 from theformalera.refute.tiles import ConcreteTile
 from theformalera.refute.wording import pair
 
@@ -76,6 +77,21 @@ def _check_orders(usual: Run, programs: dict[int, list[Point]]) -> None:
             raise Shown(f"{name} is {x} {usual.options.schedule.value}, and {y} {schedule.value}")
 
 
+def _check_threads(usual: Run, record: Record, programs: dict[int, list[Point]]) -> None:
+    """The interpreter has no threads, so it is made to swap what the compiled kernel's may."""
+    if (found := staging.thread_race(usual.world, record)) is None:
+        return
+    plain = Swapped(usual.world, found.swap)
+    swapped = Swapped(usual.world, found.swap, plain)
+    (number, address), values = found.entry, []
+    for memory in (plain, swapped):
+        Run(usual.world, programs, usual.options, memory)
+        values.append(memory.look(memory.storages[number], np.array([address])).values.data.item())
+    if not np.array_equal(values[0], values[1], equal_nan=True):
+        name, (x, y) = plain.storages[number].name(address), pair(*values)
+        raise Shown(f"{found.account}: {name} is then {y} instead of {x}")
+
+
 def _check_wraps(usual: Run, programs: dict[int, list[Point]]) -> None:
     ideal = Run(usual.world, programs, replace(usual.options, ideal=True))
     nothing = ("", "nothing", np.empty(0))
@@ -118,6 +134,7 @@ def _in_interpreter(record: Record, world: World, wanted: float | None) -> None:
     usual = Run(world, programs, Options(masked_load_zero=record.masked_load_zero, most_steps=most))
     if record.reason == "RACE":
         _check_orders(usual, programs)
+        _check_threads(usual, record, programs)
     if record.reason == "OVERFLOW" and record.output is None:
         _check_wraps(usual, programs)
     _check_entry(record, wanted, usual.memory, usual.hosted)

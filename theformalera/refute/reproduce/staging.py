@@ -32,6 +32,7 @@ from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.world import Point, Scenario, World
+from theformalera.refute.threads import race
 from theformalera.refute.tiles import Budget, Halt, Inconclusive
 
 _MOST_EARLY_PROGRAMS = 4096
@@ -117,6 +118,17 @@ def expected(world: World, record: Record) -> float | None:
             # Tracing may need the solver, which a reproducer does not.
             value = record.expected
     return value if value is not None and not math.isnan(value) else None
+
+
+def thread_race(world: World, record: Record) -> race.Race | None:
+    """A race between the threads of a program, as the kernel compiles now."""
+    wanted = (*record.programs, *world.scenario.programs)
+    ahead = World(world.variant, replace(world.scenario, programs=wanted))
+    choices = Choices(masked_load_zero=record.masked_load_zero)
+    try:
+        return race.find(Replay(ahead, choices, _ALL_PROGRAMS, Budget(10**9)).run())
+    except (Halt, Inconclusive, Unsupported):
+        return None
 
 
 def programs(world: World, record: Record) -> dict[int, list[Point]]:

@@ -70,7 +70,7 @@ def build_cases(
 ) -> list[Case]:
     from theformalera.errors import Unsupported
     from theformalera.tools.guards import identity
-    from theformalera.tools.guards.functions import check_function, guard_function
+    from theformalera.tools.guards.functions import check_function, guard_function, of_launch
     from theformalera.tools.guards.generic import generic_frames
     from theformalera.tools.guards.python import Writer
 
@@ -83,13 +83,14 @@ def build_cases(
     for frame, step in zip(frames, plan.claim.steps, strict=True):
         kernel = step.kernel
         whole = kernel.wrappers[0] if kernel.wrappers else kernel.jit
+        needed = {b.option[0] for own in of_launch(plan, frame, inferred) for b in own if b.option}
         cases.append(
             Case(
                 kernel.name,
                 tuple(kernel.parameters),
                 _defaults(step),
                 identity._source_digest(kernel.jit),
-                tuple(sorted(identity._wrappers(whole))),
+                tuple(sorted(identity._wrappers(whole, needed))),
                 place,
                 target,
                 fingerprint,

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.claims.annotated.parameters import Parameters
 from theformalera.claims.variant import Plan
+from theformalera.core.hardware import ALIGNED
 from theformalera.core.outcome import Inferred
+from theformalera.core.program.steps import OPTIONS
 from theformalera.core.terms.core import Term
+from theformalera.core.threads.lowering import Build
 from theformalera.core.triton.alignment import alignments
 from theformalera.tools.guards.arguments import Arguments, equals
 from theformalera.tools.guards.contents import Contents
@@ -22,6 +25,7 @@ from theformalera.tools.guards.python import (
     joined,
     literal,
     names_in,
+    own_keyword,
     tuple_of,
 )
 from theformalera.tools.guards.recovery import Recovery
@@ -90,6 +94,7 @@ def check_function(
     parts = _Parts(plan, frame)
     writer, arguments, tensors = parts.writer, parts.arguments, parts.tensors
     selectors, contents = Selectors(arguments, tensors), Contents(writer, tensors, tensors.buffers)
+    own = of_launch(plan, frame, inferred)
     kinds = list(arguments.kinds())
     fixed = [block for name in arguments.constants if (block := arguments.fixed(name)) not in kinds]
     first = [*kinds, *fixed, *tensors.types(), *tensors.widened(), *tensors.reordered()]
@@ -107,7 +112,8 @@ def check_function(
         *arguments.dependent(),
         *tensors.shapes(),
         *_inferred(writer, selectors, inferred),
-        *_aligned(parts, selectors),
+        *_aligned(parts, selectors, own),
+        *_options(parts, selectors, own),
         _grid(parts),
     ]
     wanted = [*_facts(writer), *tensors.views(), tensors.overlap(), contents.block]
@@ -168,14 +174,44 @@ def _inferred(
         yield block if when == "True" else [f"if {when}:", *indented(block)]
 
 
-def _aligned(parts: _Parts, selectors: Selectors) -> Iterator[Block]:
+def of_launch(
+    plan: Plan, frame: Parameters, inferred: Sequence[Sequence[Inferred]]
+) -> list[list[Inferred]]:
+    """For each variant, what the order of its threads needs of this launch."""
+    return [
+        [b for b in bounds if b.step is not None and v.steps[b.step] is v.launches[frame.number]]
+        for v, bounds in zip(plan.variants, inferred, strict=True)
+    ]
+
+
+def _options(parts: _Parts, selectors: Selectors, own: list[list[Inferred]]) -> Iterator[Block]:
+    """An option that every config sets is checked with the tuner's identity."""
+    step, given = parts.step, [dict(b.option for b in bounds if b.option) for bounds in own]
+    configs = step.wrappers.configs
+    for name in (name for name in OPTIONS if any(name in row for row in given)):
+        if configs and all(name in config.options for config in configs):
+            continue
+        passed = f"{own_keyword('options', step.kernel.parameters)}.get({name!r})"
+        value = f"({name if name in step.bindings else passed} or {getattr(Build, name)})"
+        cases = [
+            joined(
+                "and", [c for c in (when, values and f"{value} in {values}") if c and c != "True"]
+            )
+            for values, when in selectors.split([row.get(name) for row in given]).items()
+        ]
+        proved = ", ".join(map(str, sorted({x for row in given for x in row.get(name, ())})))
+        message = f"{name} is as proved ({proved}), on which the order of threads depends"
+        yield parts.writer.require(joined("or", cases), message)
+
+
+def _aligned(parts: _Parts, selectors: Selectors, own: list[list[Inferred]]) -> Iterator[Block]:
     needs = [alignments(variant.launches[parts.frame.number]) for variant in parts.plan.variants]
+    for need, bounds in zip(needs, own, strict=True):
+        need |= {b.aligned: max(need.get(b.aligned, 1), ALIGNED) for b in bounds if b.aligned}
     for name in parts.tensors.buffers:
         for size, when in selectors.split([need.get(name, 1) for need in needs]).items():
             if size > 1:
-                message = (
-                    f"{name} starts at a multiple of {size} bytes (for a descriptor or a hint)"
-                )
+                message = f"{name} starts at a multiple of {size} bytes (inferred)"
                 code = f"_tracing() or {name}.data_ptr() % {size} == 0"
                 block = parts.writer.require(code, message, [name])
                 yield block if when == "True" else [f"if {when}:", *indented(block)]

@@ -22,6 +22,7 @@ _MISSING = object()
 _FRAMEWORKS = sys.stdlib_module_names | {"triton", "torch", "numpy"}
 _DEFINITIONS = (ast.FunctionDef, ast.Lambda)
 _NEEDED = "a tuner with a pruner or config hooks"
+_COUNTS = "a proof that depends on "
 """A proof may rest on what those do, so the kernel cannot be launched without them."""
 
 
@@ -329,12 +330,16 @@ def _tuner_texts(tuner: Any, parameters: list[str]) -> list[str]:
     return texts
 
 
-def _wrappers(kernel: Any) -> set[str]:
-    """One text for each tuner, config and heuristic. Leaving some out leaves a proof standing."""
+def _wrappers(kernel: Any, options: Any = ()) -> set[str]:
+    """One text for each tuner, config and heuristic. Leaving some out leaves a proof standing.
+
+    Of a config's launch options, only those that are named count.
+    """
     *outer, jit, _ = _layers(kernel)
     found, inside = set[str](), list[str]()
     for layer in reversed([layer for layer in outer if _is_tuner(layer) or _heuristics(layer)]):
-        texts = _tuner_texts(layer, jit.arg_names) if _is_tuner(layer) else []
+        texts = _tuner_texts(layer, [*jit.arg_names, *sorted(options)]) if _is_tuner(layer) else []
+        texts += [_COUNTS + name for name in options if _is_tuner(layer)]
         for name, heuristic in _heuristics(layer).items():
             texts.append(f"the heuristic for {name} #{_hashed(_Describer()(heuristic))[:16]}")
         methods = [m for _, m in _members(type(layer)) if isinstance(m, types.FunctionType)]

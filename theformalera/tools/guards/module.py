@@ -68,6 +68,7 @@ def _definition(
     ]
     declared = [word if word in always else f"{word}=None" for word in keywords]
     names = [part.partition("=")[0] for part in signature]
+    names += [own_keyword("options", cases[0].parameters)] * name.startswith("check_")
     return _Definition(
         name,
         ", ".join([*signature, *["*"] * bool(keywords), *declared]),

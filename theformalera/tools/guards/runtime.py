@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from theformalera.tools.guards.identity import (
+    _COUNTS,
     _NEEDED,
     _heuristics,
     _is_jit,
@@ -287,12 +288,16 @@ def _name(kernel: Any) -> str:
     again = "(run `theformalera guards` again)"
     if _source_digest(kernel) != digest:
         raise _violated(f"the source is the one proved {again}", kernel=name)
-    found = _wrappers(kernel)
-    changes = (
-        sorted(found - {*proved}) + [f"no {t[2:]}" for t in {*proved} - found if _NEEDED in t]
-        for proved in proofs
-    )
-    if unproved := min(changes, key=len):
+
+    def changes(proved: tuple[str, ...]) -> list[str]:
+        found = _wrappers(
+            kernel, [t.removeprefix(_COUNTS) for t in proved if t.startswith(_COUNTS)]
+        )
+        return sorted(found - {*proved}) + [
+            f"no {t[2:]}" for t in {*proved} - found if _NEEDED in t
+        ]
+
+    if unproved := min(map(changes, proofs), key=len):
         condition = f"the autotune configs, hooks and heuristics are those proved {again}"
         raise _violated(condition, change=unproved[0])
     return name

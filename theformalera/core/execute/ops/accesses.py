@@ -33,9 +33,8 @@ def _sites(machine: Machine, pointer: Tile, mask: Value) -> list[tuple[Term, Sit
         chosen = eq(pointer.base, number)
         if all_of(chosen, active) is not FALSE:
             guard = all_of(machine.path, chosen, active)
-            site = Site(
-                buffer, address, guard, machine.counters, lanes(pointer.shape), machine.place
-            )
+            at = machine.counters, lanes(pointer.shape), machine.place, machine.trail
+            site = Site(buffer, address, guard, *at)
             found.append((chosen, site))
     return found
 

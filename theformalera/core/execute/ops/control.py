@@ -29,7 +29,11 @@ Closed = Callable[[Term], Tile]
 
 @handles("tt.call")
 def call(machine: Machine, op: Op, *arguments: Operand) -> list[Operand]:
-    return machine.call(op.attributes["callee"], arguments)
+    calls, machine.calls = machine.calls, machine.trail
+    try:
+        return machine.call(op.attributes["callee"], arguments)
+    finally:
+        machine.calls = calls
 
 
 @handles("tt.map_elementwise")
@@ -161,6 +165,8 @@ def _iterate(
     machine.ledger.has_loops = True
     count = ints.maximum(0, ints.cdiv(room, step))
     counter = fresh("k", 0, max(min(count.hi, room.hi) - 1, 1))
+    if not machine.probing:
+        machine.memory.loops[counter] = (*machine.calls, op.number), machine.context, lt(0, room)
     tiles = _flat(initial)
     states = {
         n: State(tile, machine.reading.soft_masks) for n, tile in enumerate(tiles) if n not in known

@@ -30,7 +30,7 @@ def assertion(machine: Machine, op: Op, condition: Tile) -> None:
     "tt.griddepcontrol_launch_dependents",
 )
 def nothing(machine: Machine, op: Op, *operands: Operand) -> None:
-    """Within a program, accesses already happen in source order."""
+    """Accesses are run in source order. `obligations.threads` shows that threads keep to it."""
 
 
 @handles("ub.poison")

@@ -1,0 +1,147 @@
+"""Runs Triton's own passes on a kernel's IR, with no GPU, keeping track of each operation."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from theformalera.core.hardware import WARP_THREADS
+from theformalera.core.threads.graph import Graph
+from theformalera.core.threads.layouts import Layout
+from theformalera.core.triton import compiler
+from theformalera.core.triton.ir import Module, Op, Region
+from theformalera.core.triton.parser import parse_module
+from theformalera.errors import Unsupported
+
+ONE = 0
+"""In place of a divisor: the argument is 1, and Triton makes it a constant."""
+
+_ALIAS = re.compile(r"(?m)^(#loc\d*) = loc\((.*)\)$")
+_PARTS = re.compile(r'#loc\d*|"op ([\d ]+)"')
+
+
+@dataclass(frozen=True)
+class Build:
+    """All that decides the code that Triton makes of one IR."""
+
+    num_warps: int = 4
+    num_stages: int = 3
+    num_ctas: int = 1
+    divisors: tuple[tuple[str, int], ...] = ()
+    """What Triton knows to divide these arguments: addresses in bytes, or integers."""
+
+    @property
+    def threads(self) -> int:
+        return WARP_THREADS * self.num_warps * self.num_ctas
+
+
+@cache
+def simplified(module: Module) -> Graph:
+    """The kernel with helpers inlined and constants folded, before any layout is chosen."""
+    return Graph(module, _read(_lowered(module, Build(), to_threads=False), module), {}, 1)
+
+
+@cache
+def compiled(module: Module, build: Build) -> Graph:
+    """The kernel as it is spread over threads, and pipelined."""
+    native = _lowered(module, build, to_threads=True)
+    parsed = _read(native, module)
+    return Graph(module, parsed, _layouts(native, parsed), build.threads)
+
+
+def _source(module: Module, build: Build) -> str:
+    """The IR, with each operation's number for its place, and as a launch would compile it."""
+    lines = module.printed.split("\n")
+    for op in (op for body in module.functions.values() for op in _inner_first(body)):
+        text = lines[op.number].rpartition(" loc(")[0]
+        # An assertion is compiled only for debugging, and may bring a barrier with it.
+        lines[op.number] = "" if op.name == "tt.assert" else f'{text} loc("op {op.number}":1:1)'
+    entry = module.functions[module.entry][0]
+    start = next(n for n, line in enumerate(lines) if f'sym_name = "{module.entry}"' in line) + 1
+    for name, argument, kind in zip(module.parameters, entry.arguments, entry.types, strict=True):
+        if (name, ONE) in build.divisors:
+            one = f'"arith.constant"() <{{value = 1 : {kind.element}}}> : () -> {kind.element}'
+            header = lines[start].replace(f"{argument}: ", f"{argument}.given: ", 1)
+            lines[start] = f"{header}\n{argument} = {one}"
+    return re.sub(r"(?m)^\}\) \{generic\}", "})", "\n".join(lines))
+
+
+def _lowered(module: Module, build: Build, to_threads: bool) -> Any:
+    from triton._C.libtriton import ir
+
+    target, backend, _ = compiler.backend()
+    chosen = {name: getattr(build, name) for name in ("num_warps", "num_stages", "num_ctas")}
+    try:
+        with tempfile.NamedTemporaryFile("w", suffix=".ttir") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            file.write(_source(module, build))
+            file.flush()
+            native = ir.parse_mlir_module(file.name, compiler.context())
+            native.context, options = compiler.context(), backend.parse_options(chosen)
+        for name, divisor in build.divisors:
+            if divisor > 1:
+                entry = native.get_function(module.entry)
+                entry.set_arg_attr(module.parameters.index(name), "tt.divisibility", divisor)
+        native = backend.make_ttir(native, {}, options, target.arch)
+        return backend.make_ttgir(native, {}, options, target.arch) if to_threads else native
+    except (RuntimeError, AssertionError) as error:
+        raise Unsupported(f"a kernel that Triton's passes fail on, with {chosen},") from error
+
+
+def _read(native: Any, module: Module) -> Module:
+    """Each operation's file is then `op` and its trail: the calls that led to it, and itself."""
+    from triton._C.libtriton import ir
+
+    native.set_attr("generic", ir.builder(compiler.context()).get_unit_attr())
+    text = str(native)
+    aliases = dict(_ALIAS.findall(text))
+
+    @cache
+    def trail(alias: str) -> str:
+        location = aliases.get(alias, "")
+        parts = [found[1] or trail(found[0]) for found in _PARTS.finditer(location)]
+        return " ".join(parts[::-1] if location.startswith("callsite") else parts[:1])
+
+    text = _ALIAS.sub(lambda found: f'{found[1]} = loc("op {trail(found[1])}":1:1)', text)
+    return parse_module(text, module.parameters)
+
+
+def _inner_first(region: Region) -> Iterator[Op]:
+    for op in (op for block in region for op in block.ops):
+        for inner in op.regions:
+            yield from _inner_first(inner)
+        yield op
+
+
+def _layouts(native: Any, parsed: Module) -> dict[Op, tuple[Layout | None, ...]]:
+    """For each operation that needs them: the layouts of its first operand, and a new one's."""
+    from triton._C.libtriton import gluon_ir
+
+    builder, theirs = gluon_ir.GluonOpBuilder(compiler.context()), list[Any]()
+    known: dict[str, Layout | None] = {}
+
+    def layout(value: Any, shape: tuple[int, ...]) -> Layout | None:
+        if (kind := str(value.get_type())) not in known:
+            try:
+                encoding = builder.get_gluon_layout_from_tensor(value)._to_ir(builder)
+                linear = builder.to_linear_layout(encoding, list(shape))
+                threads = (*linear.lane_bases, *linear.warp_bases, *linear.block_bases)
+                known[kind] = Layout((*map(tuple, linear.reg_bases),), (*map(tuple, threads),))
+            except (ValueError, RuntimeError, AssertionError):
+                known[kind] = None
+        return known[kind]
+
+    native.walk(lambda op: theirs.append(op) if op.get_name() in Graph.LAID_OUT else None)
+    ours = (op for body in parsed.functions.values() for op in _inner_first(body))
+    found: dict[Op, tuple[Layout | None, ...]] = {}
+    for op, twin in zip((op for op in ours if op.name in Graph.LAID_OUT), theirs, strict=True):
+        if shape := op.operand_types[0].shape:
+            changes = op.name == "ttg.convert_layout"
+            values = (twin.get_operand(0), *([twin.get_result(0)] if changes else []))
+            found[op] = tuple(layout(value, shape) for value in values)
+    return found
