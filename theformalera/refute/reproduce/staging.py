@@ -126,7 +126,7 @@ def thread_race(world: World, record: Record) -> race.Race | None:
     ahead = World(world.variant, replace(world.scenario, programs=wanted))
     choices = Choices(masked_load_zero=record.masked_load_zero)
     try:
-        return race.find(Replay(ahead, choices, _ALL_PROGRAMS, Budget(10**9)).run())
+        return race.find(Replay(ahead, choices, ALL_PROGRAMS, Budget(10**9)).run())
     except (Halt, Inconclusive, Unsupported):
         return None
 
