@@ -107,6 +107,7 @@ class Fault:
     actual: float | int | None = None
     clarity: float = 1.0
     """How plain a wrong value is: its error, as a share of the output's size."""
+    between_threads: bool = False
     bound: float | None = None
     """Of a witness: how far from `expected` the entry may be."""
 

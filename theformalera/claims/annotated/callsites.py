@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 from types import ModuleType
@@ -18,6 +19,8 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LAUNCH = re.compile(r"\](?:[\s)\\]|#.*\n)*\(")
 _UNKNOWN = object()
+_Locals = Mapping[str, tuple[ast.expr, ...]]
+"""The names that are local, each with all that is assigned to it if that is known."""
 
 
 class CallSite(NamedTuple):
@@ -52,27 +55,50 @@ def launches(kernel: Kernel) -> list[CallSite]:
     return found
 
 
-def _option(node: ast.expr, scope: Mapping[str, Any], local: frozenset[str]) -> Any:
+def _option(node: ast.expr, scope: Mapping[str, Any], local: _Locals) -> Any:
+    """Its value, or a tuple of those that conditionals and a local's assignments choose from."""
     if isinstance(node, ast.IfExp):
         sides = [_option(side, scope, local) for side in (node.body, node.orelse)]
-        values = [x for side in sides for x in (side if isinstance(side, tuple) else [side])]
-        return _UNKNOWN if _UNKNOWN in values else tuple(sorted(set(values)))
-    value = _constant(node, scope, local)
-    return value if type(value) is int and value > 0 else _UNKNOWN
+    elif isinstance(node, ast.Name) and (assigned := local.get(node.id)):
+        sides = [_option(side, scope, {**local, node.id: ()}) for side in assigned]
+    else:
+        value = _constant(node, scope, local)
+        return value if type(value) is int and value > 0 else _UNKNOWN
+    values = {x for side in sides for x in (side if isinstance(side, tuple) else [side])}
+    if _UNKNOWN in values:
+        return _UNKNOWN
+    return tuple(sorted(values)) if len(values) > 1 else values.pop()
+
+
+def _assignments(scope: ast.AST, outer: _Locals) -> _Locals:
+    """Add the names that are bound within a function, a comprehension or a loop."""
+    inside = list(ast.walk(scope))
+    plain = {n.targets[0]: n.value for n in inside if isinstance(n, ast.Assign)}
+    found: dict[str, list[ast.expr | None]] = defaultdict(list)
+    for node in inside:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            found[node.id].append(plain.get(node) if isinstance(scope, _SCOPES) else None)
+        elif isinstance(node, ast.arg):
+            found[node.arg].append(None)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            for name in node.names:
+                found[name].append(None)
+    own = {n: () if None in values else tuple(filter(None, values)) for n, values in found.items()}
+    return {**own, **outer}  # an outer scope has seen every assignment that is inside it
 
 
 @cache
-def _calls(source: str) -> list[tuple[str, ast.Call, frozenset[str]]]:
+def _calls(source: str) -> list[tuple[str, ast.Call, _Locals]]:
     try:
         lines = {source.count("\n", 0, found.start()) + 1 for found in _LAUNCH.finditer(source)}
-        return list(_walk(syntax.parse(source), frozenset(), lines)) if lines else []
+        return list(_walk(syntax.parse(source), {}, lines)) if lines else []
     except (SyntaxError, ValueError):
         return []
 
 
 def _walk(
-    node: ast.AST, local: frozenset[str], lines: set[int]
-) -> Iterator[tuple[str, ast.Call, frozenset[str]]]:
+    node: ast.AST, local: _Locals, lines: set[int]
+) -> Iterator[tuple[str, ast.Call, _Locals]]:
     """Each `name[grid](...)` or `wrapper(name)[grid](...)`, with the names that are local there.
 
     Only code that touches one of these lines can hold one.
@@ -82,9 +108,7 @@ def _walk(
         if lines.isdisjoint(range(start, (node.end_lineno or start) + 1)):
             return
     if isinstance(node, (*_SCOPES, *_COMPREHENSIONS, ast.For)):
-        inside = list(ast.walk(node))
-        local |= {n.arg for n in inside if isinstance(n, ast.arg)}
-        local |= {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        local = _assignments(node, local)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript):
         launched = node.func.value
         if isinstance(launched, ast.Call) and launched.args:
@@ -95,7 +119,7 @@ def _walk(
         yield from _walk(child, local, lines)
 
 
-def _constant(node: ast.expr, scope: Mapping[str, Any], local: frozenset[str]) -> Any:
+def _constant(node: ast.expr, scope: Mapping[str, Any], local: _Locals) -> Any:
     if isinstance(node, ast.Name):
         return _UNKNOWN if node.id in local else scope.get(node.id, _UNKNOWN)
     if isinstance(node, ast.Attribute):

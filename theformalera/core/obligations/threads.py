@@ -30,8 +30,8 @@ from theformalera.errors import Unsupported
 from theformalera.results import Reason
 
 _MOST_BUILDS = 400
-_MOST_UNALIGNED = 16
-"""With more sorts of alignment than this, the pointers are taken to be aligned."""
+_MOST_UNALIGNED = 24
+"""If it would take more builds than this to try every pointer unaligned, none is."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class _Threads:
                 others = list(self.alignments.builds(options, aligned=False))
             except Unsupported:
                 others = []
-            few = 0 < len(others) <= _MOST_UNALIGNED
+            few = 0 < len(others) * len(self.options) <= _MOST_UNALIGNED
             if not few or any(gap for other in others for gap in self._open(left, *other)):
                 text = f"{{}} starts at a multiple of {ALIGNED} bytes"
                 self.effects.infer(

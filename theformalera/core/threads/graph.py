@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from theformalera.core.threads.encodings import Encodings
 from theformalera.core.threads.layouts import Layout
 from theformalera.core.triton.ir import Block, Module, Op, Region, Trail, Type, walk
 
@@ -20,6 +21,14 @@ ACCESSES = DESCRIBED | {"tt.load", "tt.store", ASYNC_COPY}
 """The loads and stores of global memory."""
 ATOMICS = frozenset({"tt.atomic_rmw", "tt.atomic_cas"})
 LOOPS = frozenset({"scf.for", "scf.while"})
+_LAID_OUT = ATOMICS | {
+    "tt.load",
+    "tt.store",
+    ASYNC_COPY,
+    "tt.reduce",
+    "tt.scan",
+    "ttg.convert_layout",
+}
 
 
 @dataclass(eq=False)
@@ -51,6 +60,7 @@ class Node:
     around: tuple[Node, ...]
     """The branches, loops and calls that it is in, outermost first."""
     layouts: tuple[Layout | None, ...]
+    """Of its first operand, and for a change of layout, of its result. None is not known."""
     operands: list[Variable] = field(default_factory=list)
     """Less those that it only passes on to a merge."""
     results: list[Variable] = field(default_factory=list)
@@ -91,18 +101,9 @@ def _link(pending: Sequence[Edge], node: Node, repeats: Node | None = None) -> N
 
 
 class Graph:
-    LAID_OUT = ATOMICS | {"tt.load", "tt.store", ASYNC_COPY}
-    LAID_OUT |= {"tt.reduce", "tt.scan", "ttg.convert_layout"}
-
-    def __init__(
-        self,
-        source: Module,
-        module: Module,
-        layouts: Mapping[Op, tuple[Layout | None, ...]],
-        threads: int,
-    ) -> None:
+    def __init__(self, source: Module, module: Module, threads: int) -> None:
         """`module` is what Triton's passes made of `source`."""
-        self.module, self.threads, self._layouts = module, threads, layouts
+        self.module, self._encodings = module, Encodings(module.printed, threads)
         self.nodes: list[Node] = []
         body = module.functions[module.entry]
         self.parameters = dict(zip(module.parameters, map(Variable, body[0].types), strict=True))
@@ -125,8 +126,10 @@ class Graph:
     def _node(self, op: Op, pending: Sequence[Edge], around: tuple[Node, ...]) -> Node:
         call = next((node.trail for node in reversed(around) if node.name == "tt.call"), ())
         own = op.place.file.split()[1:] if op.place and op.place.file.startswith("op ") else ()
-        scalar = op.name in self.LAID_OUT and op.operand_types[0].shape == ()
-        layouts = self._layouts.get(op, (Layout.of_scalar(self.threads) if scalar else None,))
+        kinds = (*op.operand_types[:1], *op.result_types[: op.name == "ttg.convert_layout"])
+        layouts: tuple[Layout | None, ...] = (None,)
+        if op.name in _LAID_OUT:
+            layouts = tuple(self._encodings.layout(kind.encoding, kind.shape) for kind in kinds)
         node = Node(op, (*call, *map(int, own)), len(self.nodes), around, layouts)
         node.results = [Variable(kind, node) for kind in op.result_types]
         self.nodes.append(node)

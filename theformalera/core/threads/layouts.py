@@ -31,9 +31,10 @@ class Layout:
     registers: tuple[Basis, ...]
     threads: tuple[Basis, ...]
 
-    @classmethod
-    def of_scalar(cls, threads: int) -> Layout:
-        return cls((), ((),) * (threads.bit_length() - 1))
+    @property
+    def size(self) -> int:
+        """How many lanes it covers."""
+        return 1 << _rank(map(_packed, (*self.registers, *self.threads)))
 
     @property
     def spare(self) -> int:

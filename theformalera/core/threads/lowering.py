@@ -12,7 +12,6 @@ from typing import Any
 
 from theformalera.core.hardware import WARP_THREADS
 from theformalera.core.threads.graph import Graph
-from theformalera.core.threads.layouts import Layout
 from theformalera.core.triton import compiler
 from theformalera.core.triton.ir import Module, Op, Region
 from theformalera.core.triton.parser import parse_module
@@ -43,15 +42,13 @@ class Build:
 @cache
 def simplified(module: Module) -> Graph:
     """The kernel with helpers inlined and constants folded, before any layout is chosen."""
-    return Graph(module, _read(_lowered(module, Build(), to_threads=False), module), {}, 1)
+    return Graph(module, _read(_lowered(module, Build(), to_threads=False), module), 1)
 
 
 @cache
 def compiled(module: Module, build: Build) -> Graph:
     """The kernel as it is spread over threads, and pipelined."""
-    native = _lowered(module, build, to_threads=True)
-    parsed = _read(native, module)
-    return Graph(module, parsed, _layouts(native, parsed), build.threads)
+    return Graph(module, _read(_lowered(module, build, to_threads=True), module), build.threads)
 
 
 def _source(module: Module, build: Build) -> str:
@@ -116,32 +113,3 @@ def _inner_first(region: Region) -> Iterator[Op]:
         for inner in op.regions:
             yield from _inner_first(inner)
         yield op
-
-
-def _layouts(native: Any, parsed: Module) -> dict[Op, tuple[Layout | None, ...]]:
-    """For each operation that needs them: the layouts of its first operand, and a new one's."""
-    from triton._C.libtriton import gluon_ir
-
-    builder, theirs = gluon_ir.GluonOpBuilder(compiler.context()), list[Any]()
-    known: dict[str, Layout | None] = {}
-
-    def layout(value: Any, shape: tuple[int, ...]) -> Layout | None:
-        if (kind := str(value.get_type())) not in known:
-            try:
-                encoding = builder.get_gluon_layout_from_tensor(value)._to_ir(builder)
-                linear = builder.to_linear_layout(encoding, list(shape))
-                threads = (*linear.lane_bases, *linear.warp_bases, *linear.block_bases)
-                known[kind] = Layout((*map(tuple, linear.reg_bases),), (*map(tuple, threads),))
-            except (ValueError, RuntimeError, AssertionError):
-                known[kind] = None
-        return known[kind]
-
-    native.walk(lambda op: theirs.append(op) if op.get_name() in Graph.LAID_OUT else None)
-    ours = (op for body in parsed.functions.values() for op in _inner_first(body))
-    found: dict[Op, tuple[Layout | None, ...]] = {}
-    for op, twin in zip((op for op in ours if op.name in Graph.LAID_OUT), theirs, strict=True):
-        if shape := op.operand_types[0].shape:
-            changes = op.name == "ttg.convert_layout"
-            values = (twin.get_operand(0), *([twin.get_result(0)] if changes else []))
-            found[op] = tuple(layout(value, shape) for value in values)
-    return found

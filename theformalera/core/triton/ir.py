@@ -20,6 +20,8 @@ class Type:
     """Each lane points at an `element`."""
     block: tuple[int, ...] | None = None
     """A tensor descriptor or block pointer, with the shape of the tile that it moves."""
+    encoding: str = ""
+    """How a tile is spread over threads, once Triton's passes have chosen."""
 
     @property
     def is_float(self) -> bool:

@@ -58,9 +58,10 @@ def _string(text: str) -> str:
 @cache
 def parse_type(text: str) -> Type:
     if tile := _TILE.fullmatch(text):
-        inner = parse_type(_items(tile[2] or tile[4])[0])  # a layout may follow
+        element, *encoding = _items(tile[2] or tile[4])
+        inner = parse_type(element)
         shape = tuple(int(n) for n in (tile[1] or tile[3] or "").split("x") if n)
-        return Type(inner.element, shape, inner.pointer)
+        return Type(inner.element, shape, inner.pointer, encoding="".join(encoding))
     if pointer := _POINTER.fullmatch(text):
         inner = parse_type(pointer[2])
         return Type(inner.element, (), True, inner.shape or None)

@@ -77,15 +77,18 @@ def _check_orders(usual: Run, programs: dict[int, list[Point]]) -> None:
             raise Shown(f"{name} is {x} {usual.options.schedule.value}, and {y} {schedule.value}")
 
 
-def _check_threads(usual: Run, record: Record, programs: dict[int, list[Point]]) -> None:
+def _check_threads(record: Record, world: World) -> None:
     """The interpreter has no threads, so it is made to swap what the compiled kernel's may."""
-    if (found := staging.thread_race(usual.world, record)) is None:
+    if (found := staging.thread_race(world, record)) is None:
         return
-    plain = Swapped(usual.world, found.swap)
-    swapped = Swapped(usual.world, found.swap, plain)
+    programs = staging.programs(world, record)
+    print("In Triton's interpreter, with two accesses in an order that the compiled kernel allows:")
+    language.widen_floats()  # only now, since the layouts depend on the types
+    plain = Swapped(world, found.swap)
+    swapped = Swapped(world, found.swap, plain)
     (number, address), values = found.entry, []
     for memory in (plain, swapped):
-        Run(usual.world, programs, usual.options, memory)
+        Run(world, programs, Options(masked_load_zero=record.masked_load_zero), memory)
         values.append(memory.look(memory.storages[number], np.array([address])).values.data.item())
     if not np.array_equal(values[0], values[1], equal_nan=True):
         name, (x, y) = plain.storages[number].name(address), pair(*values)
@@ -134,7 +137,6 @@ def _in_interpreter(record: Record, world: World, wanted: float | None) -> None:
     usual = Run(world, programs, Options(masked_load_zero=record.masked_load_zero, most_steps=most))
     if record.reason == "RACE":
         _check_orders(usual, programs)
-        _check_threads(usual, record, programs)
     if record.reason == "OVERFLOW" and record.output is None:
         _check_wraps(usual, programs)
     _check_entry(record, wanted, usual.memory, usual.hosted)
@@ -160,7 +162,7 @@ def _anchored(record: Record, annotated: Path) -> Record:
 def reproduce(record: Record, file: str | None = None) -> int:
     """Return the script's exit status."""
     try:
-        if not record.own_types:
+        if not (record.own_types or record.between_threads):
             os.environ["TRITON_F32_DEFAULT"] = "ieee"
             language.widen_floats()
         annotated = Path(os.path.abspath(file or record.file))
@@ -169,7 +171,9 @@ def reproduce(record: Record, file: str | None = None) -> int:
             print("The annotation no longer covers this launch, so the fault is not claimed.")
             return 0
         wanted = staging.expected(world, record)
-        if record.own_types:
+        if record.between_threads:
+            _check_threads(record, world)
+        elif record.own_types:
             own_types.on_gpu(record, world, partial(_check_entry, record, wanted))
             own_types.in_replay(record, world, partial(_check_entry, record, wanted))
         else:

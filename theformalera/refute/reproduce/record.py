@@ -33,6 +33,7 @@ class Record:
     """The fault depends on rounding, so the kernel's floats must not be widened."""
     bound: float | None = None
     """How far from the spec's value the entry may be, if that is known."""
+    between_threads: bool = False
 
 
 class Shown(BaseException):

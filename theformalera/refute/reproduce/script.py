@@ -113,6 +113,7 @@ def script(
         tuple(name for finder in finders for name in getattr(finder, "names", ())),
         _depends_on_rounding(finding),
         fault.bound,
+        fault.between_threads,
     )
     launches = [
         {

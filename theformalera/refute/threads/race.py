@@ -103,7 +103,9 @@ def _shown(
             account = _account(usual, runner, build, pair)
             effect = f"{usual.storages[number].name(address)} is then {y} instead of {x}"
             text = f"{account}: {effect}; {_advice(build, pair)}"
-            fault = Fault(Reason.RACE, text, pair.second.place, runner[0], (runner[1],))
+            fault = Fault(
+                Reason.RACE, text, pair.second.place, runner[0], (runner[1],), between_threads=True
+            )
             return Race(swap, account, (number, address), fault)
     return None
 
