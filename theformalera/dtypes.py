@@ -43,6 +43,11 @@ class Format(NamedTuple):
     """The least positive value that has all its digits."""
     largest: float
 
+    @property
+    def least(self) -> float:
+        """The least positive value."""
+        return self.step(0.0)
+
     def step(self, number: float) -> float:
         """The distance between neighbouring values, just above this size."""
         return math.ldexp(1, math.frexp(max(abs(number), self.normal))[1] - self.digits)

@@ -8,8 +8,8 @@ from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.execute.machine import Conventions
 from theformalera.core.guesses import Guesses
 from theformalera.core.memory.access import Kind
-from theformalera.core.obligations import integers, launch, memory, races, threads, values
-from theformalera.core.outcome import Gap, Outcome
+from theformalera.core.obligations import floats, integers, launch, memory, races, threads, values
+from theformalera.core.outcome import Gap, Hazard, Outcome
 from theformalera.core.program.model import Program
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.solver.context import Meter
@@ -70,6 +70,10 @@ def _checked(execution: Execution, expected: Traced | None) -> Outcome:
         if surely or gaps
     ]
     gaps += suspects
+    hazards: tuple[Hazard, ...] = ()
+    if not gaps and expected is not None:
+        gaps, hazards = floats.check(execution, lambda again: _safety(again)[0])
+        proved |= set() if gaps or hazards else {Obligation.RANGE}
     # A value that was given up on is the likely cause of whatever is left open.
     doubts = [doubt for effects in execution.effects for doubt in effects.memory.ledger.doubts]
     if gaps and doubts and gaps[0].suspicion is not Reason.GRID:
@@ -81,7 +85,7 @@ def _checked(execution: Execution, expected: Traced | None) -> Outcome:
             break
     approximations = (*execution.reading.literals.readings.values(), *notes)
     inferred, warnings = tuple(execution.inferred), tuple(execution.warnings)
-    return Outcome(tuple(gaps), proved, inferred, approximations, warnings)
+    return Outcome(tuple(gaps), proved, inferred, approximations, warnings, hazards)
 
 
 def _unsupported(error: Unsupported) -> Gap:

@@ -13,6 +13,7 @@ from theformalera.core.execute import (
 )
 from theformalera.core.execute.machine import Conventions, Machine
 from theformalera.core.execute.typings import Typing
+from theformalera.core.execute.visits import Run
 from theformalera.core.guesses import Guesses
 from theformalera.core.memory import packed
 from theformalera.core.memory.state import Memory
@@ -49,6 +50,7 @@ class Effects:
     """Its accesses, and in its `ledger` the conditions under which they are as recorded."""
     infer: Callable[[Sequence[Inferred]], None]
     """Adds to what the proof relies on."""
+    run: Run
 
 
 class Execution:
@@ -116,7 +118,9 @@ class Execution:
             machine.call(module.entry, arguments)
         self.warnings.update(memory.ledger.warnings)
         self.infer([MASKED_LOADS] * memory.ledger.zeroed_loads)
-        return Effects(number, launch, module, typing.condition, context, memory, self.infer)
+        return Effects(
+            number, launch, module, typing.condition, context, memory, self.infer, machine.runs[0]
+        )
 
 
 def _argument(machine: Machine, launch: Launch, typing: Typing, name: str, kind: Type) -> Tile:

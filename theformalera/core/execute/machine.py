@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from theformalera.core.execute.visits import Pass, Run, Scope, Visit
 from theformalera.core.loops.summary import is_settled
 from theformalera.core.memory.ledger import Ledger
 from theformalera.core.outcome import Gap
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, literals, reals, values
-from theformalera.core.terms.core import Index, Term
+from theformalera.core.terms.core import Index, Sort, Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, eq, not_
 from theformalera.core.terms.values import Value
-from theformalera.core.tiles import Operand, Tile, choose, flatten, sort_of, unflatten
+from theformalera.core.tiles import Operand, Tile, choose, flatten, lanes, sort_of, unflatten
 from theformalera.core.triton.ir import Block, Module, Op, Region, Trail, walk
 from theformalera.errors import Place, Unsupported
 from theformalera.results import Caution, Reason, Settings
@@ -51,6 +54,8 @@ class Conventions:
     literals: literals.Literals
     settings: Settings
     soft_masks: bool = False
+    blurred: Mapping[Op, tuple[float, float]] = field(default_factory=dict)
+    """The operations whose results are taken to be anything within these bounds."""
 
 
 class Machine:
@@ -79,6 +84,9 @@ class Machine:
         """Where each buffer starts, if the kernel has asked."""
         self.probing = False
         """A loop body is being run only to see how its integers advance."""
+        self.runs: list[Run] = []
+        """The regions that the current operation has run; at the end, the kernel's own."""
+        self.visit: Visit | None = None
         self._names: dict[str, Operand] = {}
         self._function: Region = ()
 
@@ -87,6 +95,10 @@ class Machine:
         """The integer arguments that Triton always finds to be multiples of 16."""
         proves = self.memory.context.proves
         return frozenset(n for n in self.noted if proves(eq(self.integers[n] % 16, 0)))
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.context, self.path, self.counters, self.place)
 
     @contextmanager
     def given(self, condition: Term, *counters: Term) -> Iterator[None]:
@@ -170,7 +182,9 @@ class Machine:
 
     def run(self, region: Region, arguments: Sequence[Operand]) -> list[Operand]:
         """Run a region, each block once under the condition that reaches it."""
-        place = self.place
+        place, record = self.place, Run(region)
+        if not self.probing:
+            self.runs.append(record)
         arrivals: dict[str, list[tuple[Term, list[Operand]]]] = {}
         arrivals[region[0].label] = [(TRUE, list(arguments))]
         exits: list[tuple[Term, list[Operand]]] = []
@@ -179,35 +193,44 @@ class Machine:
             if not ways:
                 continue
             reached = any_of(*(condition for condition, _ in ways))
-            self._names.update(zip(block.arguments, merge(ways), strict=True))
+            passed = merge(ways)
+            self._names.update(zip(block.arguments, passed, strict=True))
             with self.given(reached):
-                for op in block.ops[:-1]:
-                    self._step(op, place)
+                scope = self.scope
+                visits = [self._step(op, place) for op in block.ops[:-1]]
+                record.passes.append(Pass(block, scope, passed, visits))
                 for label, condition, passed in self._leave(block.ops[-1], place):
                     ahead = exits if label is None else arrivals.setdefault(label, [])
                     ahead.append((all_of(reached, condition), passed))
-        self.place = place
-        return merge(exits)
+        self.place, record.results = place, merge(exits)
+        return record.results
 
     def _locate(self, op: Op, caller: Place | None) -> None:
         """A fault inside Triton's own library is reported at the line that calls it."""
         self.place = caller if op.place is None or _TRITON in op.place.file else op.place
 
-    def _step(self, op: Op, caller: Place | None) -> None:
+    def _step(self, op: Op, caller: Place | None) -> Visit:
         self._locate(op, caller)
         self.trail = (*self.calls, op.number)
         handler = HANDLERS.get(op.name)
         if handler is None:
             raise self.unsupported(f"the operation {op.name}")
-        results = handler(self, op, *map(self._names.__getitem__, op.operands))
+        visit = Visit(op, self.scope, [self._names[name] for name in op.operands])
+        outer, (self.visit, self.runs) = (self.visit, self.runs), (visit, visit.runs)
+        results = handler(self, op, *visit.operands)
+        self.visit, self.runs = outer
         if not isinstance(results, list):
             results = [] if results is None else [results]
         for name, kind, result in zip(op.results, op.result_types, results, strict=True):
             if isinstance(result, Value):
                 result = Tile(result, kind.shape, ints.ZERO if kind.pointer else None)
+            if op in self.reading.blurred and (kind.is_float or len(op.results) == 1):
+                result = _blurred(result, *self.reading.blurred[op])
             self._names[name] = result
+            visit.results.append(result)
         if not HINTS.isdisjoint(op.attributes) and op.name != "ub.poison":
             HANDLERS["hints"](self, op, self._names[op.results[0]])
+        return visit
 
     def _leave(self, op: Op, caller: Place | None) -> list[tuple[str | None, Term, list[Operand]]]:
         self._locate(op, caller)
@@ -242,6 +265,15 @@ class Machine:
 
         visit(region[0].label, ())
         return list(reversed(done.values()))
+
+
+def _blurred(tile: Tile, lo: float, hi: float) -> Tile:
+    value = Value(values.arbitrary(*tile.value[:4], *lanes(tile.shape)), tile.value.unusable)
+    if lo > -math.inf:
+        value = values.maximum(value, values.real(Fraction(lo)))
+    if hi < math.inf:
+        value = values.minimum(value, values.real(Fraction(hi)))
+    return tile.holding(value if tile.term.sort is Sort.REAL else values.to_int(value))
 
 
 def merge(ways: list[tuple[Term, list[Operand]]]) -> list[Operand]:

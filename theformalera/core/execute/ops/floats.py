@@ -112,14 +112,21 @@ def divide(machine: Machine, op: Op, a: Tile, b: Tile) -> Value:
     return v.div(a.value, b.value)
 
 
-@handles("tt.extern_elementwise")
-def external(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
+def libdevice_name(op: Op) -> str | None:
+    """The entry of `LIBDEVICE` for an external function of floats."""
     symbol = op.attributes["symbol"]
+    if not symbol.startswith("__nv_") or not any(t.is_float for t in op.operand_types[:1]):
+        return None
     stem = re.sub(r"^__nv_(fast_)?|(_ieee)?_r[nzdu]$", "", symbol)
     forms = (stem, re.sub("[fd]$", "", stem))
     names = [*forms, *(re.sub("^[fd]", "", form) for form in forms)]
-    name = next((n for n in names if n in LIBDEVICE), None)
-    if name and symbol.startswith("__nv_") and op.operand_types[0].is_float:
+    return next((n for n in names if n in LIBDEVICE), None)
+
+
+@handles("tt.extern_elementwise")
+def external(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
+    symbol = op.attributes["symbol"]
+    if name := libdevice_name(op):
         result = LIBDEVICE[name](*(tile.value for tile in operands))
         if name == "copysign":
             machine.suspect("copysign sees the sign of -0.0", reals.is_zero(operands[1].term))

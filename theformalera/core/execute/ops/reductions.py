@@ -138,7 +138,8 @@ def _combined(
     guard: Callable[[Term], Term],
 ) -> list[Value] | None:
     """Combine the lanes `index(i)` for which `guard(i)` holds, if the combiner is a known one."""
-    kinds = _kinds(machine, op)
+    assert machine.visit is not None
+    kinds = machine.visit.kinds = _kinds(machine, op)
     reals_only = all(kind.is_float for kind in op.operand_types)
     if None in kinds and not (reals_only and any(kinds)):
         return None

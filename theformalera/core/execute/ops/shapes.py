@@ -6,6 +6,7 @@ import math
 
 from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.terms import ints, logic, values
+from theformalera.core.terms.core import Index
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, choose, lanes, signed
 from theformalera.core.triton.ir import Op
@@ -40,9 +41,13 @@ def reshape(machine: Machine, op: Op, a: Tile) -> Tile | list[Value]:
     if op.attributes.get("allow_reorder") and not machine.only_reduced(op):
         machine.give_up("a reshape that may reorder its lanes")
         return garbage(op)
-    flat = ints.total([lane * math.prod(shape[n + 1 :]) for n, lane in enumerate(lanes(shape))])
-    old = a.shape
-    return a.moved(shape, tuple(flat // math.prod(old[n + 1 :]) % old[n] for n in range(len(old))))
+    return a.moved(shape, reshaped(lanes(shape), shape, a.shape))
+
+
+def reshaped(index: Index, shape: tuple[int, ...], old: tuple[int, ...]) -> Index:
+    """The lane of the old shape that a lane of the new one holds."""
+    flat = ints.total([lane * math.prod(shape[n + 1 :]) for n, lane in enumerate(index)])
+    return tuple(flat // math.prod(old[n + 1 :]) % old[n] for n in range(len(old)))
 
 
 @handles("tt.split")

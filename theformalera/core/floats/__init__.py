@@ -1,0 +1,1 @@
+"""What a kernel's floats can hold once each operation rounds."""
