@@ -8,23 +8,25 @@ from theformalera.core.terms import reals, values
 from theformalera.core.terms.core import Term
 from theformalera.core.terms.logic import FALSE
 from theformalera.core.terms.values import Value
+from theformalera.core.triton import constants
 from theformalera.core.triton.ir import Op, Type
 
 _SHIFT = "subtract the maximum before exp"
 
 
-def narrowed(machine: Machine, value: Value, element: str) -> Value:
+def narrowed(machine: Machine, value: Value, op: Op) -> Value:
     """A literal too large for a type of 16 bits or more is an infinity there, and so is a mask."""
-    dtype, term = dtypes.OF_IR.get(element), value.term
+    dtype, term = dtypes.OF_IR.get(op.result_types[0].element), value.term
     if dtype == "fp16":
         value = value._replace(soft=FALSE)
     if dtype is None or term.op != "const" or not 0 < abs(term.data) < 1e308:
         return value
     form = dtypes.FORMATS[dtype]
-    held = form.nearest(float(term.data))
+    number = float(term.data)
+    held = form.nearest(constants.in_bf16(number) if constants.is_bf16_literal(op) else number)
     if 0 < abs(held) <= form.largest:
         return value
-    text = f"{float(term.data):g} {'overflows' if held else 'becomes 0'} in {dtype}"
+    text = f"{number:g} {'overflows' if held else 'becomes 0'} in {dtype}"
     machine.warn("literal-lost-in-cast", f"{text}: compute this in a wider type")
     if not held or dtype in dtypes.FP8:
         return value

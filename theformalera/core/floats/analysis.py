@@ -17,6 +17,7 @@ from theformalera.core.floats.uses import Test, Use, tests_of, uses
 from theformalera.core.outcome import Hazard, HazardKind
 from theformalera.core.terms import ints
 from theformalera.core.terms.logic import FALSE, TRUE, any_of, implies, within
+from theformalera.core.triton import constants
 from theformalera.errors import Place
 
 _DRIFTING = Range(exact=False)
@@ -204,6 +205,10 @@ class Analysis:
             return held(ranges.square(given[0]), dtype)
         if kind == "convert" and dtype not in dtypes.FP8:
             source = node.operands[0].value
+            if node.operands[0].kind == "const" and node.op and constants.is_bf16_literal(node.op):
+                written = node.operands[0].data
+                if (made := constants.in_bf16(written)) != written:
+                    return point(made)._replace(exact=False)
             if source.soft is not FALSE and given[0].size > dtypes.FORMATS[dtype].largest:
                 raise Trouble(HazardKind.OVERFLOW, f"a mask may overflow {dtype}")
             if node.value.infinite is TRUE and source.infinite is FALSE:

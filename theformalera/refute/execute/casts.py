@@ -56,8 +56,14 @@ def to_integer(is_signed: bool, m: Machine, op: Op, x: ConcreteTile) -> Concrete
     lo, hi = (-(2.0 ** (bits - 1)), 2.0 ** (bits - 1)) if is_signed else (0.0, 2.0**bits)
     fits = (whole.data >= lo) & (whole.data < hi)
     vague = None if whole.slack is None else where(whole.slack > 0, UNSURE)
-    data = np.clip(np.nan_to_num(whole.data), lo, np.nextafter(hi, 0))
-    data = data.astype(np.int64 if is_signed else np.uint64).astype(np.int64)
+    # A GPU saturates at 16 bits or more, and makes NaN the least i64 or else 0.
+    reach = 2 ** max(bits, 16)
+    least, most = (-reach // 2, reach // 2 - 1) if is_signed else (0, reach - 1)
+    inside = np.nan_to_num(whole.data, nan=least * (bits == 64)).clip(
+        least, np.nextafter(most + 1.0, 0)
+    )
+    held = np.int64 if is_signed else np.uint64
+    data = np.where(whole.data >= float(most), held(most), inside.astype(held)).astype(np.int64)
     taint = worst(whole.taint, vague)
     if not fits.all():
         lost = m.blame(f"{first(~fits, x.data)[0]:g} does not fit in i{bits}", mild=True)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theformalera.core.triton import constants
 from theformalera.core.triton.ir import Module, Op, Type
 from theformalera.errors import Place
 from theformalera.refute.execute import reductions, rounding
@@ -25,6 +26,11 @@ from theformalera.refute.tiles import Array, Budget, ConcreteTile, Row, worst
 _DOT_STEP = 16
 """How many products a tensor core adds before it rounds to an fp16 accumulator."""
 _ROUNDED = ("math.", "tt.extern_", "tt.precise_sqrt", "arith.remf", "arith.sitofp", "arith.uitofp")
+_WITHOUT_SUBNORMALS = {
+    *(f"math.{name}" for name in ("floor", "ceil", "erf")),
+    *(f"__nv_{name}f" for name in ("floor", "ceil", "erf", "tanh", "expm1", "log1p")),
+}
+"""In fp32, these take a subnormal operand for 0."""
 
 
 class Step(NamedTuple):
@@ -68,11 +74,18 @@ class TypedMachine(Machine):
             return _ROWS[op.name](self, op, *operands)
         if op.name == "tt.reduce" and reductions.is_sum(self.module, op):
             return [_sum(self, op, *reductions.leading(op, operands))]
+        if (
+            op.attributes.get("symbol", op.name) in _WITHOUT_SUBNORMALS
+            and op.result_types[0].bytes == 4
+        ):
+            operands = [ConcreteTile(rounding.flushed(x.data), x.taint) for x in operands]
         result = super().apply(op, scope, operands)
         if op.name.startswith(_ROUNDED):
             return self.rounded(op, result.data, operands)
-        loose = op.name in LOADS or op.name == "arith.constant"
-        return _held(result, op.result_types[0]) if loose and result.slack is not None else result
+        if op.name == "arith.constant":
+            result = self.constants[op] = _held(result, op.result_types[0])
+        derived = op.name in LOADS and result.slack is not None
+        return _held(result, op.result_types[0]) if derived else result
 
     def rounded(
         self,
@@ -122,7 +135,12 @@ def _flushing(function: Callable[[Array], Array]) -> Row:
 
 
 def _cast(m: TypedMachine, op: Op, x: ConcreteTile) -> ConcreteTile:
-    return m.rounded(op, x.data, (x,), change=partial(rounding.cast, op))
+    def change(data: Array) -> Array:
+        if constants.is_bf16_literal(op) and any(x is other for other in m.constants.values()):
+            data = np.full(data.shape, constants.in_bf16(data.item()))
+        return rounding.cast(op, data)
+
+    return m.rounded(op, x.data, (x,), change=change)
 
 
 def _extreme(function: Callable[..., Array], sign: int) -> Row:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theformalera import dtypes
+from theformalera.core.triton import constants
 from theformalera.core.triton.ir import Module, Op
 from theformalera.errors import Place
 from theformalera.refute.execute import slices
@@ -83,7 +84,7 @@ class _Recorder:
         over, under = _out_of_range(step, dtype, operands, exact, data)
         adds = _SIGNS.get(step.op.name) in ("+", "-") and len(operands) == 2
         sizes = np.abs(np.broadcast_arrays(*operands, exact)[:-1], dtype=float)
-        lost = np.abs(data - exact) / (sizes.min(0) if adds else np.abs(exact))
+        lost = np.abs(data - exact) / (sizes.min(0) if adds else 1)
         weights = {
             Loss.OVERFLOW: over / (1 + sizes.max(0)),
             Loss.UNDERFLOW: under * (np.abs(exact) + 1e-300),
@@ -198,6 +199,8 @@ def _advice(op: Op, loss: Loss) -> str:
         if loss is Loss.UNDERFLOW:
             return "shift by the true maximum, so that the largest term is exp(0)"
         return "subtract the maximum before exp, or use a form that keeps its operand at most 0"
+    if op.name in _CASTS and constants.is_bf16_literal(op):
+        return "Triton keeps six decimal places of a bf16 literal, so apply it in tl.float32"
     if op.name in suspects.TO_FLOAT:
         return "cast to tl.float32, or " * suspects.is_narrow(op) + _WHOLE
     if not suspects.is_narrow(op):

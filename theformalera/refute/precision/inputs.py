@@ -6,20 +6,29 @@ Float inputs are 0, or between `LEAST` and `MOST` in size. In each stream the mi
 from __future__ import annotations
 
 import itertools
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera import dtypes
 from theformalera.claims.variant import Variant
 from theformalera.core.program.tensors import Role
 from theformalera.core.terms.core import Sort
+from theformalera.core.triton.ir import Op
+from theformalera.refute.execute import rounding
 from theformalera.refute.scenarios import admission
 from theformalera.refute.scenarios.inputs import Data
 from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.scenarios.sweep import Landmarks, Sweep
 from theformalera.refute.state.fills import Fill, constant
+from theformalera.refute.state.world import coordinates
+
+if TYPE_CHECKING:
+    from theformalera.core.torch.trace import Traced
 
 LEAST, MOST = 2.0**-30, 2.0**14
 SCALES = (0.375, 2.0**-17, 2.0**-27)
@@ -41,14 +50,14 @@ def _around(centre: float, spread: float) -> Fill:
 
 
 class Inputs:
-    def __init__(self, variant: Variant, numbers: frozenset[float], reduces: bool) -> None:
-        self.landmarks = landmarks = Landmarks.of(variant, numbers)
+    def __init__(self, variant: Variant, traced: Traced, operations: Iterable[Op]) -> None:
+        self.variant = variant
+        self.landmarks = landmarks = Landmarks.of(variant, traced.numbers)
         self.sweep = Sweep(variant, landmarks)
         drawn = admission.drawn_tensors(variant)
         self.reals = [t.name for t in drawn if t.sort is Sort.REAL and t.role is Role.INPUT]
-        self.digits = min(
-            (_DIGITS.get(variant.tensors[n].dtype, 24) for n in self.reals), default=24
-        )
+        forms = (dtypes.FORMATS[variant.tensors[name].dtype] for name in self.reals)
+        self.digits = min((form.digits for form in forms), default=24)
         rank = max((len(t.shape) for t in drawn if t.name in self.reals), default=0)
         self.leading = [name for name in self.reals if len(variant.tensors[name].shape) == rank]
         """The inputs that are not a row of weights or a bias."""
@@ -56,7 +65,13 @@ class Inputs:
         others = [name for name in self.sweep.names if name not in self.sweep.counted]
         self.dims = [*self.sweep.counted[::-1], *others[::-1]] or [""]
         """Those that a loop is likeliest to run along come first."""
+        ranks = {name: len(variant.tensors[name].shape) for name in traced.outputs}
+        reduces = any(f(coordinates(ranks[n])).term.height for n, f in traced.outputs.items())
         self.width = 37 if reduces else 1000
+        kinds = (kind for op in operations for kind in op.result_types if kind.is_float)
+        narrow = {rounding.dtype_of(kind) for kind in kinds if kind.bytes < 4}
+        self.narrow = sorted(dtypes.FORMATS[name].digits for name in narrow)[::-1]
+        """The digits of each narrow type that the kernels use."""
         edges = (1 - 2.0**-n for n in (8, 11, 13, 24))
         marks = (x * step for x in landmarks.floats for step in (1, 1 - 2**-13))
         self.everything = _ladder(LEAST, MOST, 100, (1, *edges, *marks))
@@ -103,7 +118,7 @@ class Inputs:
                 for name in self.reals[:2] if len(self.reals) > 1 else ():
                     yield dict.fromkeys(self.reals, constant(size)) | {name: constant(-size)}, 1
 
-        everywhere = ((constant(x), SCALES[0]) for x in (100, -200, 300))
+        everywhere = ((constant(x), SCALES[0]) for x in (100, -200, MOST, 300))
         return self._numbered(itertools.chain(everywhere, kinds()))
 
     def small(self) -> Iterator[Recipe]:
@@ -134,16 +149,32 @@ class Inputs:
             fills = {name: fill if name in self.leading else others for name in self.reals}
             yield self._recipe(turn // 12, fills, SCALES[1], sizes[turn // 3 % len(sizes)])
 
+    def offsets(self) -> Iterator[Recipe]:
+        """For a narrow cast whose error a later difference or `exp` magnifies."""
+        fills = (_around(500, 2**-8), _around(-40, 2**-5), _around(1000, 2**-10))
+        return self._numbered((fill, SCALES[1]) for fill in fills)
+
     def sums(self) -> Iterator[Recipe]:
         """For a narrow accumulator: a first block, and then many that are too small to count."""
-        blocks = [*self.landmarks.blocks[::-1], 1]
-        ones = dict.fromkeys(self.reals, constant(1))
-        for dim, block in itertools.product(self.dims[:2], blocks):
-            for name, tail in itertools.product(self.reals[:2], (0.9 * 2**-11, 2**-5.6)):
-                fills = ones | {name: Fill(among=(tail,), head=(block, 1))}
-                yield self._recipe(0, fills, size=_LONG_SUM * block, dim=dim)
-            for value in (0.7, 0.0437):
-                yield self._recipe(0, constant(value), size=4 * _LONG_SUM * block, dim=dim)
+        ones, blocks = dict.fromkeys(self.reals, constant(1)), [*self.landmarks.blocks[::-1], 1]
+        for dim, block, digits in itertools.product(self.dims[:2], blocks, self.narrow):
+            size = block * (_LONG_SUM if digits > 8 else _LONG_SUM // 3)
+            for name, step in self._along(dim)[:2]:
+                tail = Fill(among=(0.9 * 2.0**-digits,), head=(block * step, 1))
+                yield replace(self._recipe(0, ones | {name: tail}, size=size, dim=dim), seed=1)
+        for dim, value in itertools.product(self.dims[:2], (0.7, 0.0437)):
+            yield self._recipe(0, constant(value), size=4 * _LONG_SUM * blocks[0], dim=dim)
+
+    def _along(self, dim: str) -> list[tuple[str, int]]:
+        """The inputs that may run along a dim, last first, with the least step that it takes."""
+        found = []
+        for name in self.reals[::-1]:
+            shape = self.variant.tensors[name].shape
+            axes = [d for d, size in enumerate(shape) if any(v.data == dim for v in size.free)]
+            if axes or not dim:
+                inner = shape[axes[0] + 1 :] if axes else ()
+                found.append((name, math.prod(int(max(size.lo, 1)) for size in inner)))
+        return found
 
     def whole(self) -> Iterator[Recipe]:
         """For integers that a float cannot hold: large entries, and positions far along a dim."""
@@ -155,6 +186,7 @@ class Inputs:
         for size, dim in itertools.product((2052, 260, 2**24 + 4, _LONGEST), self.dims):
             recipe = self._recipe(0, Fill(), size=size, dim=dim)
             yield replace(recipe, data=replace(recipe.data, peak=3), seed=1)
+            yield self._recipe(0, constant(1), size=size - 1, dim=dim)
 
     def quotients(self) -> Iterator[Recipe]:
         """For a quotient of integers, taken in floats: sizes whose reciprocals round down."""
@@ -178,6 +210,3 @@ class Inputs:
             sizes = (self.width, self.width, 3, *(b + 1 for b in self.landmarks.blocks[-2:]))
             recipe = self._recipe(turn, fills, rng.choice(SCALES), rng.choice(sizes))
             yield replace(recipe, seed=turn)
-
-
-_DIGITS = {"fp16": 11, "bf16": 8}

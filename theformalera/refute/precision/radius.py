@@ -95,6 +95,14 @@ def _is_copied(term: Term) -> bool:
 
 
 @cache
+def _is_whole(term: Term) -> bool:
+    """Whether a real is an integer by its form, as a count's terms are."""
+    if term.op == "ite":
+        return all(map(_is_whole, term.args[1:]))
+    return term.op == "real" or term.op == "const" and term.data.denominator == 1
+
+
+@cache
 def _is_exponential(term: Term) -> bool:
     """Whether a real is a weight of a softmax, or their total, which any real softmax rescales."""
     if term.op in ("pow", "sum", "ite", "add"):
@@ -106,10 +114,8 @@ def _is_exponential(term: Term) -> bool:
 @cache
 def _is_sigmoid(term: Term) -> bool:
     inner = term.args[0]
-    return bool(term.data == -1 and inner.op == "add" and {x.op for x in inner.args} == _SIGMOID)
-
-
-_SIGMOID = {"exp", "const"}
+    parts = {x.op for x in inner.args} if inner.op == "add" else set()
+    return bool(term.data == -1 and parts == {"exp", "const"})
 
 
 @cache
@@ -264,7 +270,9 @@ class _Intervals(Scope):
                 pairs = zip(totals, found, strict=True)
                 totals = [combine(total, combine.reduce(x, axes)) for total, x in pairs]
         value, lo, hi, size, terms = (np.where(count > 0, x, 0.0) for x in totals)
-        if adds:
+        if adds and _is_whole(term.args[1]) and np.all(terms <= 1 / _FP32):
+            result = _interval(value, lo, hi, size)
+        elif adds:
             result = self.rounded(value, lo, hi, size, SAFETY * count * _FP32 * terms)
         else:
             result = _interval(value, lo, hi, value)

@@ -68,7 +68,9 @@ class Wrong:
         """Its error, as a share of the larger of the two values. A wrong integer has 1."""
         if not math.isfinite(self.actual) or self.tensor.sort is Sort.INT:
             return 1.0
-        return abs(self.actual - self.expected) / max(abs(self.actual), abs(self.expected))
+        return abs(self.actual - self.expected) / max(
+            abs(self.actual), abs(self.expected), RELATIVE
+        )
 
     def shows_in(self, replay: Replay) -> bool:
         """Whether another replay of the same scenario has this entry wrong too."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -27,7 +28,6 @@ from theformalera.refute.scenarios import recipes
 from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.state.fills import Fill, constant
 from theformalera.refute.state.storage import entry
-from theformalera.refute.state.world import coordinates
 from theformalera.refute.tiles import Budget, Fault, Halt, Inconclusive
 from theformalera.refute.trial import Finding, Trials
 from theformalera.refute.wording import at_line, pair
@@ -42,11 +42,11 @@ Plan = dict[Stream, int]
 
 _ALWAYS: Plan = {Inputs.glance: 1_200, Inputs.masked: 3_000}
 _FOR: dict[Suspect | HazardKind | Reason, Plan] = {
-    Suspect.NARROW: {Inputs.large: 4_000, Inputs.small: 3_000, Inputs.anything: 4_000},
+    Suspect.NARROW: {Inputs.offsets: 1_000, Inputs.small: 2_000, Inputs.anything: 2_500},
     Suspect.ACCUMULATOR: {Inputs.sums: 40_000},
     Suspect.CANCELLATION: {Inputs.close: 3_000},
-    Suspect.SQUARES: {Inputs.close: 24_000},
-    Suspect.TRUNCATION: {Inputs.quotients: 3_000, Inputs.whole: 3_000},
+    Suspect.SQUARES: {Inputs.close: 48_000},
+    Suspect.TRUNCATION: {Inputs.quotients: 3_000, Inputs.whole: 6_000},
     Suspect.CONVERSION: {Inputs.whole: 1_000},
     HazardKind.OVERFLOW: {Inputs.large: 6_000, Inputs.anything: 3_000},
     HazardKind.UNDERFLOW: {Inputs.large: 4_000, Inputs.small: 3_000, Inputs.anything: 3_000},
@@ -130,9 +130,7 @@ class _Search:
         self.trials, self.modules = Trials(variant, traced, settings), _modules(variant)
         operations = [op for module in self.modules for op in slices.dependencies(module).home]
         self.rule = Rule(traced.outputs, rule.roundoff(variant.tensors, operations))
-        ranks = {name: len(variant.tensors[name].shape) for name in traced.outputs}
-        reduces = any(f(coordinates(ranks[n])).term.height for n, f in traced.outputs.items())
-        self.inputs = Inputs(variant, traced.numbers, reduces)
+        self.inputs = Inputs(variant, traced, operations)
         self.whole = len(variant.steps) > 1 or any(op.name in slices.ATOMICS for op in operations)
         """An output may need every program."""
         self.tried: set[str] = set()
@@ -255,7 +253,10 @@ class _Search:
 
     def _stored(self, replay: TypedReplay, wrong: Wrong) -> Fault:
         """The wrong entry, with the program that stored it."""
-        fault = Fault(Reason.PRECISION, "", None, len(self.variant.steps) - 1, bound=wrong.bound)
+        # Where the replay gives NaN, a GPU that adds in another order may give some wild number.
+        wild = math.inf if math.isfinite(wrong.actual) else abs(wrong.expected) + 1
+        bound = min(wrong.bound, wild)
+        fault = Fault(Reason.PRECISION, "", None, len(self.variant.steps) - 1, bound=bound)
         found = replay.memory.logical(wrong.tensor, rule.lone(wrong.index))
         if found is not None and found.sites[0] >= 0:
             site = replay.memory.sites[found.sites[0]]

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from enum import Enum
 from functools import cache
 
-from theformalera.core.triton.ir import Module, Op
+from theformalera.core.triton.ir import Module, Op, walk
 from theformalera.refute.execute import slices
 
 _ADDS = ("arith.addf", "arith.subf", "tt.dot", "tt.atomic_rmw")
 _ARITHMETIC = (*_ADDS, "arith.mulf", "arith.divf", "math.fma")
 _NARROWING = ("arith.truncf", "tt.fp_to_fp")
 _PRODUCTS = ("arith.mulf", "tt.dot", "math.fma")
+_TOTALS = ("tt.reduce", "tt.scan", "scf.for")
+_SCALING = ("arith.mulf", "arith.divf", "tt.splat", "tt.broadcast", "tt.expand_dims")
 TO_FLOAT = ("arith.sitofp", "arith.uitofp")
 TO_INTEGER = ("arith.fptosi", "arith.fptoui", "math.floor", "math.ceil")
 
@@ -42,9 +44,7 @@ def _cancels(module: Module, op: Op) -> bool:
     sides = [{other.name for other in behind(module, op, [name])} for name in op.operands]
     if any(name.startswith("arith.max") and name.endswith("f") for name in sides[1]):
         return False
-    return all(
-        not side.isdisjoint((*_PRODUCTS, "tt.reduce", "tt.scan", "scf.for")) for side in sides
-    )
+    return all(not side.isdisjoint((*_PRODUCTS, *_TOTALS)) for side in sides)
 
 
 def _widens_again(module: Module, op: Op) -> bool:
@@ -59,8 +59,21 @@ def _is_literal(module: Module, op: Op) -> bool:
 
 
 def _subtracts_square(module: Module, op: Op) -> bool:
-    products = (other for other in behind(module, op, op.operands[1:]) if other.name in _PRODUCTS)
-    return any(product.operands[0] == product.operands[1] for product in products)
+    """Whether it takes off a square, or a product of two totals such as a mean and a sum."""
+
+    def is_total(product: Op, name: str) -> bool:
+        return any(other.name in _TOTALS for other in behind(module, product, [name]))
+
+    body = module.functions[slices.dependencies(module).home[op]]
+    makers, names = {name: o for o in walk(body) for name in o.results}, [op.operands[1]]
+    for maker in (makers[name] for name in names if name in makers):
+        if maker.name == "arith.mulf":
+            a, b = maker.operands
+            if a == b or is_total(maker, a) and is_total(maker, b):
+                return True
+        if maker.name in _SCALING:
+            names += (name for name in maker.operands if name not in names)
+    return False
 
 
 def _returns_to_integer(module: Module, op: Op) -> bool:

@@ -67,17 +67,15 @@ def _launch(memory: Memory, stage: int, launch: Launch, own_types: bool, options
         raise
     for number, (whole, zero) in held.items():
         storage, old = memory.storages[number], before[number]
-        if whole.is_floating_point() and whole.itemsize < 4:
-            whole, old = whole.float(), old.float()
-        changed = torch.nonzero((whole != old) & ((whole == whole) | (old == old))).ravel()
+        bits = torch_dtype(f"i{8 * whole.itemsize}")
+        changed = torch.nonzero(whole.view(bits) != old.view(bits)).ravel()
         addresses = changed.cpu().numpy() - zero
         if not addresses.size:
             continue
         if trespass := storage.trespass(addresses, writing=True):
             raise Shown(f"the kernel {trespass}")
-        data = (
-            whole[changed].cpu().numpy().astype(np.float64 if storage.type.is_float else np.int64)
-        )
+        written = whole.view(bits)[changed].cpu().view(whole.dtype)
+        data = (written.double() if storage.type.is_float else written.long()).numpy()
         memory.shared[storage].chunks.append(
             Chunk(addresses, ConcreteTile(data), np.full(addresses.shape, len(memory.sites)))
         )

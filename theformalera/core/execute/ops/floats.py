@@ -155,7 +155,7 @@ def compare(machine: Machine, op: Op, a: Tile, b: Tile) -> Value:
 
 @handles("arith.extf", "arith.truncf", "tt.fp_to_fp")
 def convert(machine: Machine, op: Op, a: Tile) -> Value:
-    return _held(machine, op, precision.narrowed(machine, a.value, op.result_types[0].element))
+    return _held(machine, op, precision.narrowed(machine, a.value, op))
 
 
 @handles("arith.sitofp", "arith.uitofp")
