@@ -18,6 +18,7 @@ from theformalera.annotation import (
 )
 from theformalera.api import validate, validate_against_catalog, verify
 from theformalera.catalog.calls import node
+from theformalera.function_claim import function, matches, safe
 from theformalera.nodes.scan import scan
 from theformalera.project.problems import UsageError
 from theformalera.spec import Spec
@@ -30,13 +31,16 @@ __all__ = [
     "UsageError",
     "derived",
     "free",
+    "function",
     "host",
     "implements",
     "kernel",
     "layout",
     "literal",
+    "matches",
     "node",
     "pipeline",
+    "safe",
     "scan",
     "scratch",
     "stage",

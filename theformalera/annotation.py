@@ -106,7 +106,8 @@ def _caller() -> tuple[Place, Mapping[str, Any]]:
     return Place(frame.f_code.co_filename, frame.f_lineno), frame.f_globals
 
 
-def _running() -> set[Place]:
+def running() -> set[Place]:
+    """The lines that are running now."""
     frames = traceback.walk_stack(sys._getframe(1))
     return {Place(frame.f_code.co_filename, line) for frame, line in frames}
 
@@ -125,13 +126,13 @@ def implements(
     **stray: Any,
 ) -> Callable[[K], K]:
     """Claim that one launch of the decorated kernel computes `target`, a node of a spec."""
-    (place, scope), callers = _caller(), _running()
+    (place, scope), callers = _caller(), running()
 
     def record(function: K) -> K:
         launch = Stage(function, grid, bind, layout, dtypes, variants)
         given = (target, (launch,), assume, domain, None, place, scope)
         RECORDED.append(Annotation(*given, stray=tuple(stray), minus_inf=minus_inf))
-        CALLERS.update(callers, _running())
+        CALLERS.update(callers, running())
         return function
 
     if callable(target) and not isinstance(target, str):
@@ -154,7 +155,7 @@ def pipeline(
     """Claim that several launches, one after another, compute `target`."""
     given = (target, stages, assume, domain, buffers, *_caller())
     RECORDED.append(Annotation(*given, True, tuple(stray), minus_inf))
-    CALLERS.update(_running())
+    CALLERS.update(running())
     return RECORDED[-1]
 
 

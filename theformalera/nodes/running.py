@@ -69,6 +69,10 @@ class _Unrounded(torch.overrides.TorchFunctionMode):
         return self._widened(result) if isinstance(result, torch.Tensor) else result
 
 
+def output_type(node: Node, name: str) -> Type:
+    return _type(node, "outputs", name)
+
+
 def _type(node: Node, side: str, name: str) -> Type:
     return parse_type(getattr(node, side)[name], f"{node.target}.{side}.{name}")
 

@@ -17,8 +17,9 @@ from typing import Any
 
 from theformalera import annotation, syntax
 from theformalera.annotation import Annotation
+from theformalera.claims.library import stand_in
 from theformalera.core.triton.patches import any_autotune_name
-from theformalera.project import GUARD_MODULE, gpu, reads
+from theformalera.project import GUARD_MODULE, reads
 from theformalera.spec import DECLARED, Spec
 
 
@@ -55,7 +56,7 @@ def prepare(search: Sequence[Path], guard_modules: Sequence[str]) -> None:
         annotations, specs = len(annotation.RECORDED), len(DECLARED)
         try:
             exec_module(self, module)
-            gpu.notice(module.__name__)
+            stand_in.notice(module.__name__)
         finally:
             made = Declared(
                 [a for a in annotation.RECORDED[annotations:] if a not in _OWNED],
@@ -78,9 +79,14 @@ def imported_specs() -> list[Spec]:
 def import_file(path: Path) -> Declared:
     """Import a file under the name that Python would give it, unless it is imported already."""
     depth = sys.getrecursionlimit()
+
+    def is_users(file: str) -> bool:
+        """An installed package would go on to use a GPU that is not there."""
+        return file == str(path) or not reads.is_installed(file)
+
     try:
         if (module := _already(path)) is None:
-            with gpu.stand_in_gpu(path), any_autotune_name():
+            with stand_in.stand_in_gpu(is_users), any_autotune_name():
                 module = _import(path)
         return _DECLARED.get(module, Declared())
     finally:

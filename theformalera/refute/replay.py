@@ -206,7 +206,8 @@ class Replay:
         if isinstance(argument, Pointer):
             if argument.buffer.views and kind.bytes != dtypes.BYTES[argument.buffer.dtype]:
                 raise Unsupported("a pointer to elements of another size than its tensor's")
-            return ConcreteTile(np.int64(0), base=np.int64(self.memory.number(argument.buffer)))
+            start = np.int64(self.world.number(argument.offset))
+            return ConcreteTile(start, base=np.int64(self.memory.number(argument.buffer)))
         assert isinstance(argument, Scalar)
         value = argument.value
         if value is None:

@@ -49,6 +49,9 @@ class Arguments(Mapping[str, Any]):
     def constant(self, term: Term) -> int:
         return self.frame.path.constant(self._question(term), term)
 
+    def symbol(self, term: Term) -> Symbol:
+        return Symbol(term, self)
+
     def number(self, name: str, value: Any) -> Any:
         """What the function sees of an argument, or of a tensor's size or stride."""
         return wrap(value, self)

@@ -19,13 +19,15 @@ class Oracle(Protocol):
 
     def constant(self, term: Term) -> int: ...
 
+    def symbol(self, term: Term) -> Symbol: ...
+
 
 def wrap(value: Any, oracle: Oracle) -> Any:
     if not isinstance(value, Term):
         return value
     if value.sort is Sort.BOOL:
         return oracle.decide(value)
-    return value.data if value.op == "const" and value.sort is Sort.INT else Symbol(value, oracle)
+    return value.data if value.op == "const" and value.sort is Sort.INT else oracle.symbol(value)
 
 
 def unwrap(value: Any) -> Any:

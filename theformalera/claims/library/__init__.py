@@ -38,7 +38,7 @@ class Loaded:
 @cache
 def load(ref: LibraryKernel) -> Loaded:
     """Run just the statements that the kernel needs. Raises AnnotationError."""
-    where, name = _split(ref.reference)
+    where, name = split_reference(ref.reference, "kernel")
     overrides = {} if ref.globals is None else ref.globals
     if not isinstance(overrides, Mapping) or not all(isinstance(key, str) for key in overrides):
         raise AnnotationError("kernel.globals", 'expected a dict such as {"IS_NVIDIA": False}')
@@ -71,12 +71,12 @@ def _settle(importer: Importer) -> None:
         pass
 
 
-def _split(reference: Any) -> tuple[str, str]:
+def split_reference(reference: Any, field: str) -> tuple[str, str]:
     where, _, name = reference.rpartition(":") if isinstance(reference, str) else ("", "", "")
     dotted = name if where.endswith(".py") else f"{where}.{name}"
     if not all(part.isidentifier() for part in dotted.split(".")):
         raise AnnotationError(
-            "kernel", f'expected "package.module:name" or "dir/file.py:name", not {reference!r}'
+            field, f'expected "package.module:name" or "dir/file.py:name", not {reference!r}'
         )
     return where, name
 

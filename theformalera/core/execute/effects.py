@@ -131,7 +131,7 @@ def _argument(machine: Machine, launch: Launch, typing: Typing, name: str, kind:
             raise machine.unsupported(
                 f"a pointer to {kind.element} for the {buffer.dtype} of {name}"
             )
-        return Tile(Value(ints.ZERO), base=ints.const(launch.buffers.index(buffer)))
+        return Tile(Value(argument.offset), base=ints.const(launch.buffers.index(buffer)))
     assert isinstance(argument, Scalar)
     given, sort = argument.value, sort_of(kind)
     if isinstance(given, Term) and given.sort is sort is Sort.INT:

@@ -85,9 +85,8 @@ class Memory:
             if b.contiguous
             for pair in zip(b.strides, dense_strides(b.sizes), strict=True)
         )
-        return substitute(
-            site.address, {s: dense for s, dense in pairs if s not in site.buffer.strides}
-        )
+        usual = {s: dense for s, dense in pairs if s not in site.buffer.strides}
+        return substitute(site.address, usual | dict(site.buffer.usual))
 
     def _record(
         self,

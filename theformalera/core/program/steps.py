@@ -31,6 +31,8 @@ class Scalar:
 @dataclass(frozen=True)
 class Pointer:
     buffer: Buffer
+    offset: Term = ints.ZERO
+    """In elements: where a view starts. The buffer's addresses are counted from 0, not from it."""
 
 
 Argument = Constexpr | Scalar | Pointer

@@ -7,7 +7,7 @@ from dataclasses import replace
 from theformalera.core.program.tensors import LARGEST_SPAN, Buffer
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Index, Term
-from theformalera.core.terms.logic import TRUE, all_of, any_of, eq, ite, le, lt, not_
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, ite, le, lt, not_
 
 
 def dense_strides(sizes: Index) -> Index:
@@ -46,7 +46,8 @@ def nesting(buffer: Buffer) -> Term:
         involved = (
             TRUE if d in buffer.free else any_of(*(_inner(buffer, e, d) for e in buffer.free))
         )
-        conditions.append(any_of(not_(involved), clears(buffer, d)))
+        still = eq(buffer.strides[d], 0) if buffer.expands else FALSE
+        conditions.append(any_of(not_(involved), still, clears(buffer, d)))
     return all_of(*conditions)
 
 

@@ -137,6 +137,10 @@ class Buffer:
     zeros: bool = False
     layout: Any = None
     """The `tfe.layout` record that it came from, or None for the default."""
+    expands: bool = False
+    """A free stride may be 0. Such a buffer is never written."""
+    usual: tuple[tuple[Term, Term], ...] = ()
+    """A hint for reading addresses: variables, and their values unless some dim has size 1."""
 
     def address(self, cell: Index) -> Term:
         """A cell's offset from the pointer, in elements."""
@@ -158,6 +162,7 @@ class Storage:
     @cached_property
     def whole(self) -> Buffer:
         """One buffer with every view into it."""
-        views = {view.tensor: view for buffer in reversed(self.buffers) for view in buffer.views}
+        every = [view for buffer in reversed(self.buffers) for view in buffer.views]
+        views = {view.tensor: view for view in (*every, *(v for v in every if v.after))}
         zeros = any(buffer.zeros for buffer in self.buffers)
         return replace(self.buffers[0], views=(*views.values(),), zeros=zeros)

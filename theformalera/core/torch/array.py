@@ -285,6 +285,7 @@ def common_sizes(*shapes: Index) -> Index:
             if result[n] is ints.ONE or session.same(result[n], ints.ONE):
                 result[n] = size
             elif not (session.same(size, result[n]) or session.same(size, ints.ONE)):
+                session.settle(*map(logic.eq, (size, size, result[n]), (result[n], 1, 1)))
                 listed = " and ".join(map(session.shown, shapes))
                 session.require(_broadcasts(size, result[n]), f"shapes {listed} do not broadcast")
                 raise unsupported(f"broadcasting {listed}, where which is 1 varies,")

@@ -43,12 +43,21 @@ class Session:
     """How many steps of `tfe.scan` are running."""
     failure: Exception | None = None
     """The first problem, kept so that a spec which catches it cannot go on as if all were well."""
+    splits: bool = False
+    """Whether the caller can take each case of a shape rule by itself."""
 
     @cached_property
     def context(self) -> Context:
         from theformalera.core.solver.context import Context
 
         return Context(self.facts, self.axioms)
+
+
+class Undecided(BaseException):
+    """A shape depends on a condition that holds for only some of the sizes."""
+
+    def __init__(self, condition: Term) -> None:
+        self.condition, self.negation = condition, logic.not_(condition)
 
 
 CURRENT: ContextVar[Session] = ContextVar("session")
@@ -105,8 +114,16 @@ def same(a: Term, b: Term) -> bool:
     return a is b or decide(logic.eq(a, b)) is True
 
 
+def settle(*conditions: Term) -> None:
+    """Hand back the first of these that varies, to a caller that can split on it."""
+    for condition in conditions if CURRENT.get().splits else ():
+        if not condition.names and decide(condition) is None:
+            raise Undecided(condition)
+
+
 def require(condition: Term, message: str) -> None:
     """Insist on a condition that torch checks, for every shape."""
+    settle(condition)
     verdict = decide(condition)
     if verdict is None:
         from theformalera.core.solver.models import Model, solve

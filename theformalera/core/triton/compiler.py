@@ -167,6 +167,11 @@ def backend() -> tuple[Any, Any, Any]:
         return target, made, made.parse_options({"sanitize_overflow": False, "debug": True})
 
 
+def launch_options() -> set[str]:
+    """The keywords that a launch takes beside the kernel's parameters."""
+    return set(vars(_backend()[2]))
+
+
 @cache
 def _lowering() -> tuple[Any, Any]:
     _, made, options = backend()

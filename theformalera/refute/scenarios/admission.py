@@ -41,7 +41,7 @@ def variables(variant: Variant) -> tuple[Term, ...]:
                 terms.append(argument.value)
             elif isinstance(argument, Pointer):
                 buffer = argument.buffer
-                terms += (*buffer.sizes, *buffer.strides, buffer.offset)
+                terms += (*buffer.sizes, *buffer.strides, buffer.offset, argument.offset)
                 terms += (term for view in buffer.views for term in (*view.cell, view.owned))
                 bound.update(i for view in buffer.views for i in view.index)
     for axiom in variant.axioms:

@@ -1,7 +1,4 @@
-"""Shows the stand-in GPU to a user's file while it is imported.
-
-Only the user's own code sees it. An installed package would go on to use a GPU that is not there.
-"""
+"""Shows the stand-in GPU to some code, while the rest sees the machine as it is."""
 
 from __future__ import annotations
 
@@ -9,13 +6,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, wraps
-from pathlib import Path
 from typing import Any, NoReturn
 
 from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
-from theformalera.project import reads
 
 _IMPORTS: list[_StandIn] = []
+DEFAULT_DEVICES: list[Any] = []
+"""Each device that the code has asked to make torch's default, which was not done."""
 
 
 def _missing(message: str) -> NoReturn:
@@ -32,8 +29,8 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
 
 
 class _StandIn:
-    def __init__(self, path: Path, undo: ExitStack) -> None:
-        self._path, self._undo = path, undo
+    def __init__(self, sees: Callable[[str], bool], undo: ExitStack) -> None:
+        self._sees, self._undo = sees, undo
 
     def _replace(self, owner: Any, name: str, replacement: Any) -> None:
         self._undo.callback(setattr, owner, name, vars(owner)[name])
@@ -43,9 +40,8 @@ class _StandIn:
         @wraps(real)
         def answer(*args: Any, **kwargs: Any) -> Any:
             caller = sys._getframe(1)
-            file = caller.f_code.co_filename
             for_user = caller.f_globals.get("__name__") == "triton.language.target_info"
-            for_user |= file == str(self._path) or not reads.is_installed(file)
+            for_user |= self._sees(caller.f_code.co_filename)
             return (stand_in if for_user else real)(*args, **kwargs)
 
         return answer
@@ -58,13 +54,13 @@ class _StandIn:
         self._replace(config, "active", property(active))
 
     def enter_torch(self) -> None:
-        from theformalera.project.cpu_tensors import CpuTensors  # It imports torch.
+        from theformalera.claims.library.cpu_tensors import CpuTensors  # It imports torch.
 
         torch = sys.modules["torch"]
         for name in (*CUDA_QUERIES, *CUDA_COMMANDS):
             answer = _query(name) if name in CUDA_QUERIES else _nothing
             self._replace(torch.cuda, name, self._for_users(getattr(torch.cuda, name), answer))
-        default = self._for_users(torch.set_default_device, _nothing)
+        default = self._for_users(torch.set_default_device, DEFAULT_DEVICES.append)
         self._replace(torch, "set_default_device", default)
         self._undo.enter_context(CpuTensors())
 
@@ -74,10 +70,13 @@ def _query(name: str) -> Callable[..., Any]:
 
 
 @contextmanager
-def stand_in_gpu(path: Path) -> Iterator[None]:
-    """It imports neither torch nor Triton. Call `notice` if one is imported meanwhile."""
+def stand_in_gpu(sees: Callable[[str], bool]) -> Iterator[None]:
+    """`sees` says whether the code in a file is shown it.
+
+    This imports neither torch nor Triton. Call `notice` if one is imported meanwhile.
+    """
     with ExitStack() as undo:
-        _IMPORTS.append(_StandIn(path, undo))
+        _IMPORTS.append(_StandIn(sees, undo))
         undo.callback(_IMPORTS.pop)
         if "triton.runtime.driver" in sys.modules:
             notice("triton")

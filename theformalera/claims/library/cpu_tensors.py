@@ -9,7 +9,7 @@ import torch
 _CPU = torch.device("cpu")
 
 
-def _on_cpu(x: Any) -> Any:
+def on_cpu(x: Any) -> Any:
     named = isinstance(x, str | torch.device) and str(x).partition(":")[0] == "cuda"
     return _CPU if named else x
 
@@ -23,5 +23,5 @@ class CpuTensors(torch.overrides.TorchFunctionMode):
             return args[0]
         if "device" in kwargs:
             device = kwargs["device"]
-            kwargs = {**kwargs, "device": _CPU if isinstance(device, int) else _on_cpu(device)}
-        return function(*map(_on_cpu, args), **kwargs)
+            kwargs = {**kwargs, "device": _CPU if isinstance(device, int) else on_cpu(device)}
+        return function(*map(on_cpu, args), **kwargs)

@@ -1,0 +1,151 @@
+"""What a tensor holds: calls of torch's public functions, on inputs and on what kernels wrote.
+
+The same graph runs on the tracer's proxies, for a proof, and on real tensors, for a replay.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import torch
+
+from theformalera.core.terms.core import Index, Term
+from theformalera.spec import TRACING
+
+
+class Given(NamedTuple):
+    """An input, or anything else with free contents."""
+
+    name: str
+
+
+class Written(NamedTuple):
+    """What a launch left in a storage."""
+
+    launch: int
+    storage: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    start: Any
+    stop: Any
+    step: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Expr:
+    """Equal expressions are one object. Make them with `expr`."""
+
+    function: Callable[..., Any] | Given | Written
+    args: tuple[Any, ...]
+    """Expressions, terms, plain values, and tuples and slices of these."""
+    keywords: tuple[tuple[str, Any], ...]
+    sizes: Index
+    dtype: Any
+
+    @cached_property
+    def operands(self) -> list[Expr]:
+        return [x for x in parts((self.args, self.keywords)) if isinstance(x, Expr)]
+
+    @cached_property
+    def leaves(self) -> tuple[Expr, ...]:
+        if isinstance(self.function, Given | Written):
+            return (self,)
+        return tuple(dict.fromkeys(leaf for x in self.operands for leaf in x.leaves))
+
+    @cached_property
+    def variables(self) -> frozenset[Term]:
+        terms = (x for x in parts((self.args, self.keywords, self.sizes)) if isinstance(x, Term))
+        return frozenset().union(*(t.free for t in terms), *(x.variables for x in self.operands))
+
+    @property
+    def is_launched(self) -> bool:
+        return any(isinstance(leaf.function, Written) for leaf in self.leaves)
+
+
+def parts(x: Any) -> Iterator[Any]:
+    if isinstance(x, tuple | list | Slice):
+        for part in (x.start, x.stop, x.step) if isinstance(x, Slice) else x:
+            yield from parts(part)
+    else:
+        yield x
+
+
+def key_of(x: Any) -> Hashable:
+    """Tells 1 from 1.0 and True."""
+    if isinstance(x, tuple):
+        return type(x), *map(key_of, x)
+    return (type(x), repr(x)) if isinstance(x, int | float) else x
+
+
+_INTERNED: dict[Hashable, Expr] = {}
+
+
+def expr(
+    function: Any,
+    args: tuple[Any, ...],
+    sizes: Index,
+    dtype: Any,
+    keywords: tuple[tuple[str, Any], ...] = (),
+) -> Expr:
+    key = key_of((function, args, keywords, sizes, dtype))
+    return _INTERNED.setdefault(key, Expr(function, args, keywords, sizes, dtype))
+
+
+@cache
+def nth(function: Callable[..., Any], n: int) -> Callable[..., Any]:
+    """One result of a function that has several."""
+    return lambda *args, **keywords: function(*args, **keywords)[n]
+
+
+def unset(sizes: Any, dtype: Any) -> Any:
+    """Memory that nothing has written."""
+    if TRACING.get():
+        return torch.empty(sizes, dtype=dtype)
+    return torch.full(sizes, torch.nan if dtype.is_floating_point else 123).to(dtype)
+
+
+def garbage(sizes: Index, dtype: Any) -> Expr:
+    return expr(unset, (sizes, dtype), sizes, dtype)
+
+
+def filled(sizes: Any, value: Any, dtype: Any) -> Any:
+    return torch.full(sizes, value, dtype=dtype)
+
+
+def zeros(sizes: Index, dtype: Any) -> Expr:
+    return expr(filled, (sizes, 0, dtype), sizes, dtype)
+
+
+def converted(x: Any, dtype: Any) -> Any:
+    return x.to(dtype)
+
+
+def cast(x: Expr, dtype: Any) -> Expr:
+    if x.function is unset or x is zeros(x.sizes, x.dtype):
+        return (garbage if x.function is unset else zeros)(x.sizes, dtype)
+    return x if x.dtype is dtype else expr(converted, (x, dtype), x.sizes, dtype)
+
+
+class Evaluator:
+    def __init__(self, leaves: Mapping[Expr, Any], number: Callable[[Term], Any]) -> None:
+        self._known, self._number = dict(leaves), number
+
+    def __call__(self, x: Any) -> Any:
+        if isinstance(x, Expr):
+            if x not in self._known:
+                assert callable(x.function)
+                self._known[x] = self.call(x.function, x.args, x.keywords)
+            return self._known[x]
+        if isinstance(x, Slice):
+            return slice(self(x.start), self(x.stop), self(x.step))
+        if isinstance(x, tuple):
+            return tuple(map(self, x))
+        return self._number(x) if isinstance(x, Term) else x
+
+    def call(self, function: Callable[..., Any], args: Any, keywords: Any) -> Any:
+        return function(*self(args), **dict(self(keywords)))

@@ -1,0 +1,182 @@
+"""Records a launch on symbolic arguments, and what it may do to their storages."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+import triton.language as tl
+from triton.compiler.errors import CompileTimeAssertionFailure
+
+from theformalera import dtypes
+from theformalera.claims.annotated.regions import MOST_VALUES
+from theformalera.claims.functions import graph
+from theformalera.claims.functions.graph import Written
+from theformalera.claims.functions.launches import Timing
+from theformalera.claims.functions.paths import Stuck
+from theformalera.claims.functions.recorder import Recorder
+from theformalera.claims.functions.tensors import Storage, Window
+from theformalera.claims.functions.traces import Fault, Launched, Memory, Pointed, Skipped
+from theformalera.claims.tuner.accesses import Accesses, accesses
+from theformalera.core.execute.typings import constexprs_are_plain
+from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
+from theformalera.core.program.tensors import Buffer
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import Index, Sort, Term
+from theformalera.core.triton.compiler import compile_launch, free_constexprs
+from theformalera.errors import CompileError, Place, Unsupported
+from theformalera.results import Reason
+
+_DTYPES = {getattr(torch, name): short for short, name in dtypes.TORCH_NAMES.items()}
+_I32 = dtypes.INTEGERS["i32"]
+
+Passed = Constexpr | Scalar | Window
+
+
+class Ended(BaseException):
+    """The path stops here."""
+
+    def __init__(self, ending: Fault | Skipped) -> None:
+        self.ending = ending
+
+
+def dtype_name(dtype: Any) -> str:
+    if dtype not in _DTYPES:
+        raise Stuck(f"the type {dtype}")
+    return _DTYPES[dtype]
+
+
+class Launches:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder, self.path = recorder, recorder.path
+        self.made: list[Launched] = []
+        self.doubt: str | None = None
+
+    def _passed(self, value: Any, constexpr: bool) -> Passed:
+        value = value.value if isinstance(value, tl.constexpr) else value
+        if isinstance(value, torch.Tensor):
+            return self.recorder.window(value)
+        term = self.recorder.numbers.term(value)
+        if isinstance(term, Term) and term.sort is Sort.REAL and constexpr:
+            return Constexpr(float(value))
+        if isinstance(term, Term):
+            near = self.path.region.within(term)
+            fits = _I32[0] <= near.lo < near.hi <= _I32[1] and not term.names
+            return Scalar(term) if fits or not constexpr else Constexpr(self.path.constant(term))
+        if isinstance(value, tuple | list):
+            if not constexpr or any(isinstance(x, torch.Tensor) for x in graph.parts(value)):
+                raise Stuck("a tuple as a kernel's argument")
+            return Constexpr(tuple(int(x) if isinstance(x, torch.SymInt) else x for x in value))
+        if constexpr or not isinstance(value, int | float):
+            if hasattr(value, "data_ptr") or hasattr(value, "block_shape"):
+                raise Stuck(f"a {type(value).__name__} as a kernel's argument")
+            return Constexpr(value)
+        return Scalar(value if isinstance(value, bool | float) else ints.const(value))
+
+    def _sketch(self, kernel: Any, passed: dict[str, Passed]) -> Launch:
+        """Enough of the launch to compile it."""
+        arguments: dict[str, Any] = dict(passed)
+        for name, x in passed.items():
+            if isinstance(x, Window):
+                arguments[name] = Pointer(Buffer(x.storage.name, dtype_name(x.dtype), (), (), ()))
+            elif isinstance(x, Scalar) and isinstance(x.value, Term):
+                arguments[name] = Scalar(self.path.region.within(x.value))
+        return Launch(kernel, (), arguments)
+
+    def _settle(self, kernel: Any, passed: dict[str, Passed]) -> Launch:
+        """Give each value its own path, for the constexprs that do not act as plain arguments."""
+        while free := free_constexprs(sketch := self._sketch(kernel, passed)):
+            try:
+                if constexprs_are_plain(sketch):
+                    break
+            except (Unsupported, CompileError):
+                pass
+            terms = {name: sketch.arguments[name].value for name in sorted(free)}  # type: ignore[union-attr]
+            name = min(terms, key=lambda n: terms[n].hi - terms[n].lo)
+            if terms[name].hi - terms[name].lo >= MOST_VALUES and terms[name].op != "ite":
+                raise Stuck(f"the constexpr {name} with more than {MOST_VALUES} values (narrow dims)")
+            passed[name] = Constexpr(self.path.constant(passed[name].value))  # type: ignore[union-attr]
+        return sketch
+
+    def _compiled(self, sketch: Launch, timing: Timing | None) -> Accesses:
+        try:
+            compile_launch(sketch)
+        except CompileError as error:
+            fault = Fault(Reason.COMPILE, error.place, f"Triton rejects the kernel: {error.message}")
+            skips = timing and isinstance(error.__cause__, CompileTimeAssertionFailure)
+            if skips and timing and not timing.keyed:
+                raise Stuck("a config that fails tl.static_assert on a constexpr outside the key") from None
+            raise Ended(Skipped(fault) if skips else fault) from None
+        return accesses(sketch)
+
+    def add(
+        self,
+        kernel: Any,
+        grid: Index,
+        arguments: dict[str, Any],
+        options: dict[str, Any],
+        timing: Timing | None,
+        place: Place | None,
+    ) -> None:
+        constexprs = {p.name for p in kernel.params if p.is_constexpr}
+        passed = {name: self._passed(x, name in constexprs) for name, x in arguments.items()}
+        options = {n: int(x) if isinstance(x, torch.SymInt) else x for n, x in options.items()}
+        self.doubt = self.doubt or (timing.doubt if timing else None)
+        found = self._compiled(self._settle(kernel, passed), timing)
+        windows = {name: x for name, x in passed.items() if isinstance(x, Window)}
+        for name, w in windows.items():
+            if not w.storage.on_gpu and self.path.decide(logic.lt(0, ints.product(w.sizes))):
+                message = f"{name} is a tensor on the CPU, which Triton refuses: give it a device"
+                raise Ended(Fault(Reason.CRASH, place, message))
+        warps = options.get("num_warps")
+        if warps is not None and (warps < 1 or warps & (warps - 1) or warps > 32):
+            message = f"num_warps is {warps}, but it must be a power of 2 from 1 to 32"
+            raise Ended(Fault(Reason.COMPILE, place, message))
+        written = list({w.storage: 0 for w in windows.values() if w.storage.name in found.written})
+        for storage in written:
+            self.recorder.will_write(storage)
+        launch = Launched(kernel, None, grid, (), tuple(options.items()), place)
+        if timing:
+            restored = {windows[name].storage for name in timing.restored if name in windows}
+            self._timed(launch, passed, written, [s for s in written if s not in restored], found, timing)
+        self._record(launch, passed, written)
+
+    def _timed(
+        self,
+        launch: Launched,
+        passed: dict[str, Passed],
+        written: list[Storage],
+        exposed: list[Storage],
+        found: Accesses,
+        timing: Timing,
+    ) -> None:
+        """What the timing runs leave in the `exposed` storages.
+
+        A proof takes it to be garbage, unless each run only overwrites the same elements.
+        """
+        rereads = any(storage.name in found.read for storage in exposed)
+        if not self.recorder.exact:
+            for storage in exposed if rereads or not timing.alike else ():
+                self.recorder.forget(storage)
+        elif rereads and self.path.pick(("tunes", len(self.made)), 2):
+            kept = {storage: storage.contents for storage in written if storage not in exposed}
+            self._record(replace(launch, is_rerun=True), passed, written)
+            for storage, contents in kept.items():
+                storage.contents = contents
+
+    def _record(self, launch: Launched, passed: dict[str, Passed], written: list[Storage]) -> None:
+        def frozen(x: Passed) -> Constexpr | Scalar | Pointed:
+            if not isinstance(x, Window):
+                return x
+            s = x.storage
+            memory = Memory(s.name, s.contents, s.strides, s.free, s.expands, s in written)
+            return Pointed(memory, x.offset, x.sizes, x.strides, s.origin, bool(s.twins))
+
+        constants = [(type(x.value), repr(x.value)) for x in passed.values() if not isinstance(x, Window)]
+        arguments = tuple((name, frozen(x)) for name, x in passed.items())
+        identity = id(launch.kernel), *constants
+        for storage in written:
+            left = Written(len(self.made), storage.name)
+            storage.contents = graph.expr(left, (), storage.sizes, storage.contents.dtype)
+        self.made.append(replace(launch, identity=identity, arguments=arguments))

@@ -1,0 +1,297 @@
+"""Turns a trace into a program: a buffer for each storage, and torch steps where they are needed.
+
+A storage that only kernels write stays one tensor, with a version for each launch.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from theformalera import dtypes
+from theformalera.claims.annotated import entries
+from theformalera.claims.functions import conditions, graph, views
+from theformalera.claims.functions.graph import Evaluator, Expr, Given, Written
+from theformalera.claims.functions.launching import dtype_name
+from theformalera.claims.functions.points import facts_of, region_of
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.traces import Check, Launched, Memory, Pointed, Route
+from theformalera.claims.variant import Variant
+from theformalera.core.program.steps import Argument, Launch, Pointer, Scalar, Step, TorchStep
+from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, View
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Index, Sort, Term, ordered, var
+from theformalera.core.terms.evaluate import evaluate
+from theformalera.core.torch.numbers import number
+from theformalera.core.torch.trace import trace_function
+from theformalera.spec import TRACING, Node
+
+
+class Computation:
+    """Some expressions as a function that takes tensors and numbers by name."""
+
+    def __init__(
+        self,
+        results: Sequence[Expr],
+        leaves: Mapping[Expr, str],
+        numbers: Sequence[str],
+        narrow: Callable[[Term], Term],
+    ) -> None:
+        self._results, self._leaves, self._narrow = tuple(results), leaves, narrow
+        names = dict.fromkeys((*leaves.values(), *numbers))
+        kind = inspect.Parameter.KEYWORD_ONLY
+        self.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
+        self.__name__ = "function"
+
+    def __call__(self, **given: Any) -> Any:
+        def value(term: Term) -> Any:
+            if TRACING.get():
+                return number(self._narrow(term))
+            return np.asarray(evaluate(self._narrow(term), given, {})).item()
+
+        leaves = {leaf: given[name] for leaf, name in self._leaves.items()}
+        return Evaluator(leaves, value)(self._results)
+
+
+def _nothing(x: Any) -> Any:
+    """0 where an entry is defined. Garbage spoils it, and an infinity does not."""
+    return torch.where(x == x, 0.0, math.nan)
+
+
+def _difference(a: Any, b: Any) -> Any:
+    return a != b if not a.is_floating_point() else torch.where(a == b, 0.0, a - b)
+
+
+class _Lowering:
+    def __init__(self, signature: Signature, route: Route) -> None:
+        self.signature, self.trace = signature, route.trace
+        self.region = region_of(route)
+        self.narrow = cache(self.region.within)
+        self.facts = logic.conjuncts(logic.all_of(*map(self.narrow, facts_of(route))))
+        self.declaration = signature.chosen(lambda key, _: self.trace.picks.get(key, 0))[1]
+        self.dims, self.scalars = self._numbers()
+        self.tensors, self.axioms = conditions.inputs(signature, self.declaration, self.trace, self.narrow)
+        self.before: list[list[Step]] = [[] for _ in range(len(self.trace.launches) + 1)]
+        """The torch steps before each launch, and after the last."""
+        self.views: dict[Expr, View] = {}
+        """For each leaf, and each result of a torch step, the view that holds it."""
+        self.overwritten: dict[Expr, int] = {}
+        self.homes: dict[Expr, str] = {}
+        """For each input, the one storage that holds it as itself."""
+        self.copies: dict[Expr, str] = {}
+        self.outputs: dict[Expr, Check] = {}
+        """The results that a launch leaves as they are to be returned."""
+
+    def _numbers(self) -> tuple[dict[str, Term], dict[str, Term]]:
+        trace = self.trace
+        contents = [m.contents for launch in trace.launches for m in _memories(launch)]
+        contents += [x for check in trace.checks for x in (check.actual, check.expected) if x]
+        used = frozenset().union(*(x.variables for x in contents))
+        every = {v.data: self.narrow(v) for v in (*trace.numbers, *ordered(used))}
+        fixed = {n: var(n, *span) for n, span in self.signature.domain.items()}
+        dims = {n: every.get(n, term) for n, term in fixed.items()}
+        return dims, {name: term for name, term in every.items() if name not in dims}
+
+    def _sizes(self, terms: Index) -> Index:
+        return tuple(map(self.narrow, terms))
+
+    def _new(self, stem: str, role: Role, x: Expr, **more: Any) -> Tensor:
+        name = stem
+        while name in self.tensors or name in self.dims or name in self.scalars:
+            name += "_"
+        self.tensors[name] = Tensor(name, role, dtype_name(x.dtype), self._sizes(x.sizes), **more)
+        return self.tensors[name]
+
+    def _given(self, leaf: Expr) -> Tensor:
+        assert isinstance(leaf.function, Given)
+        return self.tensors.get(leaf.function.name) or self._new(leaf.function.name, Role.INPUT, leaf)
+
+    def _computation(self, results: Sequence[Expr], name: Callable[[Expr], str]) -> Computation:
+        leaves = {leaf: name(leaf) for x in results for leaf in x.leaves}
+        return Computation(results, leaves, [*self.dims, *self.scalars], self.narrow)
+
+    def _derived(self, stem: str, x: Expr) -> Tensor:
+        """A tensor that depends on the inputs alone."""
+        function = self._computation([x], lambda leaf: self._given(leaf).name)
+        given = {self._given(leaf).name: self._given(leaf) for leaf in x.leaves}
+
+        @cache
+        def formula() -> Formula:
+            known = {**self.dims, **self.scalars, **given}
+            return trace_function(function, known, [tensor], self.facts, self.axioms).outputs[tensor.name]
+
+        tensor = self._new(stem, Role.DERIVED, x, formula=lambda index: formula()(index), source=function)
+        return tensor
+
+    def _read(self, leaf: Expr, time: int) -> str:
+        """A tensor that holds a leaf just before a launch."""
+        lost = self.overwritten.get(leaf, time)
+        if isinstance(leaf.function, Given) and lost >= time:
+            return self._given(leaf).name
+        if lost >= time:
+            return _holder(self.views[leaf]).name
+        if leaf not in self.copies:
+            make = self._derived if isinstance(leaf.function, Given) else partial(self._hosted, time=lost)
+            self.copies[leaf] = make("copy", leaf).name
+        return self.copies[leaf]
+
+    def _hosted(self, stem: str, x: Expr, time: int, role: Role = Role.BUFFER, **more: Any) -> Tensor:
+        function = self._computation([x], partial(self._read, time=time))
+        tensor = self._new(stem, role, x, **more)
+        self.before[time].append(TorchStep(function, (tensor.name,)))
+        return tensor
+
+    def _last_version(self, left: Expr) -> Expr:
+        """What the storage holds once the launches that go on from this version have run."""
+        for number, launch in enumerate(self.trace.launches):
+            for memory in _memories(launch):
+                if memory.contents is left and memory.is_written and _continues(memory):
+                    left = graph.expr(Written(number, memory.name), (), left.sizes, left.dtype)
+        return left
+
+    def _target(self, stem: str, left: Expr) -> Tensor:
+        check = self.outputs.get(self._last_version(left))
+        return self._new(check.name if check else stem, Role.OUTPUT if check else Role.BUFFER, left)
+
+    def _view(self, stem: str, memory: Memory, time: int) -> tuple[View, bool]:
+        """How a launch finds a storage, and whether that is full of zeros."""
+        x, index = memory.contents, entries.indices("index", len(memory.strides))
+        view = partial(View, index=index, cell=index, owned=logic.inside(index, self._sizes(x.sizes)))
+        left = graph.expr(Written(time, memory.name), (), x.sizes, x.dtype)
+        is_zeros = x is graph.zeros(x.sizes, x.dtype)
+        if _continues(memory) and self.overwritten.get(x, time) >= time:
+            found = self.views[x]
+            if memory.is_written:
+                self.overwritten[x] = time
+        elif x.is_launched:
+            check = self.outputs.get(self._last_version(left)) if memory.is_written else None
+            role = Role.OUTPUT if check else Role.BUFFER
+            found = view(None, self._hosted(check.name if check else stem, x, time, role))
+        elif memory.is_written and (is_zeros or x.function is graph.unset):
+            found = view(None, self._target(stem, left))
+        else:
+            own = isinstance(x.function, Given) and self.homes.setdefault(x, memory.name) == memory.name
+            own = own and self.overwritten.get(x, time) >= time
+            before = self._given(x) if own else self._derived(f"{stem}_given" if memory.is_written else stem, x)
+            found = view(before, self._target(stem, left) if memory.is_written else None)
+            if own and memory.is_written:
+                self.overwritten[x] = time
+        if memory.is_written:
+            self.views[left] = found
+            return found, is_zeros and found.before is None
+        return view(found.tensor, None), False
+
+    def _launch(self, time: int, launched: Launched) -> Launch:
+        buffers: dict[str, Buffer] = {}
+        arguments: dict[str, Argument] = {}
+        usual = tuple((self.narrow(a), self.narrow(b)) for a, b in self.trace.usual)
+        for name, x in launched.arguments:
+            if isinstance(x, Pointed):
+                if (m := x.memory).name not in buffers:
+                    view, zeros = self._view(name, m, time)
+                    shape = view.tensor.shape, self._sizes(m.strides)
+                    free = tuple(d for d in m.free if shape[1][d].free)
+                    traits = {"free": free, "zeros": zeros, "expands": m.expands, "usual": usual}
+                    buffers[m.name] = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
+                arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset))
+            elif isinstance(x, Scalar) and isinstance(x.value, Term):
+                arguments[name] = Scalar(self.narrow(x.value))
+            else:
+                arguments[name] = x
+        return Launch(launched.kernel, self._sizes(launched.grid), arguments, options=dict(launched.options))
+
+    def _as_left(self, check: Check) -> Check:
+        """The check on what a launch leaves, if the result only shows that in another shape."""
+        actual, expected = check.actual, check.expected
+        if expected is None or expected.is_launched:
+            return check
+        while actual.function in (views.reshaped, views.permuted):
+            source = actual.args[0]
+            step = views.reshaping(actual.sizes) if actual.function is views.reshaped else views.permuting(source.sizes, actual.args[1])
+            assert step.put is not None
+            actual, expected = source, step.put(source, expected)
+        is_final = isinstance(actual.function, Written) and self._last_version(actual) is actual
+        has_length = conditions.length_of(self.declaration, self.dims, self._sizes(check.actual.sizes))
+        if not is_final or actual in self.outputs or has_length:
+            return check
+        self.outputs[actual] = found = check._replace(actual=actual, expected=expected)
+        return found
+
+    def _returned(self, check: Check) -> tuple[Tensor, Expr]:
+        """The output for a check, and what it should hold."""
+        actual, expected = check.actual, check.expected
+        if self.outputs.get(actual) is check and expected is not None:
+            return _holder(self.views[actual]), expected
+        if expected is None:
+            actual = graph.expr(_nothing, (actual,), actual.sizes, torch.float32)
+        elif expected.is_launched:
+            dtype = actual.dtype if actual.dtype.is_floating_point else torch.bool
+            actual = graph.expr(_difference, (actual, expected), actual.sizes, dtype)
+        if actual is not check.actual or expected is None:
+            expected = graph.zeros(actual.sizes, actual.dtype)
+        length = conditions.length_of(self.declaration, self.dims, self._sizes(actual.sizes))
+        more = {"length": self.tensors[length]} if length else {}
+        return self._hosted(check.name, actual, len(self.trace.launches), Role.OUTPUT, **more), expected
+
+    def variant(self) -> Lowered:
+        trace = self.trace
+        checks = [self._as_left(check) for check in trace.checks]
+        launches = [self._launch(time, launch) for time, launch in enumerate(trace.launches)]
+        outputs = [self._returned(check) for check in checks]
+        reference = self._computation([x for _, x in outputs], lambda leaf: self._given(leaf).name)
+        read = [self.tensors[n] for n in reference.__signature__.parameters if n in self.tensors]
+        node = replace(
+            self.declaration.node,
+            function=reference,
+            inputs={t.name: f"{t.dtype}[{', '.join('_' * len(t.shape))}]" for t in read},
+            outputs={t.name: t.dtype for t, _ in outputs},
+            dims={n: span for n, span in self.signature.domain.items() if span[0] < span[1]},
+            constants={},
+            lengths={},
+        )
+        steps = [s for hosted, launch in zip(self.before, [*launches, None], strict=True) for s in (*hosted, launch) if s]
+        variant = Variant(
+            dims=self.dims,
+            scalars=self.scalars,
+            constants={},
+            tensors=self.tensors,
+            steps=tuple(steps),
+            facts=self.facts,
+            axioms=tuple(self.axioms),
+            label=trace.label,
+            node=node,
+        )
+        pairs = zip(outputs, trace.checks, strict=True)
+        return Lowered(variant, {tensor.name: check for (tensor, _), check in pairs})
+
+
+class Lowered(NamedTuple):
+    variant: Variant
+    checks: Mapping[str, Check]
+    """For each of its outputs, the promise that it stands for."""
+
+
+def _holder(view: View) -> Tensor:
+    assert view.after is not None
+    return view.after
+
+
+def _continues(memory: Memory) -> bool:
+    """Whether the storage holds just what an earlier launch left in it."""
+    left = memory.contents.function
+    return isinstance(left, Written) and left.storage == memory.name
+
+
+def _memories(launch: Launched) -> list[Memory]:
+    return list(dict.fromkeys(x.memory for _, x in launch.arguments if isinstance(x, Pointed)))
+
+
+def lower(signature: Signature, route: Route) -> Lowered:
+    return _Lowering(signature, route).variant()

@@ -1,0 +1,165 @@
+"""Covers a domain with the paths that Python takes through it.
+
+Each question has two answers, and a side is left out only if the solver shows it to be empty. So
+the paths exhaust the domain. A path is reached by running the code again on the earlier answers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from theformalera.claims.annotated.regions import Region
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Sort, Term, ordered, subterms
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, not_
+from theformalera.phrases import listed
+
+MOST_PATHS = 4096
+MOST_QUESTIONS = 5000
+
+T = TypeVar("T")
+
+
+class Stuck(BaseException):
+    """Python that cannot be followed. Not an Exception, so that the user's handlers let it by."""
+
+
+class Abandoned(BaseException):
+    """Another path stands for this one."""
+
+
+class TooManyPaths(Exception):
+    pass
+
+
+class Answer(NamedTuple):
+    question: Hashable
+    """A condition, or the key of a choice."""
+    value: int
+    splits: bool
+
+
+class Path:
+    def __init__(
+        self,
+        root: Context,
+        script: Sequence[Answer],
+        pending: list[Sequence[Answer]],
+        picks: Mapping[Hashable, int],
+    ) -> None:
+        """`picks` has the choices that are not to be explored."""
+        self.context, self.region = root, Region()
+        self.log: list[Answer] = []
+        self.assumed: list[Term] = []
+        self.picks = dict(picks)
+        self._script, self._pending = script, pending
+
+    def _answer(self, question: Hashable, options: Callable[[], Sequence[int]]) -> Answer:
+        if len(self.log) < len(self._script):
+            answer = self._script[len(self.log)]
+            if answer.question != question:
+                raise Stuck("Python that runs differently each time on the same arguments")
+        elif len(self.log) >= MOST_QUESTIONS:
+            raise Stuck(f"Python that tests its sizes more than {MOST_QUESTIONS} times")
+        else:
+            first, *others = options()
+            answer = Answer(question, first, bool(others))
+            self._pending += [(*self.log, Answer(question, n, True)) for n in reversed(others)]
+        self.log.append(answer)
+        return answer
+
+    def _learn(self, fact: Term) -> None:
+        self.context = self.context.assume(fact)
+        self.region = self.region.narrowed(fact) or self.region
+
+    def assume(self, fact: Term) -> None:
+        """State what is known of a new variable."""
+        self.assumed.append(fact)
+        self._learn(fact)
+
+    def proves(self, condition: Term) -> bool:
+        """Whether it holds all along this path. This never splits the path."""
+        near = self.region.within(condition)
+        return bool(near.data) if near.op == "const" else self.context.proves(condition)
+
+    def decide(self, condition: Term) -> bool:
+        near = self.region.within(condition)
+        if near.op == "const":
+            return bool(near.data)
+
+        def options() -> Sequence[int]:
+            known = self.context.decide(condition)
+            return (1, 0) if known is None else (known,)
+
+        answer = self._answer(condition, options)
+        if answer.splits:
+            self._learn(condition if answer.value else not_(condition))
+        return bool(answer.value)
+
+    def pick(self, key: Hashable, count: int) -> int:
+        """One of `count` options: the same one whenever the key is the same."""
+        if self.picks.get(key, count) >= count:
+            self.picks[key] = self._answer(key, lambda: range(count)).value
+        return self.picks[key]
+
+    def constant(self, term: Term) -> int:
+        """The value of an integer term, with a path for each that it can take."""
+        near = self.region.within(term)
+        if near.op == "const":
+            return int(near.data)
+        for choice in (t for t in subterms(term) if t.op == "ite"):
+            self.decide(choice.args[0])
+        near = self.region.within(self.context.simplify(term))
+        lo, hi = near.lo, min(near.hi, near.lo + MOST_PATHS - 1)
+        if abs(lo) >= 2**64 or not self.proves(logic.le(term, int(hi))):
+            names = listed([v.data for v in ordered(term.free) if v.sort is Sort.INT])
+            fix = f"fix or narrow {names} in dims" if names else "keep it in a tensor"
+            raise Stuck(f"Python that needs the value of {term!r}, which has too many ({fix})")
+        lo, hi = int(lo), int(hi)
+        while lo < hi:
+            middle = (lo + hi) // 2
+            lo, hi = (lo, middle) if self.decide(logic.le(term, middle)) else (middle + 1, hi)
+        return lo
+
+
+Splits = Sequence[Answer]
+
+
+def explore(
+    root: Context, run: Callable[[Path], T], picks: Mapping[Hashable, int]
+) -> Iterator[tuple[T, Splits]]:
+    """What `run` returns on each path, and the answers that tell that path from the others."""
+    pending: list[Sequence[Answer]] = [()]
+    for _ in range(MOST_PATHS):
+        if not pending:
+            return
+        path = Path(root, pending.pop(), pending, picks)
+        try:
+            yield run(path), [answer for answer in path.log if answer.splits]
+        except Abandoned:
+            continue
+    if pending:
+        raise TooManyPaths
+
+
+def union(paths: Sequence[Splits], depth: int = 0) -> Term:
+    """The condition under which one of these paths may be taken."""
+    if not paths:
+        return FALSE
+    if any(len(splits) == depth for splits in paths):
+        return TRUE
+    question = paths[0][depth].question
+
+    def side(value: int) -> Term:
+        return union([splits for splits in paths if splits[depth].value == value], depth + 1)
+
+    if not isinstance(question, Term):
+        return any_of(*map(side, sorted({splits[depth].value for splits in paths})))
+    yes, no = side(1), side(0)
+    if yes is no:
+        return yes
+    if TRUE in (yes, no):
+        return any_of(question, no) if yes is TRUE else any_of(not_(question), yes)
+    return any_of(all_of(question, yes), all_of(not_(question), no))

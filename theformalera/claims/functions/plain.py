@@ -1,0 +1,244 @@
+"""Runs a claim on plain ints and real tensors, at one point, to see that its trace told the truth.
+
+No kernel runs. The two runs must execute the same bytecode, make the same launches, and end alike.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+
+from theformalera import dtypes
+from theformalera.claims.functions.calls import EARLIER, Raised, Run, Side
+from theformalera.claims.functions.launches import Timing
+from theformalera.claims.functions.modes import Below, Pretence
+from theformalera.claims.functions.paths import Stuck
+from theformalera.claims.functions.points import Point
+from theformalera.claims.functions.signature import Entry, Signature, Weight
+from theformalera.claims.functions.state import State
+from theformalera.claims.functions.traces import Fault, Launched, Pointed, Skipped, Trace
+from theformalera.claims.functions.watcher import machine, place_of
+from theformalera.core.program.steps import Constexpr
+from theformalera.core.terms.core import Term
+from theformalera.errors import Place
+from theformalera.nodes.declaration import Declaration
+from theformalera.nodes.expressions import Expression
+from theformalera.spec import Node
+
+_MOST_ELEMENTS = 2**18
+_Tensor = torch.Tensor
+_TOLD = (_Tensor.item, _Tensor.data_ptr)
+_CONVERSIONS = {_Tensor.__bool__: bool, _Tensor.__int__: int, _Tensor.__index__: int}
+_CONVERSIONS[_Tensor.__float__] = float
+
+
+class Lie(NamedTuple):
+    what: str
+    place: Place | None
+
+
+class _Real(Pretence):
+    def __init__(self, told: Iterator[Any], home: Any) -> None:
+        super().__init__()
+        self.told, self.home, self.paused = told, home, False
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused
+
+    def call(self, function: Any, args: Any, keywords: dict[str, Any], to_gpu: bool | None) -> Any:
+        if function in _TOLD or function in _CONVERSIONS:
+            return _CONVERSIONS.get(function, lambda x: x)(next(self.told, 0))
+        return function(*args, **keywords)
+
+
+class _Operations(Below):
+    """Values are no concern here, so none may be the cause of an error."""
+
+    def call(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
+        home = self.above.home
+        with torch._C.DisableTorchFunction():
+            if home.type == "meta":
+                args = [x.to(home) if isinstance(x, _Tensor) and x.ndim else x for x in args]
+            elif operation._schema.is_mutable and not torch.Tag.inplace_view in operation.tags:
+                operation(*(x.clone() if isinstance(x, _Tensor) else x for x in args), **keywords)
+                return keywords.get("out", args[0])
+            result = operation(*args, **keywords)
+            return result.zero_() if "empty" in operation._schema.name else result
+
+
+class PlainRun(Run):
+    def __init__(self, signature: Signature, state: State, trace: Trace, point: Point) -> None:
+        super().__init__(signature, state, is_symbolic=False)
+        self.trace, self.point = trace, point
+        self._inputs = {x.name: x for x in trace.inputs}
+        sizes = [x.shown for x in trace.inputs] + [sizes for _, _, sizes in trace.shapes]
+        largest = max((math.prod(point.of(n) or 0 for n in shape) for shape in sizes), default=0)
+        spans = (self._span(x.sizes, x.strides, x.origin) for x in trace.inputs)
+        home = torch.device("cpu" if max([largest, *spans]) <= _MOST_ELEMENTS else "meta")
+        self._real = _Real((point.of(term) or 0 for term in trace.told), home)
+        self.mode = _Operations(self._real)
+        self.launches: list[tuple[Any, tuple[Any, ...], dict[str, Any]]] = []
+
+    def pick(self, key: Hashable, count: int) -> int:
+        return min(self.trace.picks.get(key, 0), count - 1)
+
+    def unknown(self, stem: str, lo: int, hi: int) -> Any:
+        return next(self._real.told, lo)
+
+    @contextmanager
+    def pausing(self) -> Iterator[None]:
+        before, self._real.paused = self._real.paused, True
+        try:
+            yield
+        finally:
+            self._real.paused = before
+
+    def launch(
+        self,
+        kernel: Any,
+        grid: tuple[Any, ...],
+        arguments: dict[str, Any],
+        options: dict[str, Any],
+        timing: Timing | None,
+    ) -> None:
+        if self.side is not Side.EARLIER or self.trace.layout is not None:
+            self.launches.append((kernel, tuple(map(int, grid)), arguments))
+
+    def _span(self, sizes: Any, strides: Any, origin: Term) -> int:
+        steps = zip(self.point.each(sizes), self.point.each(strides), strict=True)
+        return int(self.point.of(origin) or 0) + 1 + sum(max(n - 1, 0) * s for n, s in steps)
+
+    def _tensor(self, name: str, shown: Any = None) -> Any:
+        given, point = self._inputs[name], self.point
+        with self.pausing():
+            span = self._span(given.sizes, given.strides, given.origin)
+            memory = torch.zeros(span, dtype=given.dtype, device=self._real.home)
+            whole = memory.as_strided(point.each(given.sizes), point.each(given.strides), point.of(given.origin) or 0)
+            tensor = whole.expand(point.each(given.shown)).detach()
+            return tensor.contiguous() if self.side is Side.REFERENCE and shown is None else tensor
+
+    @property
+    def _suffix(self) -> str:
+        return EARLIER if self.side is Side.EARLIER else ""
+
+    def argument(self, name: str, entry: Entry, declaration: Declaration) -> Any:
+        values = self.point.values
+        if isinstance(entry, Expression):
+            dims = {n: values.get(n + self._suffix, lo) for n, (lo, _) in self.signature.domain.items()}
+            return entry.evaluate({**dims, **declaration.constants})
+        if dtype := declaration.scalars.get(name):
+            kind = bool if dtype == "bool" else float if dtype in dtypes.FLOATS else int
+            return kind(values[name + self._suffix])
+        return self._tensor(name + self._suffix)
+
+    def weight(self, weight: Weight) -> Any:
+        return self._tensor(weight.name, shown=True)
+
+    def gradient(self, name: str, result: Any) -> Any:
+        given = self._inputs.get(name + self._suffix)
+        if given is None or self.point.each(given.shown) != tuple(result.shape):
+            return torch.zeros_like(result)
+        return self._tensor(given.name).to(result.dtype)
+
+    def held(self, tensor: Any) -> Any:
+        return tensor.dtype, tuple(tensor.shape)
+
+    def node(self, node: Node, arguments: dict[str, Any]) -> Any:
+        return None  # The tracer reads a node by itself.
+
+    def ending(self) -> Any:
+        if callable(self.signature.reference):
+            if isinstance(expected := self.call(Side.REFERENCE), Raised):
+                return expected
+        self.first = len(self.watcher.instructions)
+        if self.trace.has_earlier_call:
+            self.call(Side.EARLIER)
+        return self.call(Side.FUNCTION)
+
+
+def _agrees(point: Point, term: Any, value: Any) -> bool:
+    """A term that the point gives no value may be anything."""
+    meant = point.of(term) if isinstance(term, Term) else term
+    if isinstance(meant, float) and isinstance(value, float):
+        return math.isclose(meant, value, rel_tol=1e-9) or repr(meant) == repr(value)
+    return (meant is None and term is not None) or (type(meant), meant) == (type(value), value)
+
+
+def _points_alike(point: Point, x: Pointed, tensor: Any) -> bool:
+    if not isinstance(tensor, _Tensor) or (tensor.dtype, tensor.ndim) != (x.memory.contents.dtype, len(x.sizes)):
+        return False
+    rows = zip(x.sizes, x.strides, tensor.shape, tensor.stride(), strict=True)
+    moves = tensor.numel() > 0
+    placed = x.may_share or not moves or _agrees(point, x.origin + x.offset, tensor.storage_offset())
+    return placed and all(
+        _agrees(point, size, n) and (n == 1 or not moves or _agrees(point, stride, s))
+        for size, stride, n, s in rows
+    )
+
+
+def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, Any]) -> str | None:
+    kernel, grid, arguments = real
+    if kernel is not meant.kernel:
+        return "launches another kernel"
+    if len(grid) != len(meant.grid) or not all(map(_agrees, [point] * 3, meant.grid, grid)):
+        return "launches another grid"
+    for name, x in meant.arguments:
+        value = getattr(arguments[name], "value", arguments[name])
+        if isinstance(x, Pointed):
+            alike = _points_alike(point, x, value)
+            if alike and not x.may_share and value.numel():
+                mine, memory = x.memory.name, value.untyped_storage()._cdata
+                alike = (storages.setdefault(mine, memory), storages.setdefault(memory, mine)) == (memory, mine)
+        elif isinstance(x, Constexpr) and isinstance(value, list | tuple):
+            alike = x.value == tuple(value)
+        else:
+            alike = _agrees(point, x.value, value)
+        if not alike:
+            return f"passes another {name} to {kernel.fn.__name__}"
+    return None
+
+
+def _lie(signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any) -> Lie | None:
+    stopped = isinstance(trace.ending, Fault | Skipped)
+    meant, real = trace.instructions, run.watcher.instructions
+    if isinstance(signature.reference, Node):
+        meant = meant[max(len(meant) - len(real), 0) :] if not stopped else ()
+    for n, (a, b) in enumerate(itertools.zip_longest(meant, real[: len(meant)] if stopped else real)):
+        if a != b:
+            return Lie("takes another branch", place_of(meant[n - 1] if n else a or b))
+    if isinstance(trace.ending, Raised) or (isinstance(ending, Raised) and not stopped):
+        return None if ending == trace.ending else Lie("ends otherwise", signature.place)
+    storages: dict[Any, Any] = {}
+    own = [launch for launch in trace.launches if not launch.is_rerun]
+    if len(own) != len(run.launches) and not stopped:
+        return Lie("makes other launches", signature.place)
+    for launch, made in zip(own, run.launches, strict=False):
+        if what := _launch_lie(point, launch, made, storages):
+            return Lie(what, launch.place)
+    for name, dtype, sizes in () if isinstance(ending, Raised) else trace.shapes:
+        kind, shape = ending.results.get(name) or (None, ())
+        if kind is not dtype or len(shape) != len(sizes) or not all(map(_agrees, [point] * len(sizes), sizes, shape)):
+            return Lie("returns another shape or type", signature.place)
+    return None
+
+
+def lie(signature: Signature, state: State, traces: Mapping[Trace, Any] | list[Trace], point: Point) -> Lie | None:
+    """How a real call at the point differs from the first trace, unless it follows another."""
+    first, *others = traces
+    run = PlainRun(signature, state, first, point)
+    try:
+        with machine(), run.running():
+            ending = run.ending()
+    except Stuck as stuck:
+        return Lie(f"meets {stuck.args[0]}", signature.place)
+    finally:
+        state.restore()
+    found = _lie(signature, first, point, run, ending)
+    alike = (t for t in others if found and len(t.instructions) == len(run.watcher.instructions))
+    return None if any(not _lie(signature, t, point, run, ending) for t in alike) else found

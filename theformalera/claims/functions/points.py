@@ -1,0 +1,95 @@
+"""One call that takes a route."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from theformalera.claims.annotated.regions import Region
+from theformalera.claims.functions.traces import Route, Trace
+from theformalera.core.program.strides import dense_strides, nesting
+from theformalera.core.program.tensors import Buffer
+from theformalera.core.solver.models import Answer, Model, solve
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import Index, Sort, Term, ordered, subterms
+from theformalera.core.terms.evaluate import evaluate
+from theformalera.core.terms.rewrite import substitute
+
+_SIZES = (3, 2, 5, 4, 7)
+
+
+@dataclass(frozen=True)
+class Point:
+    values: Mapping[str, int | float]
+    """By the names of the variables that a caller chooses, and of the numbers that it is told."""
+    items: Mapping[str, int | float] = field(default_factory=dict)
+
+    def of(self, term: Term) -> Any:
+        """The term's value, or None if that is torch's to choose."""
+        if any(v.data not in self.values for v in term.free) or term.names - {"real", *self.items}:
+            return None
+        if term.sort is Sort.INT and not term.names:
+            known = {v: ints.const(int(self.values[v.data])) for v in term.free}
+            return substitute(term, known).data
+        functions = {name: lambda x=x: np.asarray(x) for name, x in self.items.items()}
+        return np.asarray(evaluate(term, self.values, functions)).item()
+
+    def each(self, terms: Index) -> tuple[int, ...]:
+        return tuple(map(self.of, terms))
+
+
+def facts_of(route: Route) -> tuple[Term, ...]:
+    return logic.conjuncts(logic.all_of(*route.trace.assumed, route.condition))
+
+
+def region_of(route: Route) -> Region:
+    """The bounds that the route puts on single variables."""
+    whole = (f for f in facts_of(route) if all(v.sort is Sort.INT for v in f.free))
+    return Region().narrowed(logic.all_of(*whole)) or Region()
+
+
+def _chosen(trace: Trace) -> list[Term]:
+    """The variables that a caller or the machine chooses, sizes first."""
+    layouts = (term for x in trace.inputs for term in (*x.strides, x.origin))
+    others = frozenset().union(*(term.free for term in (*layouts, *trace.told)))
+    return list(dict.fromkeys((*trace.numbers, *ordered(others))))
+
+
+def _guess(route: Route) -> Point | None:
+    """Small sizes that differ from each other, with dense inputs."""
+    trace, region, values = route.trace, region_of(route), dict[str, Any]()
+    for n, variable in enumerate(_chosen(trace)):
+        lo, hi = region.bounds.get(variable.data, (variable.lo, variable.hi))
+        wanted = 0.375 if variable.sort is Sort.REAL else _SIZES[n % len(_SIZES)]
+        values[variable.data] = wanted if variable.sort is Sort.REAL else int(min(max(wanted, lo), hi))
+    for x in trace.inputs:
+        dense = Point(values).each(dense_strides(tuple(ints.maximum(n, 1) for n in x.sizes)))
+        values |= {x.strides[d].data: dense[d] for d in x.free}
+    usual = {free.data: Point(values).of(value) for free, value in trace.usual}
+    every = Point({**values, **{name: x for name, x in usual.items() if x is not None}})
+    return Point(values) if all(every.of(f) is True for f in _hypotheses(route)) else None
+
+
+def _hypotheses(route: Route) -> list[Term]:
+    buffers = (Buffer(x.name, "", x.sizes, x.strides, (), free=x.free, expands=x.source is None) for x in route.trace.inputs)
+    return [*facts_of(route), *map(nesting, buffers)]
+
+
+def point_in(route: Route, least: bool = False) -> Point | Answer:
+    """UNSAT if no call takes the route."""
+    if not least and (guessed := _guess(route)):
+        return guessed
+    chosen = _chosen(route.trace)
+    items = [t for t in subterms(*route.trace.told) if t.op == "app"]
+    whole = [v for v in chosen if v.sort is Sort.INT]
+    model = solve(_hypotheses(route), minimise=whole, watch=[*chosen, *items])
+    if not isinstance(model, Model):
+        return model
+
+    def plain(term: Term) -> int | float:
+        return (int if term.sort is Sort.INT else float)(model.of(term))
+
+    return Point({v.data: plain(v) for v in chosen}, {t.data: plain(t) for t in items})

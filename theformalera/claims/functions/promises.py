@@ -1,0 +1,66 @@
+"""Sets what the function returned and left against what the reference did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from theformalera.claims.functions import graph
+from theformalera.claims.functions.calls import Returned, incoming
+from theformalera.claims.functions.graph import Expr
+from theformalera.claims.functions.launching import Ended
+from theformalera.claims.functions.recorder import Recorder
+from theformalera.claims.functions.signature import GRAD, Signature
+from theformalera.claims.functions.traces import Check, Fault
+from theformalera.core.terms import logic
+from theformalera.results import Reason
+
+
+def _shown(structure: Any) -> str:
+    return repr(structure).replace("'", "").replace("[", "(").replace("]", ")")
+
+
+def _type(x: Expr) -> str:
+    return f"{str(x.dtype).removeprefix('torch.')}{list(x.sizes)}"
+
+
+def checks(
+    signature: Signature, recorder: Recorder, actual: Returned, expected: Returned | None
+) -> Iterator[Check]:
+    """Raises `Ended` where the structures, shapes or types already differ."""
+
+    def differs(message: str) -> Ended:
+        return Ended(Fault(Reason.MISMATCH, signature.place, message))
+
+    def check(name: str, what: str, own: Any, other: Any) -> Iterator[Check]:
+        alike = own.dtype is other.dtype and len(own.sizes) == len(other.sizes)
+        if not (alike and recorder.path.decide(logic.same(own.sizes, other.sizes))):
+            raise differs(f"{what} is {_type(own)}, where the reference gives {_type(other)}")
+        if own is not other:
+            yield Check(name, what, own, other)
+
+    if expected is None:
+        given = {**actual.results, **{incoming(n): x for n, x in actual.gradients.items()}}
+        yield from (Check(n, n, x, None) for n, x in given.items() if isinstance(x, Expr))
+        return
+    if actual.structure != expected.structure:
+        own, other = _shown(actual.structure), _shown(expected.structure)
+        raise differs(f"the function returns {own}, where the reference returns {other}")
+    for name, own in actual.results.items():
+        what, other = name.replace("_", " ", 1).replace("result", "the result", name == "result"), expected.results[name]
+        if isinstance(own, Expr):
+            yield from check(name, what, own, other)
+        elif own != other:
+            raise differs(f"{what} is not the number that the reference returns")
+    for name in signature.grad:
+        found = [side.gradients.get(name) for side in (actual, expected)]
+        if like := next(filter(None, found), None):
+            own, other = (x or graph.zeros(like.sizes, like.dtype) for x in found)
+            yield from check(incoming(name), f"the gradient of {name}", own, other)
+    gradients = {incoming(name) for name in actual.results}
+    for name, own in actual.inputs.items():
+        option = GRAD if name in gradients else name
+        if option not in signature.overwrites and name in expected.inputs:
+            what = "the incoming gradient" if name in gradients else name
+            what = f'{what} after the call (overwrites=["{option}"] lets the function change it)'
+            yield from check(f"{name}_after", what, own, expected.inputs[name])

@@ -1,0 +1,91 @@
+"""Every way through a claim's Python, whatever calls came before."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from theformalera.claims.functions.inputs import Layout
+from theformalera.claims.functions.paths import MOST_PATHS, Path, Splits, TooManyPaths, explore, union
+from theformalera.claims.functions.recorder import Volatile
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.state import State
+from theformalera.claims.functions.symbolic import Approach, SymbolicRun
+from theformalera.claims.functions.traces import Refused, Route, Trace
+from theformalera.claims.functions.watcher import machine
+from theformalera.core.solver.context import Context
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Term
+from theformalera.errors import Unsupported
+
+MOST_ROUTES = 512
+_MOST_REFUSALS = 8
+
+
+class Explorer:
+    def __init__(self, signature: Signature) -> None:
+        self.signature, self.state = signature, State()
+        literals = [getattr(x, "text", None) for xs in signature.entries.values() for x in xs]
+        self.state.watch(signature.function, signature.reference, *literals)
+        self._root, self._volatile = Context(), frozenset[Hashable]()
+
+    def _routes(
+        self, approach: Approach, facts: Sequence[Term], picks: Mapping[Hashable, int]
+    ) -> list[Route]:
+        def run(path: Path) -> Trace:
+            return SymbolicRun(self.signature, self.state, path, approach).trace()
+
+        found: dict[Trace, list[Splits]] = {}
+        with machine():
+            for trace, splits in explore(self._root.assume(*facts), run, picks):
+                found.setdefault(trace, []).append(splits)
+                if len(found) > MOST_ROUTES:
+                    raise TooManyPaths
+                if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
+                    break  # The claim cannot be proved now.
+        return [Route(t, logic.all_of(*facts, union(paths))) for t, paths in found.items()]
+
+    def _settled(
+        self, approach: Approach, facts: Sequence[Term] = (), picks: Mapping[Hashable, int] | None = None
+    ) -> list[Route]:
+        while True:
+            try:
+                return self._routes(replace(approach, volatile=self._volatile, states={}), facts, picks or {})
+            except Volatile as written:
+                self._volatile |= {written.args[0]}
+            except TooManyPaths:
+                raise Unsupported(
+                    f"a function with more than {MOST_PATHS} paths or {MOST_ROUTES} different "
+                    "sequences of launches (narrow dims, or list fewer variants or configs)",
+                    self.signature.place,
+                ) from None
+
+    def every(self) -> list[Route]:
+        """Routes that cover every call.
+
+        If a first call leaves state, so is a second followed. That covers all later ones if it
+        leaves the state as it was, or as a first call with its arguments would.
+        """
+        volatile, first = self._volatile, self._settled(Approach())
+        if not any(route.trace.state for route in first):
+            return first
+        second = self._settled(Approach(earlier_call=True))
+        if volatile != self._volatile:
+            first = self._settled(Approach())
+        return first + [self._closed(route, first) for route in second]
+
+    def _closed(self, route: Route, first: Sequence[Route]) -> Route:
+        trace = route.trace
+        alike = logic.any_of(*(r.condition for r in first if r.trace.state == trace.state))
+        context = self._root.assume(*trace.assumed, route.condition)
+        if trace.state == trace.state_before or context.proves(alike, hard=True):
+            return route
+        refused = Refused("state that keeps changing from call to call", self.signature.place)
+        return route._replace(trace=replace(trace, ending=refused))
+
+    def real(self, route: Route, layout: Layout) -> list[Route]:
+        """The calls of a route whose inputs are laid out so, with nothing left in doubt."""
+        trace = route.trace
+        own = (c for c in logic.conjuncts(route.condition) if c.free <= set(trace.numbers))
+        facts = [c for c in own if c.names <= {"real"}]
+        return self._settled(Approach(layout, trace.has_earlier_call), facts, trace.picks)

@@ -1,0 +1,285 @@
+"""A function claim, checked and parsed."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import itertools
+import math
+import re
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import torch
+
+from theformalera import dtypes
+from theformalera.annotation import Literal
+from theformalera.claims.annotated.assumptions import Assumption, read_assumption
+from theformalera.claims.functions.loading import load
+from theformalera.errors import AnnotationError, Place
+from theformalera.function_claim import FunctionClaim, LibraryFunction
+from theformalera.nodes.declaration import Declaration, Span, declare, narrow
+from theformalera.nodes.expressions import Expression, parse
+from theformalera.nodes.mistakes import Problems
+from theformalera.phrases import brief, choices, listed
+from theformalera.spec import Node, Spec
+
+GRAD, PARAMETERS = "grad", "parameters"
+OPTIONS = (
+    *("inputs", "keywords", "dims", "requires", "lengths", "minus_inf", "assume", "domain"),
+    *("layout", "grad", "overwrites"),
+)
+_MOST_CHOICES = 64
+_STRIDE = re.compile(r"\bstride\(\s*(\w+)\s*,\s*(-?\d+)\s*\)")
+_NO_SPEC = Spec.__new__(Spec)
+_NO_SPEC.name = "function"
+
+Entry = str | Literal | Expression
+"""An argument: a type as written, a value, or an expression in the dims."""
+
+
+class Weight(NamedTuple):
+    """A parameter or a buffer of a module, which is an input too."""
+
+    name: str
+    """An identifier that no other input has."""
+    own: str | None
+    other: str | None
+    """Its path in the function's module, and in the reference's."""
+    tensor: Any
+    is_parameter: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    name: str
+    place: Place
+    function: Callable[..., Any]
+    reference: Callable[..., Any] | Node | None
+    entries: Mapping[str, tuple[Entry, ...]]
+    """For each argument, its options."""
+    keywords: frozenset[str]
+    declarations: Mapping[tuple[int, ...], Declaration]
+    """For each choice of those options."""
+    domain: Mapping[str, Span]
+    assumptions: tuple[Assumption, ...]
+    """In these, `stride(x, -1)` has become the name that `stride_name` gives."""
+    weights: tuple[Weight, ...]
+    grad: tuple[str, ...]
+    overwrites: frozenset[str]
+    plain_inputs: bool = False
+    """Each input is as `torch.empty` makes it, to the stride of a dim of size 1."""
+    shown: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def declaration(self) -> Declaration:
+        return next(iter(self.declarations.values()))
+
+    def chosen(self, pick: Callable[[Hashable, int], int]) -> tuple[dict[str, Entry], Declaration]:
+        picks = {n: pick(("argument", n), len(options)) for n, options in self.entries.items()}
+        entries = {name: self.entries[name][n] for name, n in picks.items()}
+        return entries, self.declarations[tuple(picks.values())]
+
+    def assumes(self, predicate: str, name: str) -> bool:
+        return any((a.predicate, a.subject) == (predicate, name) for a in self.assumptions)
+
+
+def stride_name(tensor: str, dim: int) -> str:
+    return f"{tensor}_stride_{dim}"
+
+
+def module_of(function: Any) -> Any:
+    owner = getattr(function, "__self__", function)
+    return owner if isinstance(owner, torch.nn.Module) else None
+
+
+def read(claim: FunctionClaim, node: Node | None) -> Signature:
+    """`node` is the target's, if the reference is a string. Raises AnnotationError."""
+    problems = Problems()
+    found = _read(claim, node, problems)
+    for error in problems.found:
+        raise error
+    return found
+
+
+def _callable(given: Any, field: str) -> Any:
+    given = load(given) if isinstance(given, LibraryFunction) else given
+    if isinstance(given, type) and issubclass(given, torch.autograd.Function):
+        return given.apply
+    if isinstance(given, type) and issubclass(given, torch.nn.Module):
+        raise AnnotationError(field, f"pass an instance of {given.__name__}, not the class")
+    if hasattr(given, "arg_names"):
+        raise AnnotationError(field, "this is a kernel: pass the function that launches it")
+    if not callable(given):
+        raise AnnotationError(field, f"expected a function or a module, not {brief(given)}")
+    return given
+
+
+def _entry(value: Any, field: str, numbers: list[str]) -> Entry:
+    if not isinstance(value, str):
+        return value if isinstance(value, Literal) else Literal(value)
+    if "[" in value or value.strip() in dtypes.ALL or not re.search(r"[A-Za-z_]", value):
+        return value
+    if value.strip().isidentifier() and value.strip() not in numbers:
+        known = choices(value, [*numbers, *dtypes.ALL], "Dims and scalar types")
+        raise AnnotationError(field, f"unknown dim or type {brief(value)}. {known}")
+    expression = parse(value, field)
+    expression.require(numbers)
+    return expression
+
+
+def _entries(options: Mapping[str, Any], node: Node, problems: Problems) -> dict[str, Any]:
+    numbers = [*problems.mapping(node.dims, "dims", "{'N': (1, 8192)}"), *node.constants]
+    found: dict[str, tuple[Entry, ...]] = {}
+    for group in ("inputs", "keywords"):
+        for name, value in problems.mapping(options.get(group), group, "{'x': 'bf16[M, N]'}").items():
+            where = f"{group}.{name}"
+            if name in found or (isinstance(value, list) and not value):
+                raise AnnotationError(where, "it is given twice" if name in found else "it is empty")
+            values = value if isinstance(value, list) else [value]
+            found[name] = tuple(_entry(x, where, numbers) for x in values)
+    if math.prod(map(len, found.values())) > _MOST_CHOICES:
+        raise AnnotationError("inputs", f"the lists give more than {_MOST_CHOICES} variants")
+    return found
+
+
+def _declared(node: Node, types: Mapping[str, str], keywords: Any) -> Declaration:
+    outputs = node.outputs or {"the_result": "fp32"}
+    declaration = declare(replace(node, inputs=types, outputs=outputs))
+    for error in declaration.problems:
+        where = error.field.removeprefix(f"spec.{node.name}.")
+        name = where.removeprefix("inputs.")
+        where = f"keywords.{name}" if name in keywords else where
+        raise type(error)(where, error.message)
+    return declaration
+
+
+def _takes(function: Any, field: str, positional: list[str], keywords: Any) -> None:
+    owner = getattr(function, "__self__", None)
+    skipped: list[None] = []
+    if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
+        function = owner.forward
+        skipped = [None] * (owner.setup_context is torch.autograd.Function.setup_context)
+    function = function.forward if isinstance(function, torch.nn.Module) else function
+    try:
+        parameters = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return
+    try:
+        parameters.bind(*skipped, *positional, **dict.fromkeys(keywords))
+    except TypeError as error:
+        given = listed([*positional, *keywords]) or "no arguments"
+        raise AnnotationError(
+            "inputs", f"the {field} takes {parameters}, so it cannot be given {given}: {error}"
+        ) from None
+
+
+def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
+    """Pair the two sides' by name, and failing that by order and shape."""
+
+    def held(module: Any) -> dict[str, Any]:
+        return {} if module is None else dict((*module.named_parameters(), *module.named_buffers()))
+
+    def alike(a: Any, b: Any) -> bool:
+        return (a.shape, a.dtype) == (b.shape, b.dtype)
+
+    own, others = held(module_of(function)), held(module_of(reference))
+    pairs = {n: n for n in own if n in others and alike(own[n], others[n])}
+    for name in (n for n in own if n not in pairs):
+        free = (n for n in others if n not in pairs.values() and alike(own[name], others[n]))
+        pairs |= {name: other for other in itertools.islice(free, 1)}
+    rows: list[tuple[str | None, str | None]] = [(name, pairs.get(name)) for name in own]
+    found = []
+    for mine, theirs in rows + [(None, n) for n in others if n not in pairs.values()]:
+        tensor = own[mine] if mine else others[theirs or ""]
+        name = re.sub(r"\W|^(?=\d)", "_", mine or theirs or "")
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        found.append(Weight(name, mine, theirs, tensor, isinstance(tensor, torch.nn.Parameter)))
+    return found
+
+
+def _assumptions(given: Any, declaration: Declaration, problems: Problems) -> list[Assumption]:
+    ranks = {name: len(type.shape or ()) for name, type in declaration.inputs.items()}
+    strides = [stride_name(name, d) for name, rank in ranks.items() for d in range(rank)]
+    found = []
+    for n, text in enumerate(problems.sequence(given, "assume", "['contiguous(x)']")):
+        where = f"assume[{n}]"
+
+        def named(call: re.Match[str], where: str = where) -> str:
+            if not -ranks.get(call[1], 0) <= int(call[2]) < ranks.get(call[1], 0):
+                raise AnnotationError(where, f"{call[0]} names no dim of an input tensor")
+            return stride_name(call[1], int(call[2]) % ranks[call[1]])
+
+        plain = _STRIDE.sub(named, text) if isinstance(text, str) else text
+        found.append(assumption := replace(read_assumption(plain, where), text=text))
+        if assumption.predicate and assumption.subject not in ranks:
+            known = choices(assumption.subject, ranks, "Input tensors")
+            raise AnnotationError(where, f"in {brief(text)}: unknown tensor. {known}")
+        if assumption.expression:
+            assumption.expression.require([*declaration.numbers, *ranks, *strides])
+    return found
+
+
+def _named(options: Mapping[str, Any], field: str, known: list[str], problems: Problems) -> list[str]:
+    names = problems.sequence(options.get(field), field, "['x']")
+    for name in (name for name in names if name not in known):
+        raise AnnotationError(field, f"{brief(name)} cannot be here. {choices(name, known, 'It takes')}")
+    return list(names)
+
+
+def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Signature:
+    options = dict(claim.options)
+    plain_inputs = options.pop("_plain_inputs", False)
+    for name in options.keys() - OPTIONS:
+        raise AnnotationError(name, f"unknown option. {choices(name, OPTIONS, 'Options')}")
+    function = _callable(claim.function, "function")
+    reference = target or (None if claim.reference is None else _callable(claim.reference, "reference"))
+    given = {n: options.get(n) or empty for n, empty in (("dims", {}), ("lengths", {}), ("requires", ()), ("minus_inf", ()))}
+    node = Node(_NO_SPEC, claim.name, function, inputs={}, outputs={}, constants={}, place=claim.place, **given)
+    if target is not None:
+        extra = problems.sequence(given["requires"], "requires", "['eps > 0']")
+        admitted = [*target.minus_inf, *problems.sequence(given["minus_inf"], "minus_inf", "['x']")]
+        node = replace(target, requires=[*target.requires, *extra], minus_inf=admitted)
+        keywords = options.get("keywords") or {}
+        options.setdefault("inputs", {n: t for n, t in target.inputs.items() if n not in keywords})
+    entries = _entries(options, node, problems)
+    keywords = frozenset(options.get("keywords") or ()) if not problems.found else frozenset()
+    if target is not None and (missing := [n for n in target.inputs if n not in entries]):
+        raise AnnotationError("inputs", f"the target's {listed(missing)} must be among them")
+    declarations = {}
+    for picks in itertools.product(*(range(len(x)) for x in entries.values())):
+        chosen = {name: entries[name][n] for name, n in zip(entries, picks, strict=True)}
+        types = {name: x for name, x in chosen.items() if isinstance(x, str)}
+        declarations[picks] = declaration = _declared(node, types, keywords)
+    positional = [name for name in entries if name not in keywords]
+    _takes(function, "function", positional, keywords)
+    if callable(reference):
+        _takes(reference, "reference", positional, keywords)
+    tensors = {n: t for d in declarations.values() for n, t in d.inputs.items()}
+    weights = _weights(function, reference, {*entries, *declaration.numbers})
+    floats = [name for name, type in tensors.items() if type.dtype in dtypes.FLOATS]
+    grad = _named(options, "grad", [*floats, PARAMETERS], problems)
+    trained = [w.name for w in weights if w.is_parameter and w.tensor.is_floating_point()]
+    overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
+    if options.get("layout"):
+        raise AnnotationError("layout", "layouts are not supported yet")
+    domain = options.get("domain") or (options.get("dims") if target else None)
+    every = replace(declaration, inputs=tensors)
+    return Signature(
+        claim.name,
+        claim.place,
+        function,
+        reference,
+        entries,
+        keywords,
+        declarations,
+        narrow(declaration, domain, problems),
+        tuple(_assumptions(options.get("assume"), every, problems)),
+        tuple(weights),
+        (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),
+        frozenset(overwrites),
+        plain_inputs,
+    )

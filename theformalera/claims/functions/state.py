@@ -1,0 +1,147 @@
+"""The Python objects that outlive a call: what it changes in them, and how to undo that."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from types import CellType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import torch
+from triton.runtime.jit import KernelInterface
+
+from theformalera.claims.functions.bytecode import is_users_module
+from theformalera.claims.functions.paths import Stuck
+
+_MOST_OBJECTS = 200_000
+_PLAIN = (int, float, str, bytes, type(None), torch.dtype, torch.device)
+_EMPTY = object()
+
+
+def _is_users(kind: type) -> bool:
+    return is_users_module(sys.modules.get(kind.__module__))
+
+
+def _entries(holder: Any) -> dict[Any, Any]:
+    if isinstance(holder, type):
+        return dict(vars(holder))
+    if isinstance(holder, CellType):
+        try:
+            return {"": holder.cell_contents}
+        except ValueError:
+            return {}
+    if isinstance(holder, set):
+        return {id(member): member for member in holder}
+    return dict(holder) if isinstance(holder, dict) else dict(enumerate(holder))
+
+
+def _refill(holder: Any, entries: dict[Any, Any]) -> None:
+    if isinstance(holder, type):
+        for name in vars(holder).keys() - entries.keys():
+            delattr(holder, name)
+        for name, value in entries.items():
+            if vars(holder).get(name, _EMPTY) is not value:
+                setattr(holder, name, value)
+    elif isinstance(holder, CellType):
+        holder.cell_contents = entries.get("")
+    else:
+        holder.clear()
+        fill = holder.extend if isinstance(holder, list) else holder.update
+        fill(entries if isinstance(holder, dict) else entries.values())
+
+
+def _inside(value: Any) -> Iterator[Any]:
+    """The objects that code can reach from this one, but for a function's globals."""
+    if isinstance(value, dict | list | set | CellType):
+        yield from _entries(value).values()
+    elif isinstance(value, tuple | frozenset):
+        yield from value
+    elif isinstance(value, FunctionType):
+        yield from (*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__)
+        yield vars(value)
+    elif isinstance(value, MethodType | staticmethod | classmethod):
+        yield from (value.__func__, getattr(value, "__self__", None))
+    elif isinstance(value, functools.partial):
+        yield from (value.func, value.args, value.keywords)
+    elif isinstance(value, type):
+        yield from (*vars(value).values(), *value.__bases__) if _is_users(value) else ()
+    elif not isinstance(value, ModuleType | KernelInterface | torch.Tensor):
+        own = isinstance(value, torch.nn.Module) or type(value).__module__ in ("types", "_thread")
+        if own or _is_users(type(value)):
+            yield from (getattr(value, "__dict__", None), type(value))
+
+
+class State:
+    def __init__(self) -> None:
+        self._seen: dict[int, Any] = {}
+        self._saved: list[tuple[Any, dict[Any, Any]]] = []
+
+    def _save(self, holder: Any) -> None:
+        self._seen[id(holder)] = holder
+        if isinstance(holder, dict | list | set | CellType) or (
+            isinstance(holder, type) and _is_users(holder)
+        ):
+            self._saved.append((holder, _entries(holder)))
+
+    def watch(self, *roots: Any) -> None:
+        waiting = list(roots)
+        while waiting:
+            value = waiting.pop()
+            if not isinstance(value, _PLAIN) and id(value) not in self._seen:
+                self._save(value)
+                waiting += _inside(value)
+            if len(self._seen) > _MOST_OBJECTS:
+                raise Stuck(f"a function that can reach more than {_MOST_OBJECTS} objects")
+
+    def watch_globals(self, scope: dict[str, Any], names: tuple[str, ...]) -> None:
+        """Call this before the first run of code that reads these names."""
+        if id(scope) not in self._seen:
+            self._save(scope)
+        for value in (scope[name] for name in names if name in scope):
+            if not isinstance(value, ModuleType):
+                self.watch(value)
+            elif is_users_module(value) and vars(value) is not scope:
+                plain = tuple(n for n in names if not isinstance(vars(value).get(n), ModuleType))
+                self.watch_globals(vars(value), plain)
+
+    def changes(self) -> list[tuple[int, Any, Any]]:
+        """Each holder, key and new value. Importing a module changes nothing that counts."""
+        found = []
+        for holder, old in self._saved:
+            new = _entries(holder)
+            if len(new) != len(old) or not all(map(operator.is_, new.values(), old.values())):
+                pairs = [(key, x) for key, x in new.items() if old.get(key, _EMPTY) is not x]
+                pairs += [(key, _EMPTY) for key in old if key not in new]
+                found += [(id(holder), *pair) for pair in pairs if _counts(*pair)]
+        return found
+
+    def restore(self) -> None:
+        changed = {holder for holder, _, _ in self.changes()}
+        for holder, old in self._saved:
+            if id(holder) in changed:
+                _refill(holder, old)
+
+    def described(self, leaf: Callable[[Any], Hashable]) -> tuple[Hashable, ...]:
+        """The changes, in a form that is equal where later calls cannot tell them apart."""
+
+        def describe(x: Any, depth: int = 0) -> Hashable:
+            if depth > 16:
+                raise Stuck("state that is kept between calls, and nested this deeply,")
+            if id(x) in self._seen or x is _EMPTY:
+                return id(x)
+            if isinstance(x, torch.Tensor | torch.SymInt | torch.SymFloat):
+                return leaf(x)
+            if isinstance(x, _PLAIN):
+                return type(x), repr(x)
+            parts = (*x.keys(), *x.values()) if isinstance(x, dict) else tuple(_inside(x))
+            if not (parts or isinstance(x, dict | list | set | tuple)):
+                return object()  # Nothing is known of it, so it equals no other.
+            return type(x), *(describe(part, depth + 1) for part in parts)
+
+        return tuple((holder, describe(key), describe(x)) for holder, key, x in self.changes())
+
+
+def _counts(key: Any, value: Any) -> bool:
+    return not (isinstance(value, ModuleType) or (type(key) is str and key == "__warningregistry__"))

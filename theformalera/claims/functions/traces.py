@@ -1,0 +1,123 @@
+"""What one path through a claim does, as plain data. Paths that do the same have equal traces."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from theformalera.claims.functions.calls import Raised
+from theformalera.claims.functions.graph import Expr
+from theformalera.claims.functions.inputs import Input, Layout
+from theformalera.claims.functions.watcher import Instruction
+from theformalera.core.program.steps import Constexpr, Scalar
+from theformalera.core.terms.core import Index, Term
+from theformalera.errors import Place
+from theformalera.results import Reason
+
+
+class Memory(NamedTuple):
+    """A storage as a launch finds it."""
+
+    name: str
+    contents: Expr
+    strides: Index
+    free: tuple[int, ...]
+    expands: bool
+    is_written: bool
+
+
+class Pointed(NamedTuple):
+    """A tensor that is passed to a kernel."""
+
+    memory: Memory
+    offset: Term
+    sizes: Index
+    strides: Index
+    origin: Term
+    may_share: bool
+    """Its storage may really be one with another."""
+
+
+@dataclass(frozen=True)
+class Launched:
+    kernel: Any = field(compare=False)
+    identity: Hashable
+    """The kernel's, and its constants' types."""
+    grid: Index
+    arguments: tuple[tuple[str, Constexpr | Scalar | Pointed], ...]
+    options: tuple[tuple[str, Any], ...]
+    place: Place | None
+    is_rerun: bool = False
+    """It is one of the tuner's timing runs."""
+
+
+class Check(NamedTuple):
+    """Something that the claim promises of the function."""
+
+    name: str
+    what: str
+    actual: Expr
+    expected: Expr | None
+    """None if it must only be free of garbage."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault that shows in the Python alone."""
+
+    reason: Reason
+    place: Place | None
+    message: str = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Python that could not be followed."""
+
+    construct: str
+    place: Place | None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """The config fails a static assertion, so the tuner passes over it."""
+
+    fault: Fault
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trace:
+    ending: Raised | Fault | Refused | Skipped | None
+    launches: tuple[Launched, ...]
+    first: int
+    """How many of the launches come before the function's own."""
+    checks: tuple[Check, ...]
+    inputs: tuple[Input, ...]
+    numbers: tuple[Term, ...]
+    """The variables of the dims and the scalar inputs."""
+    assumed: tuple[Term, ...]
+    usual: tuple[tuple[Term, Term], ...]
+    told: tuple[Term, ...]
+    """Each number that the machine or a tensor's contents gave the function, in order."""
+    items: tuple[tuple[str, Expr], ...]
+    instructions: tuple[Instruction, ...] = field(repr=False)
+    state: Hashable
+    """What it leaves for the next call."""
+    state_before: Hashable
+    has_earlier_call: bool
+    approximate: bool
+    doubt: str | None
+    layout: Layout | None
+    """None if the inputs' strides are free."""
+    shapes: tuple[tuple[str, Any, Index], ...]
+    """The type and shape of each result of the function."""
+    picks: Mapping[Hashable, int] = field(compare=False)
+    label: Mapping[str, Any] = field(compare=False)
+
+
+class Route(NamedTuple):
+    """A trace, and the calls that take it."""
+
+    trace: Trace
+    condition: Term
