@@ -21,7 +21,7 @@ def annotations_of(item: Any) -> list[Annotation]:
         return [item]
     if isinstance(item, ModuleType):
         return [made for made in RECORDED if made.scope is vars(item)]
-    return [
+    return [made for made in RECORDED if getattr(made, "function", None) is item] or [
         made
         for made in RECORDED
         for stage in (made.stages if isinstance(made.stages, list | tuple) else ())

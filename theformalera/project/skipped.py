@@ -16,12 +16,12 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from theformalera import annotation, syntax
+from theformalera import annotation, function_claim, syntax
 from theformalera.project import reads
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_ENTRIES = (annotation.implements, annotation.pipeline)
-_APPLIER = annotation.implements(None).__code__
+_ENTRIES = (annotation.implements, annotation.pipeline, function_claim.matches, function_claim.safe)
+_APPLIERS = (annotation.implements(None).__code__, function_claim.safe().__code__)
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class _Search:
         if type(value) is not FunctionType:
             return False
         code = value.__code__
-        if value in _ENTRIES or code is _APPLIER:
+        if value in _ENTRIES or code in _APPLIERS:
             return True
         if reads.is_installed(code.co_filename) or value.__module__.startswith("theformalera."):
             return False

@@ -11,6 +11,7 @@ from typing import Any
 
 from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError
+from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer
 from theformalera.project.claims import ClaimId
 from theformalera.project.files import Project
@@ -60,6 +61,16 @@ class Subject:
         rest = [s for path in self.unrelated_spec_files for s in importer.import_file(path).specs]
         return find(self.target, self.own, [*self.others, *rest])
 
+    @property
+    def reference_node(self) -> Node | None:
+        """Of a function claim: the node that its reference names, if that is a target string."""
+        return self.node if self._has_node else None
+
+    @property
+    def _has_node(self) -> bool:
+        claim = self.written
+        return not isinstance(claim, FunctionClaim) or isinstance(claim.reference, str)
+
     @cached_property
     def annotation(self) -> Annotation:
         """The annotation, with its domain narrowed to the profile if there is one."""
@@ -93,7 +104,7 @@ class Subject:
     def _deployed(self) -> dict[str, Range]:
         """The part of each free dim's range that the profile allows."""
         profile = self.project.profile
-        if profile is None or not isinstance(self.node.dims, Mapping):
+        if profile is None or not self._has_node or not isinstance(self.node.dims, Mapping):
             return {}
         return {
             dim: (max(lo, whole[0]), min(hi, whole[1]))

@@ -10,6 +10,7 @@ from theformalera.annotation import Annotation
 from theformalera.core.program.steps import Launch
 from theformalera.core.terms.core import Sort
 from theformalera.core.triton.compiler import definition
+from theformalera.errors import Place
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.world import World
@@ -66,18 +67,24 @@ def counterexample(
 ) -> Counterexample:
     from theformalera.refute.reproduce.script import script
 
+    found = described(finding, annotation.place)
+    return replace(found, script=script(found, finding, settings, annotation, target))
+
+
+def described(finding: Finding, claimed: Place) -> Counterexample:
+    """With no reproducer. A fault outside any kernel is put at the line of its claim."""
     world, fault = finding.world, finding.fault
-    stage = world.variant.steps[fault.stage]
-    launch = stage if isinstance(stage, Launch) else world.variant.launches[-1]
-    place = fault.place or definition(launch.kernel)
+    steps = (*world.variant.launches, *world.variant.steps[fault.stage : fault.stage + 1])
+    launch = next((step for step in reversed(steps) if isinstance(step, Launch)), None)
+    place = fault.place or (definition(launch.kernel) if launch else claimed)
     free = [name for name, span in world.variant.node.dims.items() if not isinstance(span, int)]
     sentence, _, advice = fault.message.partition("; ")
-    found = Counterexample(
+    return Counterexample(
         fault.reason,
         sentence + _circumstances(finding) + (f"; {advice}" if advice else ""),
         {name: world.number(world.variant.dims[name]) for name in free},
         _parameters(world),
-        fault.programs[0][: len(launch.grid)] if fault.programs else None,
+        fault.programs[0][: len(launch.grid)] if fault.programs and launch else None,
         place.file,
         place.line,
         fault.output,
@@ -85,4 +92,3 @@ def counterexample(
         _plain(fault.expected),
         None if fault.reason is Reason.UNWRITTEN else _plain(fault.actual),
     )
-    return replace(found, script=script(found, finding, settings, annotation, target))

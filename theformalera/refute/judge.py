@@ -174,8 +174,8 @@ class _Output:
             ):
                 site = memory.sites[memory.shared[storage].settled().sites[0]]
                 return site.stage, site.place
-        stage, launch = [(n, s) for n, s in enumerate(stages) if isinstance(s, Launch)][-1]
-        return stage, definition(launch.kernel)
+        places = [(n, definition(s.kernel)) for n, s in enumerate(stages) if isinstance(s, Launch)]
+        return places[-1] if places else (0, None)
 
 
 def _explained(

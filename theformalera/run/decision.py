@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import filterfalse, islice
+from typing import Any
 
 from theformalera.annotation import Annotation
 from theformalera.claims.annotated.resolve import kernel_name, resolve, variants_of
@@ -31,13 +32,13 @@ from theformalera.spec import Node
 _MOST_SEARCHES = 4
 _MOST_PAIRS = 12
 _MOST_NAMED = 6
-_LOOKS = ((15_000_000, True), (40_000_000, False))
+LOOKS = ((15_000_000, True), (40_000_000, False))
 """A false claim can take far longer to give up on than to refute. So after this much of the
 solver's work, about 4 and 10 seconds, a proof pauses for a quick search and then for a full one.
 It pauses before a query that is likely to reach the total."""
 
 
-class _Ended(Exception):
+class Ended(Exception):
     """The result is known, and is not PROVED."""
 
     def __init__(self, reason: Reason, message: str) -> None:
@@ -100,7 +101,7 @@ def _decide(work: Verification, plan: Plan, annotation: Annotation, settings: Se
     decision = _Decision(work, plan, annotation, settings)
     try:
         decision.run()
-    except _Ended as ended:
+    except Ended as ended:
         obligations = statuses(decision.proved_of_all(ended.reason), ended.reason)
         work.result = replace(
             work.result, reason=ended.reason, message=ended.message, obligations=obligations
@@ -110,7 +111,7 @@ def _decide(work: Verification, plan: Plan, annotation: Annotation, settings: Se
 
 
 class _Decision:
-    """Raises `_Ended` for every verdict but PROVED."""
+    """Raises `Ended` for every verdict but PROVED."""
 
     def __init__(
         self, work: Verification, plan: Plan, annotation: Annotation, settings: Settings
@@ -150,6 +151,9 @@ class _Decision:
             if step.wrappers.may_time and (found := disturbance(self.claim, number, variants)):
                 yield number, found
 
+    def _which(self, variant: Variant) -> str:
+        return which(variant.label, [other.label for other in self.plan.variants])
+
     def _expected(self, variant: Variant) -> Traced:
         return Traced({}, frozenset()) if self.untraced else trace(variant)
 
@@ -158,7 +162,7 @@ class _Decision:
         inhabited = [(variant, vacuity.is_inhabited(variant)) for variant in self.plan.variants]
         variants = [variant for variant, answer in inhabited if answer is not False]
         if not variants:
-            raise _Ended(Reason.VACUOUS, VACUOUS)
+            raise Ended(Reason.VACUOUS, VACUOUS)
         work.result = replace(work.result, variants=tuple(variant.label for variant in variants))
         try:
             undefined = {v: vacuity.undefined_outputs(v, trace(v)) for v in variants}
@@ -166,11 +170,11 @@ class _Decision:
             self.untraced = error
         else:
             if all(undefined[v].get(name) for v in variants for name in trace(v).outputs):
-                raise _Ended(Reason.VACUOUS, VACUOUS)
+                raise Ended(Reason.VACUOUS, VACUOUS)
         self._prove_all(variants)
         if not work.proved or not any(answer for _, answer in inhabited):
             message = "no shape was found that meets the assumptions, so the proof may be vacuous"
-            raise _Ended(Reason.INCOMPLETE, message)
+            raise Ended(Reason.INCOMPLETE, message)
         for number, found in self._disturbances([variant for variant, _ in work.proved]):
             self._prove_tuning(number, found)
         self._search_floats(dict(work.proved))
@@ -191,10 +195,10 @@ class _Decision:
                 outcome = self._prove(variant, values_too=not self.untraced)
             except CompileError as error:
                 if not variant.doubt:
-                    message = f"Triton rejects the kernel{_which(variant, self.plan)}: {error}"
-                    raise _Ended(Reason.COMPILE, message) from None
+                    message = f"Triton rejects the kernel{self._which(variant)}: {error}"
+                    raise Ended(Reason.COMPILE, message) from None
                 outcome = Outcome((Gap(Reason.COMPILE, error.message, error.place),))
-            work.result, self.outcomes[variant] = _noted(work.result, outcome), outcome
+            work.result, self.outcomes[variant] = noted(work.result, outcome), outcome
             if outcome.gaps:
                 open_gaps.append((variant, outcome.gaps[0]))
                 self._search(variant, outcome.gaps)
@@ -202,22 +206,22 @@ class _Decision:
             if len(open_gaps) == _MOST_SEARCHES:
                 break
         if self.untraced:
-            raise _Ended(Reason.UNSUPPORTED, str(self.untraced))
+            raise Ended(Reason.UNSUPPORTED, str(self.untraced))
         if open_gaps:
             self._search_floats({v: outcome for v, outcome in work.proved if outcome.gaps})
             variant, gap = open_gaps[0]
-            where = (f" ({gap.place})" if gap.place else "") + _which(variant, self.plan)
+            where = (f" ({gap.place})" if gap.place else "") + self._which(variant)
             if gap.suspicion is Reason.UNSUPPORTED:
-                raise _Ended(Reason.UNSUPPORTED, gap.message + where)
+                raise Ended(Reason.UNSUPPORTED, gap.message + where)
             unsure = f"and {variant.doubt}" if variant.doubt else "but no counterexample was found"
-            raise _Ended(Reason.INCOMPLETE, f"{gap.message}{where}, {unsure}")
+            raise Ended(Reason.INCOMPLETE, f"{gap.message}{where}, {unsure}")
         work.result = replace(work.result, variants=tuple(v.label for v, _ in work.proved))
 
     def _prove(self, variant: Variant, values_too: bool = True) -> Outcome:
         if objection := variant.objection:
             message = f"{objection.construct} is not supported"
             return Outcome((Gap(Reason.UNSUPPORTED, message, objection.place),))
-        looks = ((total, partial(self._search, variant, (), quick)) for total, quick in _LOOKS)
+        looks = ((total, partial(self._search, variant, (), quick)) for total, quick in LOOKS)
         meter = Meter(looks if values_too else ())
         return prove(variant, self._expected(variant), self.settings, GUESSES, meter, values_too)
 
@@ -248,7 +252,7 @@ class _Decision:
         for variant in suspects[:_MOST_SEARCHES]:
             self._search(variant, self._prove(variant).gaps, note=note)
         message = f"{cause} ({step.kernel.place}), which was not shown to be harmless: {advice}"
-        raise _Ended(Reason.INCOMPLETE, message)
+        raise Ended(Reason.INCOMPLETE, message)
 
     def _first_calls(self, first: FirstCall) -> list[Variant]:
         return [
@@ -261,8 +265,7 @@ class _Decision:
     def _holds(self, variant: Variant) -> bool:
         """Whether it is proved, with nothing assumed beyond what the result and the guards have."""
         outcome, result = self._prove(variant), self.work.result
-        noted = _noted(result, replace(outcome, warnings=()))
-        return not outcome.gaps and noted == result
+        return not outcome.gaps and noted(result, replace(outcome, warnings=())) == result
 
     def _search(
         self, variant: Variant, gaps: tuple[Gap, ...] = (), quick: bool = False, note: str = ""
@@ -278,7 +281,7 @@ class _Decision:
                 note = f"there is {variant.objection.construct} ({variant.objection.place})"
             found = replace(found, message=f"{found.message}; {note}" if note else found.message)
             work.result = replace(work.result, counterexample=found, inferred=())
-            raise _Ended(found.reason, found.message)
+            raise Ended(found.reason, found.message)
 
     def _search_floats(self, outcomes: dict[Variant, Outcome]) -> None:
         """Look for a witness. The policy can accept one only in what is otherwise PROVED."""
@@ -298,10 +301,10 @@ class _Decision:
             work.result, self.accepted = replace(work.result, warnings=warnings), True
             return
         work.result = replace(work.result, counterexample=found, inferred=())
-        raise _Ended(found.reason, found.message)
+        raise Ended(found.reason, found.message)
 
 
-def _noted(result: Result, outcome: Outcome) -> Result:
+def noted(result: Result, outcome: Outcome) -> Result:
     return replace(
         result,
         inferred=tuple(
@@ -312,11 +315,9 @@ def _noted(result: Result, outcome: Outcome) -> Result:
     )
 
 
-def _which(variant: Variant, plan: Plan) -> str:
-    """The variant's constexprs, or if they are many, those that tell it from the others."""
-    label = variant.label
+def which(label: Mapping[str, Any], others: Sequence[Mapping[str, Any]]) -> str:
+    """A variant's constexprs, or if they are many, those that tell it from the others."""
     if len(label) > _MOST_NAMED:
-        others = [other.label for other in plan.variants]
         label = {n: v for n, v in label.items() if any(other.get(n) != v for other in others)}
     chosen = ", ".join(f"{name}={value}" for name, value in label.items())
     return f" with {chosen}" if chosen else ""

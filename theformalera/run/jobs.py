@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from theformalera.emit.report import normalise
+from theformalera.function_claim import FunctionClaim
 from theformalera.project import reads
 from theformalera.project.claims import ClaimId
 from theformalera.project.subject import Subject
@@ -45,6 +46,8 @@ def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]
     """The claim's result and identity, with a fingerprint only if that is asked for."""
     from theformalera.run.decision import verify_fully
 
+    if isinstance(subject.written, FunctionClaim):
+        return _prove_function(subject, subject.written)
     claim, node = subject.claim, subject.node  # This may import a file of specs.
     began = time.monotonic()
     work = verify_fully(subject.annotation, subject.target, node, subject.settings)
@@ -56,7 +59,18 @@ def prove(subject: Subject, identified: bool = False) -> tuple[Result, Identity]
     return normalise(result, subject.project.root), identity
 
 
+def _prove_function(subject: Subject, written: FunctionClaim) -> tuple[Result, Identity]:
+    from theformalera.run.functions.decision import verify_function
+
+    narrowed = replace(written, domain=subject.annotation.domain)
+    work = verify_function(narrowed, subject.reference_node, subject.settings)
+    result = replace(work.result, file=subject.claim.file, line=subject.claim.line)
+    return normalise(result, subject.project.root), Identity(None, reads.observed())
+
+
 def draw(shown: Mapping[ClaimId, Counterexample], subject: Subject) -> Footprint | None:
     from theformalera.run.footprints import footprint
 
+    if isinstance(subject.written, FunctionClaim):
+        return None
     return footprint(subject, shown[subject.claim])

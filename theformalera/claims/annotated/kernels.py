@@ -12,6 +12,7 @@ from typing import Any
 from theformalera import syntax
 from theformalera.annotation import Annotation, LibraryKernel, Stage
 from theformalera.errors import AnnotationError, Place
+from theformalera.function_claim import FunctionClaim
 from theformalera.phrases import brief
 
 _MOST_WRAPPERS = 16
@@ -113,5 +114,7 @@ def _name(given: Any) -> str:
 
 def kernel_name(annotation: Annotation) -> str:
     """The name that reports use. It loads nothing, and copes with a malformed annotation."""
+    if isinstance(annotation, FunctionClaim):
+        return annotation.name
     stages = annotation.stages if isinstance(annotation.stages, list | tuple) else ()
     return "+".join(_name(s.kernel) for s in stages if isinstance(s, Stage)) or "pipeline"

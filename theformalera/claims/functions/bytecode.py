@@ -6,6 +6,7 @@ import ast
 import dis
 import linecache
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -21,6 +22,10 @@ from theformalera.errors import Place
 
 _PACKAGE = Path(__file__).parents[2]
 _OURS = tuple(f"{p}{os.sep}" for p in (_PACKAGE, *torch.__path__, *triton.__path__))
+_CALLERS = tuple(
+    f"{os.sep}{name}.py" for name in ("calls", "launches", "modes", "plain", "overlays", "running")
+)
+"""Our files that call the user's code."""
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _OUTPUT = {"print", "warn", "warning", "warning_once", "info", "debug", "error"}
 
@@ -34,6 +39,14 @@ def is_users(file: str) -> bool:
 
 def is_users_module(module: Any) -> bool:
     return module is not None and is_users(vars(module).get("__file__") or "<string>")
+
+
+def is_called_by_the_engine(start: FrameType) -> bool:
+    """Whether this is a library that we use ourselves, such as numpy or Z3."""
+    frame = start.f_back
+    while frame is not None and not frame.f_code.co_filename.startswith(_OURS[0]):
+        frame = frame.f_back
+    return frame is None or not frame.f_code.co_filename.endswith(_CALLERS)
 
 
 def users_frame(frame: FrameType | None = None) -> FrameType | None:
@@ -71,6 +84,19 @@ def is_deliberate(error: BaseException) -> bool:
     if inner:
         return inner[0].tb_frame.f_code.co_name in ("_check", "_check_value", "_assert")
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+
+
+def is_genuine(error: BaseException) -> bool:
+    """Of an error in a plain run: whether a real launch on a GPU machine would raise it too."""
+    files = [Path(step.tb_frame.f_code.co_filename) for step in _steps(error)]
+    users = [n for n, file in enumerate(files) if is_users(str(file))]
+    ours = [file.name for file in files[users[-1] if users else 0 :] if file.is_relative_to(_PACKAGE)]
+    if ours[-1:] == ["launches.py"]:
+        return isinstance(error, TypeError | KeyError | RuntimeError)
+    of_this_machine = isinstance(error, ImportError | OSError | MemoryError | NotImplementedError)
+    of_this_machine |= bool(re.search(r"(?i)cuda|cpu|meta|driver|allocate", str(error)))
+    passed_on = ours[-1:] in ([], ["plain.py"], ["calls.py"], ["modes.py"])
+    return is_deliberate(error) or (passed_on and not of_this_machine)
 
 
 @cache

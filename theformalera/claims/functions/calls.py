@@ -40,6 +40,7 @@ class Raised:
     place: Place | None
     deliberate: bool
     text: str = field(compare=False)
+    is_genuine: bool = field(compare=False)
 
 
 @dataclass
@@ -192,8 +193,8 @@ class Run:
                 raise Stuck("Python that recurses this deeply") from None
             except Exception as error:
                 text = " ".join(str(error).split())[:200]
-                deliberate = bytecode.is_deliberate(error)
-                return Raised(side, type(error), bytecode.place_of(error), deliberate, text)
+                place, deliberate = bytecode.place_of(error), bytecode.is_deliberate(error)
+                return Raised(side, type(error), place, deliberate, text, bytecode.is_genuine(error))
 
     def _both_ways(self, function: Any, arguments: Any, tensors: Any, leaves: Any) -> Returned:
         signature, found, results = self.signature, Returned(), dict[str, Any]()

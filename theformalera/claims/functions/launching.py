@@ -52,6 +52,7 @@ class Launches:
         self.recorder, self.path = recorder, recorder.path
         self.made: list[Launched] = []
         self.doubt: str | None = None
+        self.in_reference = True
 
     def _passed(self, value: Any, constexpr: bool) -> Passed:
         value = value.value if isinstance(value, tl.constexpr) else value
@@ -136,7 +137,7 @@ class Launches:
         written = list({w.storage: 0 for w in windows.values() if w.storage.name in found.written})
         for storage in written:
             self.recorder.will_write(storage)
-        launch = Launched(kernel, None, grid, (), tuple(options.items()), place)
+        launch = Launched(kernel, None, grid, (), tuple(options.items()), place, self.in_reference)
         if timing:
             restored = {windows[name].storage for name in timing.restored if name in windows}
             self._timed(launch, passed, written, [s for s in written if s not in restored], found, timing)

@@ -269,13 +269,17 @@ class _Lowering:
             node=node,
         )
         pairs = zip(outputs, trace.checks, strict=True)
-        return Lowered(variant, {tensor.name: check for (tensor, _), check in pairs})
+        promised = {tensor.name: check for (tensor, _), check in pairs}
+        as_left = {_holder(self.views[left]).name for left in self.outputs}
+        return Lowered(variant, promised, frozenset(as_left))
 
 
 class Lowered(NamedTuple):
     variant: Variant
     checks: Mapping[str, Check]
     """For each of its outputs, the promise that it stands for."""
+    as_left: frozenset[str]
+    """The outputs that have the shape of a kernel's buffer, which the result is a view of."""
 
 
 def _holder(view: View) -> Tensor:

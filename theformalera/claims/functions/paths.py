@@ -23,7 +23,10 @@ T = TypeVar("T")
 
 
 class Stuck(BaseException):
-    """Python that cannot be followed. Not an Exception, so that the user's handlers let it by."""
+    """Python that cannot be followed. Not an Exception, so that the user's handlers let it by.
+
+    Its arguments are the construct, and then its place if that is not the user's last line.
+    """
 
 
 class Abandoned(BaseException):

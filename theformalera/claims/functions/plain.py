@@ -156,7 +156,6 @@ class PlainRun(Run):
         if callable(self.signature.reference):
             if isinstance(expected := self.call(Side.REFERENCE), Raised):
                 return expected
-        self.first = len(self.watcher.instructions)
         if self.trace.has_earlier_call:
             self.call(Side.EARLIER)
         return self.call(Side.FUNCTION)
@@ -206,6 +205,8 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
 
 def _lie(signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any) -> Lie | None:
     stopped = isinstance(trace.ending, Fault | Skipped)
+    if isinstance(ending, Raised) and not (ending.is_genuine or stopped):
+        return Lie(f"cannot be made here ({ending.kind.__name__}: {ending.text})", ending.place)
     meant, real = trace.instructions, run.watcher.instructions
     if isinstance(signature.reference, Node):
         meant = meant[max(len(meant) - len(real), 0) :] if not stopped else ()
@@ -213,7 +214,11 @@ def _lie(signature: Signature, trace: Trace, point: Point, run: PlainRun, ending
         if a != b:
             return Lie("takes another branch", place_of(meant[n - 1] if n else a or b))
     if isinstance(trace.ending, Raised) or (isinstance(ending, Raised) and not stopped):
-        return None if ending == trace.ending else Lie("ends otherwise", signature.place)
+        if ending == trace.ending:
+            return None
+        if isinstance(ending, Raised):
+            return Lie(f"raises {ending.kind.__name__}: {ending.text}", ending.place)
+        return Lie("raises nothing", getattr(trace.ending, "place", None))
     storages: dict[Any, Any] = {}
     own = [launch for launch in trace.launches if not launch.is_rerun]
     if len(own) != len(run.launches) and not stopped:

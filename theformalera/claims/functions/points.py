@@ -93,3 +93,13 @@ def point_in(route: Route, least: bool = False) -> Point | Answer:
         return (int if term.sort is Sort.INT else float)(model.of(term))
 
     return Point({v.data: plain(v) for v in chosen}, {t.data: plain(t) for t in items})
+
+
+def completed(route: Route, known: Mapping[str, int | float]) -> Point | Answer:
+    """A call on the route that has these values, and any others that the route needs."""
+    own = [v for v in _chosen(route.trace) if v.data in known]
+    pins = (logic.eq(v, int(known[v.data])) for v in own if v.sort is Sort.INT)
+    point = point_in(route._replace(condition=logic.all_of(route.condition, *pins)))
+    if not isinstance(point, Point):
+        return point
+    return Point({**point.values, **{v.data: known[v.data] for v in own}}, point.items)

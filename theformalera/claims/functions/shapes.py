@@ -48,7 +48,7 @@ def _once(path: Path, function: Callable[..., Any], args: Any, keywords: Any) ->
 
     try:
         leaves = {x: _placeholder(f"operand.{n}", x) for n, x in enumerate(operands)}
-        with Tracing():
+        with torch._C._EnableTorchFunction(), Tracing():
             result = Evaluator(leaves, number).call(function, args, keywords)
         return described(function, result)
     except Undecided as undecided:

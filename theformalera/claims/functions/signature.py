@@ -266,7 +266,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
     if options.get("layout"):
         raise AnnotationError("layout", "layouts are not supported yet")
-    domain = options.get("domain") or (options.get("dims") if target else None)
+    domain = claim.domain or (options.get("dims") if target else None)
     every = replace(declaration, inputs=tensors)
     return Signature(
         claim.name,

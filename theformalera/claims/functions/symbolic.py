@@ -218,7 +218,7 @@ class SymbolicRun(Run):
             expected = self.call(Side.REFERENCE)
         if isinstance(expected, Raised):
             return expected, ()
-        self._first = len(self.launches.made)
+        self._first, self.launches.in_reference = len(self.launches.made), False
         if self.approach.earlier_call:
             self._earlier_call()
         actual = self.call(Side.FUNCTION)
@@ -249,7 +249,6 @@ class SymbolicRun(Run):
         return Trace(
             ending=ending,
             launches=tuple(self.launches.made),
-            first=self._first,
             checks=checks,
             inputs=tuple((self.inputs.unseen | self.inputs.made).values()),
             numbers=tuple(x for x in numbers if isinstance(x, Term) and x.op == "var"),

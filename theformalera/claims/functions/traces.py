@@ -48,6 +48,7 @@ class Launched:
     arguments: tuple[tuple[str, Constexpr | Scalar | Pointed], ...]
     options: tuple[tuple[str, Any], ...]
     place: Place | None
+    in_reference: bool
     is_rerun: bool = False
     """It is one of the tuner's timing runs."""
 
@@ -90,8 +91,6 @@ class Skipped:
 class Trace:
     ending: Raised | Fault | Refused | Skipped | None
     launches: tuple[Launched, ...]
-    first: int
-    """How many of the launches come before the function's own."""
     checks: tuple[Check, ...]
     inputs: tuple[Input, ...]
     numbers: tuple[Term, ...]

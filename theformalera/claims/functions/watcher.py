@@ -11,7 +11,7 @@ from unittest import mock
 
 import torch
 
-from theformalera.claims.functions.bytecode import is_users
+from theformalera.claims.functions.bytecode import is_called_by_the_engine, is_users
 from theformalera.claims.functions.overlays import Overlays
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.state import State
@@ -19,6 +19,7 @@ from theformalera.claims.library.stand_in import stand_in_gpu
 from theformalera.errors import Place
 
 MOST_INSTRUCTIONS = 1_000_000
+_WAKING = ("_lazy_init", "_create_driver")
 Instruction = tuple[CodeType, int]
 
 
@@ -47,6 +48,11 @@ class Watcher:
             self._import.enter_context(self._pausing())
             return self._importing
         if not is_users(code.co_filename):
+            if code.co_name in _WAKING:
+                # The error that this would raise could be caught, and hide the path of a real call.
+                raise Stuck("a call that needs a real GPU")
+            return None
+        if is_called_by_the_engine(frame):
             return None
         if code not in self._entered:
             self._entered.add(code)

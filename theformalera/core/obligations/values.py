@@ -36,7 +36,8 @@ def gaps(
         tensor, step = version.tensor, program.steps[version.step]
         if tensor.role is not Role.OUTPUT:
             continue
-        place = definition((step if isinstance(step, Launch) else program.launches[-1]).kernel)
+        launches = [step] if isinstance(step, Launch) else program.launches
+        place = definition(launches[-1].kernel) if launches else None
         given = tensor, expected[tensor.name], place, approximations
         if not isinstance(step, Launch):
             found = list(

@@ -169,7 +169,7 @@ def backend() -> tuple[Any, Any, Any]:
 
 def launch_options() -> set[str]:
     """The keywords that a launch takes beside the kernel's parameters."""
-    return set(vars(_backend()[2]))
+    return set(vars(backend()[2]))
 
 
 @cache

@@ -1,0 +1,91 @@
+"""What reports say of a function claim."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from theformalera.claims.functions.calls import Raised, Side
+from theformalera.claims.functions.plain import Lie
+from theformalera.claims.functions.points import Point, region_of
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.traces import Check, Fault, Route, Trace
+from theformalera.core.terms import logic
+from theformalera.core.terms.show import show
+from theformalera.results import Result
+
+
+def described(result: Result, signature: Signature) -> Result:
+    declared = signature.declaration.dims
+    pairs = {
+        w.own or w.name: {"value": w.other, "origin": "name" if w.own == w.other else "position", "guess": w.own != w.other}
+        for w in signature.weights
+        if w.own and w.other
+    }
+    return replace(
+        result,
+        assumptions=tuple(assumption.text for assumption in signature.assumptions),
+        domain={n: span for n, span in signature.domain.items() if declared[n][0] < declared[n][1]},
+        narrowed=tuple(n for n, span in signature.domain.items() if span != declared[n]),
+        bindings=pairs,
+    )
+
+
+def labels(routes: Sequence[Route]) -> tuple[Mapping[str, Any], ...]:
+    return tuple({repr(route.trace.label): route.trace.label for route in routes}.values())
+
+
+def ending(end: Raised | Fault) -> str:
+    if isinstance(end, Fault):
+        return end.message
+    who = "the reference" if end.side is Side.REFERENCE else "the function"
+    return f"{who} raises {end.kind.__name__}" + f": {end.text}" * bool(end.text)
+
+
+def _condition(route: Route) -> str:
+    region = region_of(route)
+    own = {v.data: v for v in route.trace.numbers}
+    parts = []
+    for name, (lo, hi) in region.bounds.items():
+        if name in own and (lo, hi) != (own[name].lo, own[name].hi):
+            parts.append(f"{name} = {lo}" if lo == hi else f"{name} from {lo} to {hi}")
+    rest = logic.conjuncts(region.within(route.condition))
+    return " and ".join([*parts, *map(show, rest)]) or "every call"
+
+
+def rejections(routes: Sequence[Route]) -> tuple[str, ...]:
+    """One line for each `assert` or `raise`."""
+    found: dict[Raised, list[Route]] = {}
+    for route in routes:
+        assert isinstance(route.trace.ending, Raised)
+        found.setdefault(route.trace.ending, []).append(route)
+    lines = []
+    for end, alike in found.items():
+        conditions = list(dict.fromkeys(map(_condition, alike)))
+        where = ", or ".join(conditions[:3]) + (f", or in {len(conditions) - 3} more ways" if conditions[3:] else "")
+        lines.append(f"{where}: {ending(end)} ({end.place})")
+    return tuple(lines)
+
+
+def at(trace: Trace, point: Any) -> str:
+    values = point.values if isinstance(point, Point) else {}
+    given = ", ".join(f"{v.data} = {values[v.data]}" for v in trace.numbers if v.data in values)
+    return f" at {given}" if given else ""
+
+
+def lie(found: Lie, trace: Trace, point: Point) -> str:
+    symbolic = f", where on symbolic sizes {ending(trace.ending)}" if isinstance(trace.ending, Raised) else ""
+    return (
+        f"this Python cannot be followed on symbolic sizes: a real call{at(trace, point)} "
+        f"{found.what} ({found.place}){symbolic}. Fix those dims, or do not test what kind of "
+        "object a size or a tensor is"
+    )
+
+
+def in_users_terms(message: str, checks: Mapping[str, Check]) -> str:
+    """Name each output as the promise that it stands for."""
+    for name, check in checks.items():
+        message = re.sub(rf"\b{name}\b", check.what.replace("\\", ""), message)
+    return message

@@ -1,0 +1,1 @@
+"""Verifies a claim about a whole function."""

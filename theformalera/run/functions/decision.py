@@ -1,0 +1,220 @@
+"""Follows every route through a function, proves each, and else looks for a call that fails."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from theformalera.claims.functions import plain, signature, wording
+from theformalera.claims.functions.calls import Raised, Side
+from theformalera.claims.functions.lowering import lower
+from theformalera.claims.functions.points import Point, facts_of, point_in
+from theformalera.claims.functions.routes import Explorer
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.traces import Fault, Refused, Route, Skipped
+from theformalera.claims.variant import Variant, trace
+from theformalera.core import vacuity
+from theformalera.core.outcome import Outcome
+from theformalera.core.prove import SAFETY, prove
+from theformalera.core.solver.context import Context, Meter
+from theformalera.core.solver.models import Answer
+from theformalera.core.terms import logic
+from theformalera.emit.wording import VACUOUS
+from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.function_claim import FunctionClaim
+from theformalera.guess import GUESSES
+from theformalera.refute import unchecked
+from theformalera.refute.calls import Search
+from theformalera.results import Counterexample, Obligation, Reason, Result, Settings, statuses
+from theformalera.run import policy
+from theformalera.run.decision import LOOKS, Ended, noted, which
+from theformalera.spec import Node
+
+_MOST_SEARCHES = 3
+
+
+@dataclass
+class Verification:
+    """A result, with what it was derived from. `proved` is filled only if the result is PROVED."""
+
+    result: Result
+    signature: Signature | None = None
+    routes: list[Route] = field(default_factory=list)
+    proved: list[tuple[Route, Variant, Outcome]] = field(default_factory=list)
+
+
+def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings) -> Verification:
+    """`node` is the reference, if the claim names one."""
+    started, place = time.perf_counter(), claim.place
+    work = Verification(Result(claim.name, place.file, place.line, claim.target, Reason.INTERNAL))
+    try:
+        work.signature = signature.read(claim, node)
+        work.result = wording.described(work.result, work.signature)
+        _Decision(work, claim, work.signature, settings).decide()
+    except AnnotationError as error:
+        work.result = replace(work.result, reason=Reason.ANNOTATION, message=str(error))
+    except Unsupported as error:
+        work.result = replace(work.result, reason=Reason.UNSUPPORTED, message=str(error))
+    except (RecursionError, OverflowError):
+        message = "the function's terms are nested too deeply or grow too large"
+        work.result = replace(work.result, reason=Reason.INCOMPLETE, message=message)
+    result = policy.enforce(work.result, settings.policy)
+    work.result = replace(result, seconds=time.perf_counter() - started)
+    if work.result.reason is not None:
+        work.proved.clear()
+    return work
+
+
+class _Decision:
+    def __init__(
+        self, work: Verification, claim: FunctionClaim, signature: Signature, settings: Settings
+    ) -> None:
+        self.work, self.signature, self.settings = work, signature, settings
+        self.explorer = Explorer(signature)
+        self.search = Search(claim, self.explorer, settings)
+        self.open: list[Ended] = []
+        """Why it is not PROVED, unless a fault shows."""
+        self.holds = frozenset(Obligation)
+        self.is_complete = self.accepted = False
+
+    def decide(self) -> None:
+        work = self.work
+        try:
+            self._run()
+        except Ended as ended:
+            proved = self.holds if self.is_complete else frozenset()
+            proved &= SAFETY | ({Obligation.VALUES} if ended.reason is Reason.PRECISION else set())
+            found = {"reason": ended.reason, "message": ended.message}
+            work.result = replace(work.result, obligations=statuses(proved, ended.reason), **found)
+        else:
+            fault = Reason.PRECISION if self.accepted else None
+            obligations = statuses(self.holds, fault, searched=True)
+            work.result = replace(work.result, reason=None, obligations=obligations)
+
+    def _run(self) -> None:
+        work = self.work
+        work.routes = self.explorer.every()
+        live = {route: point for route in work.routes if (point := point_in(route)) is not Answer.UNSAT}
+        rejections = [route for route in live if _is_rejection(route)]
+        work.result = replace(
+            work.result,
+            rejected=wording.rejections(rejections),
+            variants=wording.labels([route for route in live if route.trace.ending is None]),
+        )
+        for route in sorted(live, key=lambda route: (route.trace.ending is None, bool(route.trace.doubt))):
+            if self._is_truthful(route, live[route]) and route not in rejections:
+                self._follow(route)
+            if len(self.open) > _MOST_SEARCHES:
+                raise self.open[0]
+        self.is_complete = True
+        if self.open:
+            self._search_floats()
+            raise self.open[0]
+        if not work.proved:
+            raise self._nothing_proved(rejections, live)
+        self._search_floats()
+        self._note_undefined()
+
+    def _leave_open(self, reason: Reason, message: str, holds: frozenset[Obligation] = frozenset()) -> None:
+        self.open.append(Ended(reason, message))
+        self.holds &= holds
+
+    def _is_truthful(self, route: Route, point: Point | Answer) -> bool:
+        if isinstance(ending := route.trace.ending, Refused):
+            self._leave_open(Reason.UNSUPPORTED, str(Unsupported(ending.construct, ending.place)))
+            return False
+        if not isinstance(point, Point):
+            self._leave_open(Reason.INCOMPLETE, f"no call was found where {route.condition!r}")
+            return False
+        traces = [route.trace, *(other.trace for other in self.work.routes)]
+        if lie := plain.lie(self.signature, self.explorer.state, traces, point):
+            self._leave_open(Reason.UNSUPPORTED, wording.lie(lie, route.trace, point))
+        return lie is None
+
+    def _follow(self, route: Route) -> None:
+        ending = route.trace.ending
+        if isinstance(ending, Skipped):
+            others = (r.condition for r in self.work.routes if not isinstance(r.trace.ending, Skipped))
+            if Context(facts_of(route)).proves(logic.any_of(*others), hard=True):
+                return
+            if self.search.has_no_config(route, self.work.routes):
+                self._failed(self.search.ending(route))
+            ending = ending.fault
+        elif ending is not None:
+            self._failed(self.search.ending(route))
+        if isinstance(ending, Raised | Fault):
+            message = f"{wording.ending(ending)} ({ending.place}), but no real call was found that does"
+            return self._leave_open(Reason.INCOMPLETE, message)
+        try:
+            self._prove(route)
+        except Unsupported as error:
+            self._leave_open(Reason.UNSUPPORTED, str(error))
+        except CompileError as error:
+            self._leave_open(Reason.INCOMPLETE, f"Triton may reject a kernel: {error}")
+
+    def _prove(self, route: Route) -> None:
+        work, (variant, checks, _) = self.work, lower(self.signature, route)
+        if vacuity.is_inhabited(variant) is False:
+            return
+        meter = Meter((total, partial(self._look, route, quick)) for total, quick in LOOKS)
+        outcome = prove(variant, trace(variant), self.settings, GUESSES, meter)
+        work.result = noted(work.result, outcome)
+        work.proved.append((route, variant, outcome))
+        self.holds &= outcome.proved
+        if outcome.gaps:
+            self._look(route, quick=False)
+            gap, labels = outcome.gaps[0], [r.trace.label for r in work.routes]
+            where = (f" ({gap.place})" if gap.place else "") + which(variant.label, labels)
+            message = wording.in_users_terms(gap.message, checks) + where
+            if gap.suspicion is Reason.UNSUPPORTED:
+                return self._leave_open(Reason.UNSUPPORTED, message, outcome.proved)
+            unsure = f"and {route.trace.doubt}" if route.trace.doubt else "but no counterexample was found"
+            self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
+
+    def _look(self, route: Route, quick: bool) -> None:
+        self._failed(self.search.fault(route, quick))
+
+    def _failed(self, found: Counterexample | None) -> None:
+        if found is not None:
+            self.work.result = replace(self.work.result, counterexample=found, inferred=())
+            raise Ended(found.reason, found.message)
+
+    def _search_floats(self) -> None:
+        """The policy can accept a witness only in what is otherwise PROVED."""
+        work, accepts = self.work, policy.accepts_witness(self.settings.policy)
+        outcomes = {r: o for r, _, o in work.proved if bool(o.gaps) == bool(self.open)}
+        suspicions = {gap.suspicion for outcome in outcomes.values() for gap in outcome.gaps}
+        if accepts and suspicions and Reason.PRECISION not in suspicions:
+            return
+        found = self.search.witness(outcomes)
+        if found and accepts and not self.open:
+            warnings = (*work.result.warnings, policy.warning_of(found))
+            work.result, self.accepted = replace(work.result, warnings=warnings), True
+        else:
+            self._failed(found)
+
+    def _note_undefined(self) -> None:
+        work, variants = self.work, [variant for _, variant, _ in self.work.proved]
+        undefined = {v: vacuity.undefined_outputs(v, trace(v)) for v in variants}
+        outputs = [undefined[v].get(name) for v in variants for name in trace(v).outputs]
+        if outputs and all(outputs):
+            raise Ended(Reason.VACUOUS, VACUOUS)
+        for name, variant in {n: v for v in reversed(variants) for n in undefined[v]}.items():
+            caution = unchecked.caution(variant, name, trace(variant).outputs[name])
+            work.result = replace(work.result, warnings=(*work.result.warnings, caution))
+
+    def _nothing_proved(self, rejections: list[Route], points: dict[Route, Point | Answer]) -> Exception:
+        endings = [e for route in rejections if isinstance(e := route.trace.ending, Raised)]
+        if own := [ending for ending in endings if ending.side is not Side.REFERENCE]:
+            return Ended(Reason.VACUOUS, f"the function turns every call away: {wording.ending(own[0])} ({own[0].place})")
+        if endings:
+            where = wording.at(rejections[0].trace, points[rejections[0]])
+            return AnnotationError("reference", f"{wording.ending(endings[0])} ({endings[0].place}){where}, and accepts no other inputs")
+        return Ended(Reason.VACUOUS, VACUOUS)
+
+
+def _is_rejection(route: Route) -> bool:
+    """A call that the reference does not accept is outside the claim too."""
+    ending = route.trace.ending
+    return isinstance(ending, Raised) and (ending.deliberate or ending.side is Side.REFERENCE)
