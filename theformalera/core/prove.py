@@ -14,6 +14,7 @@ from theformalera.core.program.model import Program
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.solver.context import Meter
 from theformalera.core.terms.literals import Literals
+from theformalera.core.terms.values import ONLY_GARBAGE
 from theformalera.core.torch.trace import Traced
 from theformalera.errors import Unsupported
 from theformalera.results import Obligation, Reason, Settings
@@ -47,6 +48,16 @@ def prove(
         return outcome, {m for effects in execution.effects for m in effects.memory.ledger.masks}
 
     exact, masks = attempt(soft_masks=False)
+    outputs = [program.tensors[name] for name in expected.outputs]
+    if exact.gaps and exact.proved == SAFETY and all(tensor.unspecified for tensor in outputs):
+        # The program is safe, so a NaN that its arithmetic makes is no concern.
+        token = ONLY_GARBAGE.set(True)
+        try:
+            clean = not attempt(soft_masks=False)[0].gaps
+        finally:
+            ONLY_GARBAGE.reset(token)
+        if clean and all(gap.output for gap in exact.gaps):
+            return replace(exact, gaps=(), proved=SAFETY | {Obligation.VALUES})
     if masks and exact.gaps and exact.proved == SAFETY and not (soft := attempt(True)[0]).gaps:
         note = f"the mask {max(masks):g} is read as -inf: every real score must lie well above it"
         return replace(soft, approximations=(*soft.approximations, note), warnings=exact.warnings)

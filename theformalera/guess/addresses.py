@@ -9,7 +9,7 @@ from theformalera.core.program.strides import dense_strides
 from theformalera.core.program.tensors import LARGEST_SPAN, Buffer
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints
-from theformalera.core.terms.core import Index, Term, subterms
+from theformalera.core.terms.core import Index, Term, ordered, subterms
 from theformalera.core.terms.logic import all_of, below, inside, ite, le, not_
 from theformalera.core.terms.remainders import recombined
 from theformalera.core.terms.rewrite import rebuild, replacing, substitute
@@ -89,6 +89,10 @@ def _guesses(context: Context, buffer: Buffer, address: Term) -> Iterator[Index]
 
 def find_cell(context: Context, buffer: Buffer, address: Term) -> Index:
     """Return a likely physical index. It is inside the buffer if any guess can be shown to be."""
+    if ints.ONE in buffer.sizes:
+        # A mask leaves one lane along such a dim, whose index must not be dealt to another.
+        idle = (v for v in ordered(address.free) if v.lo == 0 and context.plainly(le(v, 0)))
+        address = substitute(address, dict.fromkeys(idle, ints.ZERO))
     # Atom by atom, since a quotient and its remainder may be two of the indices.
     address = (
         rebuild(address, tuple(map(context.simplify, address.args)))

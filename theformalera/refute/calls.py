@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from theformalera.claims.functions import plain, views, wording
-from theformalera.claims.functions.calls import EARLIER, Raised
+from theformalera.claims.functions.calls import EARLIER, Raised, Side
 from theformalera.claims.functions.inputs import Layout
 from theformalera.claims.functions.lowering import Lowered, lower
 from theformalera.claims.functions.points import Point, completed, facts_of, point_in
@@ -80,7 +80,7 @@ class Search:
             end = real.trace.ending
             if type(end) is not type(route.trace.ending) or real.trace.items:
                 continue
-            if isinstance(end, Raised) and (end.deliberate or end.side is not route.trace.ending.side):  # type: ignore[union-attr]
+            if isinstance(end, Raised) and (end.deliberate or end.side is Side.REFERENCE):
                 continue
             point = point_in(real, least=True)
             if isinstance(point, Point) and self._is_real(real.trace, point):
@@ -88,7 +88,9 @@ class Search:
                 assert isinstance(end, Raised | Fault)
                 place = end.place or self.signature.place
                 reason = end.reason if isinstance(end, Fault) else Reason.CRASH
-                found = Counterexample(reason, wording.ending(end), {}, {}, None, place.file, place.line)
+                found = Counterexample(
+                    reason, wording.ending(end), {}, {}, None, place.file, place.line
+                )
                 return self._in_arguments(found, real, point, None)
         return None
 
@@ -97,7 +99,11 @@ class Search:
         point = point_in(route, least=True)
         others = [r.condition for r in every if not isinstance(r.trace.ending, Skipped)]
         elsewhere = solve([*facts_of(route), logic.not_(logic.any_of(*others))])
-        return isinstance(point, Point) and isinstance(elsewhere, Model) and all(point.of(c) is False for c in others)
+        return (
+            isinstance(point, Point)
+            and isinstance(elsewhere, Model)
+            and all(point.of(c) is False for c in others)
+        )
 
     def _candidates(self, route: Route) -> Iterator[tuple[Route, Variant]]:
         counts: dict[Layout | None, int] = {}
@@ -114,7 +120,9 @@ class Search:
         for real, variant in self._candidates(route):
             if (real, True) not in self._searched:
                 self._searched.add((real, True))
-                if found := self._shown(real, find(variant, trace(variant), (), self.settings, True)):
+                if found := self._shown(
+                    real, find(variant, trace(variant), (), self.settings, True)
+                ):
                     return found
         left = 0 if quick else _MOST_THOROUGH
         for real, variant in self._candidates(route):
@@ -133,34 +141,44 @@ class Search:
         variants: dict[Variant, tuple[Route, Outcome]] = {}
         for route, outcome in outcomes.items():
             # A reference with kernels, or none at all, gives no exact value to be near.
-            if not all(c.expected is not None and not c.expected.is_launched for c in route.trace.checks):
+            if not all(
+                c.expected and not (c.expected.is_launched or c.expected.told)
+                for c in route.trace.checks
+            ):
                 continue
-            reals = [route] if self.signature.plain_inputs and not route.trace.approximate else self._in_layout(route, Layout.DENSE)
+            reals = (
+                [route]
+                if self.signature.plain_inputs and not route.trace.approximate
+                else self._in_layout(route, Layout.DENSE)
+            )
             for real in [r for r in reals if r.trace.ending is None and not r.trace.doubt][:1]:
                 with suppress(Unsupported):
                     variants[self._lowered(real).variant] = real, outcome
         finding = witness({v: outcome for v, (_, outcome) in variants.items()}, self.settings)
-        return finding and self._shown(variants[finding.world.variant][0], finding)
+        return self._shown(variants[finding.world.variant][0], finding) if finding else None
 
     def _shown(self, route: Route, finding: Finding | None) -> Counterexample | None:
         if finding is None:
             return None
         world, fault, lowered = finding.world, finding.fault, self._lowered(route)
-        fixed = {n: t.data for n, t in {**world.variant.dims, **world.variant.scalars}.items() if t.op == "const"}
+        fixed = {
+            n: t.data
+            for n, t in {**world.variant.dims, **world.variant.scalars}.items()
+            if t.op == "const"
+        }
         point = completed(route, {**fixed, **world.scenario.values})
         if not isinstance(point, Point) or not self._is_real(route.trace, point):
-            return None
-        check = lowered.checks.get(fault.output or "")
-        if check and check.expected is None and not _is_garbage(finding):
             return None
         steps = world.variant.steps[: fault.stage + 1]
         number = sum(isinstance(step, Launch) for step in steps) - 1
         in_reference = number >= 0 and route.trace.launches[number].in_reference
         found = describe.described(finding, self.signature.place)
         if in_reference and fault.output is None:
-            raise AnnotationError("reference", f"it is itself at fault: {found.message} ({found.file}:{found.line})")
+            raise AnnotationError(
+                "reference", f"it is itself at fault: {found.message} ({found.file}:{found.line})"
+            )
         if any(launch.is_rerun for launch in route.trace.launches):
-            advice = "; the tuner runs a kernel many times at a first call: pass restore_value to triton.autotune"
+            advice = "; the tuner reruns a kernel at a first call: give it restore_value"
             found = replace(found, message=found.message + advice)
         return self._in_arguments(_as_promised(found, lowered, point), route, point, finding)
 
@@ -170,8 +188,15 @@ class Search:
         """Give the call's own sizes, scalars and strides."""
         trace, domain = route.trace, self.signature.domain
         names = [n + s for s in (EARLIER, "")[not trace.has_earlier_call :] for n in domain]
-        dims = {n: int(point.values.get(n, domain[n.removesuffix(EARLIER)][0])) for n in names if n in point.values or domain[n.removesuffix(EARLIER)][0] < domain[n.removesuffix(EARLIER)][1]}
-        params: dict[str, Any] = {v.data: point.values[v.data] for v in trace.numbers if v.data not in dims}
+        dims = {
+            n: int(point.values.get(n, domain[n.removesuffix(EARLIER)][0]))
+            for n in names
+            if n in point.values
+            or domain[n.removesuffix(EARLIER)][0] < domain[n.removesuffix(EARLIER)][1]
+        }
+        params: dict[str, Any] = {
+            v.data: point.values[v.data] for v in trace.numbers if v.data not in dims
+        }
         for x in trace.inputs:
             sizes, strides = point.each(x.shown), point.each(x.strides) or (0,) * len(x.shown)
             dense = np.cumprod([1, *sizes[:0:-1]])[::-1].tolist()[: len(sizes)]
@@ -182,18 +207,16 @@ class Search:
         return replace(found, dims=dims, params={**trace.label, **params})
 
 
-def _is_garbage(finding: Finding) -> bool:
-    """`safe` says nothing of a NaN that arithmetic makes."""
-    return finding.fault.reason is not Reason.UNDEFINED or "garbage" in finding.fault.message
-
-
 def _as_promised(found: Counterexample, lowered: Lowered, point: Point) -> Counterexample:
     """Name the entry by its index in what the function returns, not in the kernel's buffer."""
     check = lowered.checks.get(found.output or "")
     if check is None or found.index is None or found.output is None:
         return found
     chain, index = [check.actual], found.index
-    while found.output in lowered.as_left and chain[-1].function in (views.reshaped, views.permuted):
+    while found.output in lowered.as_left and chain[-1].function in (
+        views.reshaped,
+        views.permuted,
+    ):
         chain.append(chain[-1].args[0])
     for view, source in reversed(list(zip(chain, chain[1:], strict=False))):
         if view.function is views.permuted:
@@ -202,10 +225,7 @@ def _as_promised(found: Counterexample, lowered: Lowered, point: Point) -> Count
             flat = np.ravel_multi_index(index, point.each(source.sizes)) if index else 0
             index = tuple(map(int, np.unravel_index(flat, point.each(view.sizes))))
     old, message = entry(found.output, found.index), found.message
-    if check.expected is None:
-        message = message.replace(", which should be 0 but can be nan", "").replace("should be 0, but", "is garbage:")
-        found = replace(found, expected=None, actual=None)
-    elif check.expected.is_launched:
+    if check.expected is not None and (check.expected.is_launched or check.expected.told):
         message = message.replace(old, f"the difference from the reference in {old}", 1)
     message = message.replace(old, entry(check.name, index))
     aside = f"; {check.name} is {check.what}" if check.name.endswith("_after") else ""

@@ -153,6 +153,15 @@ def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteT
         _deposit(tensor, hosted[name], stage, memory)
 
 
+def tell(step: TorchStep, world: World, hosted: Mapping[str, ConcreteTile]) -> None:
+    """Hand the host the number that a step gives it. The program may then go another way."""
+    if step.learns is not None:
+        tile = hosted[step.outputs[0]]
+        world.tell(step.outputs[0], tile.data)
+        if (tile.taint is not None and tile.taint.any()) or not all(map(world.number, step.learns)):
+            raise Inconclusive("the host takes another path")
+
+
 def _deposit(tensor: Tensor, tile: ConcreteTile, stage: int, memory: Memory) -> None:
     index = every_index(tile.data.shape)
     for storage in memory.storages:

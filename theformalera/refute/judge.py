@@ -58,7 +58,7 @@ def written(replay: Replay, tensor: Tensor, most: int) -> tuple[Array, ...]:
     return tuple(map(np.concatenate, zip(*parts, strict=True))) or world.probes(shape)
 
 
-def _indices(replay: Replay, tensor: Tensor) -> tuple[Array, ...]:
+def indices(replay: Replay, tensor: Tensor) -> tuple[Array, ...]:
     """Those written, and of a large output its corners and a sample too."""
     shape, index = replay.world.numbers(tensor.shape), written(replay, tensor, _MOST_INDICES)
     if math.prod(shape) <= _MOST_INDICES:
@@ -145,7 +145,7 @@ class _Output:
         wanted = int(expected) if self.tensor.sort is Sort.INT else float(expected)
         name, (right, wrong) = entry(self.tensor.name, index), pair(wanted, actual)
         origin = memory.origins.of(taint)
-        stage, place = (site.stage, site.place) if site else self._writer()
+        stage, place = (site.stage, site.place) if site else writer(self.replay, self.tensor)
         text = f"{name} should be {right}, but it is {wrong}"
         reason = Reason.MISMATCH if math.isfinite(actual) else Reason.UNDEFINED
         if site is None:
@@ -164,18 +164,16 @@ class _Output:
             reason, text, place, stage, programs, self.tensor.name, index, wanted, actual, clarity
         )
 
-    def _writer(self) -> tuple[int, Place | None]:
-        """A store to this output, or else the last kernel that has a pointer to it."""
-        memory, stages = self.replay.memory, self.replay.world.variant.steps
-        for storage in memory.storages:
-            if (
-                any(v.after is self.tensor for v in storage.buffer.views)
-                and memory.shared[storage].chunks
-            ):
-                site = memory.sites[memory.shared[storage].settled().sites[0]]
-                return site.stage, site.place
-        places = [(n, definition(s.kernel)) for n, s in enumerate(stages) if isinstance(s, Launch)]
-        return places[-1] if places else (0, None)
+
+def writer(replay: Replay, tensor: Tensor) -> tuple[int, Place | None]:
+    """A store to this output, or else the last kernel that has a pointer to it."""
+    memory, stages = replay.memory, replay.world.variant.steps
+    for storage in memory.storages:
+        if any(v.after is tensor for v in storage.buffer.views) and memory.shared[storage].chunks:
+            site = memory.sites[memory.shared[storage].settled().sites[0]]
+            return site.stage, site.place
+    places = [(n, definition(s.kernel)) for n, s in enumerate(stages) if isinstance(s, Launch)]
+    return places[-1] if places else (0, None)
 
 
 def _explained(
@@ -198,9 +196,9 @@ def find(replay: Replay, formulas: Mapping[str, Formula], effort: int) -> Fault 
     world, faults = replay.world, list[Fault]()
     spec = Expected(world, formulas)
     for tensor in (t for name, t in world.variant.tensors.items() if name in formulas):
-        if 0 in world.numbers(tensor.shape):
+        if tensor.unspecified or 0 in world.numbers(tensor.shape):
             continue
-        index = _indices(replay, tensor)
+        index = indices(replay, tensor)
         index = tuple(i[checked(world, tensor, index)] for i in index)
         if index and not index[0].size:
             continue

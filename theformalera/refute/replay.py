@@ -191,6 +191,7 @@ class Replay:
                     self._launch(stage, step)
                 else:
                     self.host(stage, step)
+                    hosts.tell(step, self.world, self.hosted)
             except Halt as halt:
                 raise Halt(replace(halt.fault, stage=stage)) from None
         return self

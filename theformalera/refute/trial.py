@@ -17,7 +17,7 @@ from theformalera.core.terms.core import Sort
 from theformalera.core.terms.literals import MASKING, Literals
 from theformalera.core.triton.ir import Op, walk
 from theformalera.errors import CompileError, Unsupported
-from theformalera.refute import hosts, judge, races
+from theformalera.refute import garbage, hosts, judge, races
 from theformalera.refute.execute import rounding
 from theformalera.refute.execute.machine import Choices
 from theformalera.refute.execute.slices import Depth
@@ -87,6 +87,14 @@ class Trials:
         self, world: World, reading: Choices, effort: Effort, budget: Budget, depth: Depth
     ) -> tuple[Fault | None, bool]:
         """A fault, and whether garbage had any say."""
+
+        def with_junk(junk: float) -> Replay:
+            other = World(self.variant, replace(world.scenario, junk=junk))
+            try:
+                return Replay(other, reading, effort, budget).run()
+            except Halt:
+                raise Inconclusive("garbage decides whether a program is legal") from None
+
         replay = Replay(world, reading, effort, budget, depth)
         try:
             replay.run()
@@ -99,6 +107,7 @@ class Trials:
             fault = races.find(replay) or judge.find(
                 replay, self.traced.outputs, max(effort.programs // 2, 200)
             )
+            fault = fault or garbage.find(replay, with_junk)
             if fault is None and self.threads and (found := race.find(replay)):
                 fault = found.fault
         return fault, replay.memory.swayed is not None

@@ -20,6 +20,7 @@ from theformalera.run.decision import verify
 _LATER = (
     "theformalera.run.jobs",
     "theformalera.run.fingerprint",
+    "theformalera.run.functions.decision",
     "theformalera.refute.search",
     "theformalera.refute.precision.search",
     "theformalera.refute.unchecked",

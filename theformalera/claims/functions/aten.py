@@ -91,7 +91,10 @@ class Aten:
             return [recorder.tensor(part) for part in found]
         keywords = {n: x for n, x in keywords.items() if n not in _PLACEMENT}
         in_place = name.endswith("_") and not name.endswith("__")
-        name, target = name[: len(name) - in_place], args[0] if in_place else keywords.pop("out", None)
+        name, target = (
+            name[: len(name) - in_place],
+            args[0] if in_place else keywords.pop("out", None),
+        )
         if torch.Tag.inplace_view in operation.tags:
             return args[0] if name == "detach" else NotImplemented
         if name in _REDUCTIONS and args[1:2] == ([],):
@@ -116,7 +119,9 @@ class Aten:
         given = recorder.frozen(args), recorder.frozen(sorted(keywords.items()))
         flat = list(graph.parts(given))
         pure = not schema.is_mutable and not any(r.alias_info for r in schema.returns)
-        pure &= not {torch.Tag.nondeterministic_seeded, torch.Tag.dynamic_output_shape} & set(operation.tags)
+        pure &= not {torch.Tag.nondeterministic_seeded, torch.Tag.dynamic_output_shape} & set(
+            operation.tags
+        )
         fixed = not any(x.variables if isinstance(x, Expr) else isinstance(x, Term) for x in flat)
         operands = [x for x in flat if isinstance(x, Expr)]
         if not (pure and fixed and operands and operation.namespace == "aten") or any(
@@ -124,18 +129,25 @@ class Aten:
         ):
             raise Stuck(f"the operation {operation}")
         with recorder.pausing():
-            leaves = {x: torch.empty([n.data for n in x.sizes], dtype=x.dtype, device="meta") for x in operands}
+            leaves = {
+                x: torch.empty([n.data for n in x.sizes], dtype=x.dtype, device="meta")
+                for x in operands
+            }
             try:
                 found = Evaluator(leaves, lambda term: term.data).call(operation, *given)
             except Exception:
                 raise Stuck(f"the operation {operation}") from None
         recorder.approximate = recorder.has_opaque = True
-        stem = recorder.opaque.setdefault(graph.key_of((operation, given)), recorder.name(operation.overloadpacket.__name__))
+        stem = recorder.opaque.setdefault(
+            graph.key_of((operation, given)), recorder.name(operation.overloadpacket.__name__)
+        )
         made = [
             graph.expr(Given(f"{stem}_{n}"), (), tuple(map(ints.const, x.shape)), x.dtype)
             for n, x in enumerate(graph.parts(found))
         ]
-        return recorder.tensors("", made[0] if isinstance(found, torch.Tensor) else tuple(made), args)
+        return recorder.tensors(
+            "", made[0] if isinstance(found, torch.Tensor) else tuple(made), args
+        )
 
     def _fits(self, found: Any, w: Window) -> bool:
         alike = isinstance(found, Expr) and len(found.sizes) == w.rank
@@ -154,7 +166,11 @@ class Aten:
 
     def _apart(self, a: Window, b: Window) -> bool:
         """Whether two slices of one storage lie on either side of a position along some dim."""
-        cuts = [w.steps[0].args for w in (a, b) if len(w.steps) == 1 and w.steps[0].read is views.stripped]
+        cuts = [
+            w.steps[0].args
+            for w in (a, b)
+            if len(w.steps) == 1 and w.steps[0].read is views.stripped
+        ]
         if a.storage is not b.storage or len(cuts) < 2 or cuts[0][0] != cuts[1][0]:
             return False
         (_, i, m, s), (_, j, n, t) = cuts
@@ -205,12 +221,16 @@ class Aten:
         usual = next((t for kind, t in kinds if isinstance(value, kind)), torch.get_default_dtype())
         dtype = dtype or (like[0].dtype if like else usual)
         copies = stem in ("clone", "_to_copy")
-        contents = graph.cast(like[0].read(), dtype) if copies else self._filled(sizes, value, dtype)
+        contents = (
+            graph.cast(like[0].read(), dtype) if copies else self._filled(sizes, value, dtype)
+        )
         on_gpu, form = any(w.storage.on_gpu for w in like), options.get("memory_format")
         if name.endswith("_strided"):
             return self._strided(contents, self._sizes(rest[1]), on_gpu)
         if is_sized or form not in (None, torch.preserve_format):
-            return recorder.allocate(contents, strides_in(order_of(form, len(sizes)), sizes), on_gpu=on_gpu)
+            return recorder.allocate(
+                contents, strides_in(order_of(form, len(sizes)), sizes), on_gpu=on_gpu
+            )
         return recorder.result(name, contents, like)
 
     def _strided(self, contents: Expr, strides: Index, on_gpu: bool) -> Window:
@@ -243,9 +263,9 @@ class Aten:
             case "transpose":
                 return views.transpose(w, *rest)
             case "slice":
-                dim, start, stop, step = (*rest, *(0, None, None, 1)[len(rest) :])
-                ends = (None if end is None else integer(end) for end in (start, stop))
-                return views.sliced(path, w, dim, *ends, integer(step))
+                dim, start, stop, step = [*rest, *[0, None, None, 1][len(rest) :]]
+                first, last = (None if end is None else integer(end) for end in (start, stop))
+                return views.sliced(path, w, dim, first, last, integer(step))
             case "select":
                 return views.select(path, w, rest[0], integer(rest[1]))
             case "unsqueeze":
@@ -257,7 +277,11 @@ class Aten:
             case "split" | "split_with_sizes":
                 dim = views.axis(rest[1] if rest[1:] else 0, w.rank)
                 listed = isinstance(rest[0], list | tuple)
-                each = self._sizes(rest[0]) if listed else views.pieces(path, w.sizes[dim], integer(rest[0]))
+                each = (
+                    self._sizes(rest[0])
+                    if listed
+                    else views.pieces(path, w.sizes[dim], integer(rest[0]))
+                )
                 return views.split(path, w, each, dim)
             case "unbind":
                 dim = views.axis(rest[0] if rest else 0, w.rank)

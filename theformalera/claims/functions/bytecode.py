@@ -90,7 +90,9 @@ def is_genuine(error: BaseException) -> bool:
     """Of an error in a plain run: whether a real launch on a GPU machine would raise it too."""
     files = [Path(step.tb_frame.f_code.co_filename) for step in _steps(error)]
     users = [n for n, file in enumerate(files) if is_users(str(file))]
-    ours = [file.name for file in files[users[-1] if users else 0 :] if file.is_relative_to(_PACKAGE)]
+    ours = [
+        file.name for file in files[users[-1] if users else 0 :] if file.is_relative_to(_PACKAGE)
+    ]
     if ours[-1:] == ["launches.py"]:
         return isinstance(error, TypeError | KeyError | RuntimeError)
     of_this_machine = isinstance(error, ImportError | OSError | MemoryError | NotImplementedError)

@@ -70,7 +70,10 @@ class _Entering(torch.autograd.Function):
 def _flattened(value: Any, name: str, found: dict[str, Any]) -> Any:
     """The structure of a result. Its leaves go into `found`."""
     if isinstance(value, Mapping):
-        keyed = {key: f"{name}_{key}" if str(key).isidentifier() else f"{name}_{n}" for n, key in enumerate(value)}
+        keyed = {
+            key: f"{name}_{key}" if str(key).isidentifier() else f"{name}_{n}"
+            for n, key in enumerate(value)
+        }
         return {key: _flattened(value[key], keyed[key], found) for key in value}
     if isinstance(value, tuple | list):
         return [_flattened(part, f"{name}_{n}", found) for n, part in enumerate(value)]
@@ -131,7 +134,7 @@ class Run:
         raise NotImplementedError
 
     def cache_key(self, x: Any) -> Hashable:
-        return id(x) if isinstance(x, torch.Tensor) else (type(x), x)
+        return id(x) if isinstance(x, torch.Tensor) else (repr(type(x)), x)
 
     def cached(self, function: Any, result: Any) -> None:
         """Hear of a result that an earlier call may have left in a cache."""
@@ -154,7 +157,9 @@ class Run:
             yield
 
     @contextmanager
-    def _swapped(self, module: Any, tensors: dict[str, Any], leaves: dict[str, Any]) -> Iterator[None]:
+    def _swapped(
+        self, module: Any, tensors: dict[str, Any], leaves: dict[str, Any]
+    ) -> Iterator[None]:
         """Put new tensors in place of a module's parameters and buffers."""
         own, new = self.side is not Side.REFERENCE, {}
         named = dict((*module.named_parameters(), *module.named_buffers())) if module else {}
@@ -165,7 +170,9 @@ class Run:
                 if weight.name in self.signature.grad:
                     leaves[weight.name] = tensor.requires_grad_()
         with ExitStack() as undo:
-            for table in (t for m in (module.modules() if module else ()) for t in (m._parameters, m._buffers)):
+            for table in (
+                t for m in (module.modules() if module else ()) for t in (m._parameters, m._buffers)
+            ):
                 for name, old in [(n, x) for n, x in table.items() if id(x) in new]:
                     table[name] = new[id(old)]
                     undo.callback(_put_back, table, name, table[name], old)
@@ -194,7 +201,9 @@ class Run:
             except Exception as error:
                 text = " ".join(str(error).split())[:200]
                 place, deliberate = bytecode.place_of(error), bytecode.is_deliberate(error)
-                return Raised(side, type(error), place, deliberate, text, bytecode.is_genuine(error))
+                return Raised(
+                    side, type(error), place, deliberate, text, bytecode.is_genuine(error)
+                )
 
     def _both_ways(self, function: Any, arguments: Any, tensors: Any, leaves: Any) -> Returned:
         signature, found, results = self.signature, Returned(), dict[str, Any]()
@@ -204,9 +213,15 @@ class Run:
             named = {name: arguments[name] for name in arguments if name in signature.keywords}
             value = function(*(x for n, x in arguments.items() if n not in named), **named)
         found.structure = _flattened(value, "result", results)
-        found.results = {n: self.held(x) if isinstance(x, torch.Tensor) else x for n, x in results.items()}
+        found.results = {
+            n: self.held(x) if isinstance(x, torch.Tensor) else x for n, x in results.items()
+        }
         if leaves:
-            floats = {n: x for n, x in results.items() if isinstance(x, torch.Tensor) and x.is_floating_point()}
+            floats = {
+                n: x
+                for n, x in results.items()
+                if isinstance(x, torch.Tensor) and x.is_floating_point()
+            }
             tensors |= {incoming(n): self.gradient(incoming(n), x) for n, x in floats.items()}
             live = {n: x for n, x in floats.items() if x.requires_grad}
             gradients = [None] * len(leaves)

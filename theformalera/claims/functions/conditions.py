@@ -47,7 +47,11 @@ def _of_one_call(
     every = (c for c in (*declaration.requires, *assumed) if c is not None)
     about = [c for c in every if own.keys() & set(c.names)]
     for name, tensor in own.items():
-        spans = [entries.bounds_from(c, name, numbers) for c in about if name in c.names and tensor.sort is Sort.INT]
+        spans = [
+            entries.bounds_from(c, name, numbers)
+            for c in about
+            if name in c.names and tensor.sort is Sort.INT
+        ]
         spans += [(1, numbers[dim].hi) for dim, held in declaration.lengths.items() if held == name]
         lo, hi = max([-math.inf, *(s[0] for s in spans)]), min([math.inf, *(s[1] for s in spans)])
         bounds = (lo, hi) if lo <= hi else tensor.bounds
@@ -55,14 +59,23 @@ def _of_one_call(
     for name in own:
         if length := declaration.length_of(declaration.inputs[name].shape):
             own[name] = replace(own[name], length=own[length])
-    axioms = [entries.for_each(own[n], partial(_at_most, numbers[d])) for d, n in declaration.lengths.items()]
+    axioms = [
+        entries.for_each(own[n], partial(_at_most, numbers[d]))
+        for d, n in declaration.lengths.items()
+    ]
     for condition in about:
-        axioms += entries.condition_on(condition, {n: own[n] for n in condition.names if n in own}, numbers)
+        axioms += entries.condition_on(
+            condition, {n: own[n] for n in condition.names if n in own}, numbers
+        )
     for a in (a for a in signature.assumptions if a.subject in own):
         if a.predicate == "distinct" and own[a.subject].dtype in dtypes.FLOATS:
             raise AnnotationError(a.field, "distinct is for an integer input")
         if a.predicate == "distinct":
-            axioms.append(entries.distinct(own[a.subject], a.expression and a.expression.integer(numbers)))
+            axioms.append(
+                entries.distinct(
+                    own[a.subject], a.expression.integer(numbers) if a.expression else None
+                )
+            )
         elif a.predicate == "zeros":
             axioms.append(entries.for_each(own[a.subject], _is_zero))
     return axioms
@@ -78,7 +91,9 @@ def inputs(
     variables, axioms = {v.data: narrow(v) for v in trace.numbers}, list[Axiom]()
     for suffix in ("", EARLIER)[: 1 + trace.has_earlier_call]:
         numbers: dict[str, Any] = {n: var(n, *span) for n, span in signature.domain.items()}
-        numbers |= {n: variables[n + suffix] for n in declaration.numbers if n + suffix in variables}
+        numbers |= {
+            n: variables[n + suffix] for n in declaration.numbers if n + suffix in variables
+        }
         own = {n: tensors[n + suffix] for n in declaration.inputs if n + suffix in tensors}
         axioms += _of_one_call(signature, declaration, own, {**numbers, **declaration.constants})
         tensors |= {tensor.name: tensor for tensor in own.values()}

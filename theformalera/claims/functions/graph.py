@@ -62,6 +62,13 @@ class Expr:
         terms = (x for x in parts((self.args, self.keywords, self.sizes)) if isinstance(x, Term))
         return frozenset().union(*(t.free for t in terms), *(x.variables for x in self.operands))
 
+    @cached_property
+    def told(self) -> frozenset[str]:
+        """The numbers in it that the function has read from tensors."""
+        terms = (x for x in parts((self.args, self.keywords, self.sizes)) if isinstance(x, Term))
+        own = frozenset().union(*(t.names for t in terms)) - {"real"}
+        return own.union(*(x.told for x in self.operands))
+
     @property
     def is_launched(self) -> bool:
         return any(isinstance(leaf.function, Written) for leaf in self.leaves)

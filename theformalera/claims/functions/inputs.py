@@ -49,7 +49,9 @@ class Inputs:
         self.unseen: dict[str, Input] = {}
         """Those that only the reference has been given so far."""
 
-    def _storage(self, name: str, dtype: Any, sizes: Index, strides: Index, **traits: Any) -> Storage:
+    def _storage(
+        self, name: str, dtype: Any, sizes: Index, strides: Index, **traits: Any
+    ) -> Storage:
         contents = graph.expr(Given(name), (), sizes, dtype)
         return Storage(name, contents, strides, is_input=True, **traits)
 
@@ -59,7 +61,9 @@ class Inputs:
 
     def _noted(self, w: Window, source: str | None) -> Window:
         s = w.storage
-        self.made[s.name] = Input(s.name, source, w.dtype, s.sizes, s.strides, s.origin, s.free, w.sizes)
+        self.made[s.name] = Input(
+            s.name, source, w.dtype, s.sizes, s.strides, s.origin, s.free, w.sizes
+        )
         return w
 
     def window(
@@ -68,9 +72,13 @@ class Inputs:
         """An argument, or with no `source` an incoming gradient."""
         signature = self.signature
         if self.layout is Layout.EXPANDED and source is None:
-            return self._noted(views.expand(self.path, self._storage(name, dtype, (), ()).whole, sizes), None)
+            return self._noted(
+                views.expand(self.path, self._storage(name, dtype, (), ()).whole, sizes), None
+            )
         if signature.plain_inputs:
-            return self._noted(self._storage(name, dtype, sizes, dense_strides(sizes)).whole, source)
+            return self._noted(
+                self._storage(name, dtype, sizes, dense_strides(sizes)).whole, source
+            )
         contiguous = signature.assumes("contiguous", source or "")
         if self.layout is not None:
             strides, origin = self._real(self.layout, sizes, contiguous)
@@ -78,14 +86,18 @@ class Inputs:
                 strides = dense_strides(sizes)
             if not self.path.decide(self._condition(source, strides, numbers)):
                 raise Abandoned
-            return self._noted(self._storage(name, dtype, sizes, strides, origin=origin).whole, source)
+            return self._noted(
+                self._storage(name, dtype, sizes, strides, origin=origin).whole, source
+            )
         least, origin = int(source is not None), var(f"{name}_offset", 0, LARGEST_SPAN - 1)
         free = [var(stride_name(name, d), least, LARGEST_SPAN - 1) for d in range(len(sizes))]
         strides = dense_strides(sizes) if contiguous else self._pinned(source, free, numbers)
         self.path.assume(self._condition(source, strides, numbers))
         dims = tuple(d for d, stride in enumerate(strides) if stride is free[d])
         traits = {"free": dims, "loose": contiguous, "expands": not least and bool(dims)}
-        return self._noted(self._storage(name, dtype, sizes, strides, origin=origin, **traits).whole, source)
+        return self._noted(
+            self._storage(name, dtype, sizes, strides, origin=origin, **traits).whole, source
+        )
 
     def _about(self, source: str | None, rank: int) -> list[Any]:
         names = {stride_name(source, d) for d in range(rank)} if source else set()
@@ -105,7 +117,10 @@ class Inputs:
     def _condition(self, source: str | None, strides: Index, numbers: Mapping[str, Any]) -> Term:
         """The assumptions on these strides, as far as the other strides in them are known."""
         scope = dict(numbers)
-        for known, steps in (*((x.source, x.strides) for x in self.made.values()), (source, strides)):
+        for known, steps in (
+            *((x.source, x.strides) for x in self.made.values()),
+            (source, strides),
+        ):
             scope |= {stride_name(known, d): s for d, s in enumerate(steps) if known}
         ready = (a for a in self._about(source, len(strides)) if all(n in scope for n in a.names))
         return logic.all_of(*(a.expression.condition(scope) for a in ready))

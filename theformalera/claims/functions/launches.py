@@ -61,7 +61,8 @@ class _Watched(dict[str, Any]):
         return super().__getitem__(name)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        self.read.add(name)
+        return super().get(name, default)
 
     def __iter__(self) -> Iterator[str]:
         self.read.update(self.keys())
@@ -89,7 +90,9 @@ class _Compiled:
     def __getattr__(self, name: str) -> Any:
         unknown = self._launcher.backend.unknown
         if name == "n_regs":
-            self.n_regs = unknown("registers", 16, 65536 // (32 * self._options.get("num_warps", 4)))
+            self.n_regs = unknown(
+                "registers", 16, 65536 // (32 * self._options.get("num_warps", 4))
+            )
         elif name == "metadata":
             self.metadata = SimpleNamespace(shared=unknown("shared_memory", 1, 232448))
         else:

@@ -24,7 +24,7 @@ from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Index, Sort, Term
-from theformalera.core.triton.compiler import compile_launch, free_constexprs
+from theformalera.core.triton.compiler import compile_launch, free_constexprs, integer_arguments
 from theformalera.errors import CompileError, Place, Unsupported
 from theformalera.results import Reason
 
@@ -93,21 +93,29 @@ class Launches:
                     break
             except (Unsupported, CompileError):
                 pass
-            terms = {name: sketch.arguments[name].value for name in sorted(free)}  # type: ignore[union-attr]
-            name = min(terms, key=lambda n: terms[n].hi - terms[n].lo)
+            terms = integer_arguments(sketch)
+            name = min(sorted(free), key=lambda n: terms[n].hi - terms[n].lo)
             if terms[name].hi - terms[name].lo >= MOST_VALUES and terms[name].op != "ite":
-                raise Stuck(f"the constexpr {name} with more than {MOST_VALUES} values (narrow dims)")
-            passed[name] = Constexpr(self.path.constant(passed[name].value))  # type: ignore[union-attr]
+                raise Stuck(
+                    f"the constexpr {name} with more than {MOST_VALUES} values (narrow dims)"
+                )
+            given = passed[name]
+            assert isinstance(given, Scalar) and isinstance(given.value, Term)
+            passed[name] = Constexpr(self.path.constant(given.value))
         return sketch
 
     def _compiled(self, sketch: Launch, timing: Timing | None) -> Accesses:
         try:
             compile_launch(sketch)
         except CompileError as error:
-            fault = Fault(Reason.COMPILE, error.place, f"Triton rejects the kernel: {error.message}")
+            fault = Fault(
+                Reason.COMPILE, error.place, f"Triton rejects the kernel: {error.message}"
+            )
             skips = timing and isinstance(error.__cause__, CompileTimeAssertionFailure)
             if skips and timing and not timing.keyed:
-                raise Stuck("a config that fails tl.static_assert on a constexpr outside the key") from None
+                raise Stuck(
+                    "a config that fails tl.static_assert on a constexpr outside the key"
+                ) from None
             raise Ended(Skipped(fault) if skips else fault) from None
         return accesses(sketch)
 
@@ -140,7 +148,9 @@ class Launches:
         launch = Launched(kernel, None, grid, (), tuple(options.items()), place, self.in_reference)
         if timing:
             restored = {windows[name].storage for name in timing.restored if name in windows}
-            self._timed(launch, passed, written, [s for s in written if s not in restored], found, timing)
+            self._timed(
+                launch, passed, written, [s for s in written if s not in restored], found, timing
+            )
         self._record(launch, passed, written)
 
     def _timed(
@@ -174,7 +184,9 @@ class Launches:
             memory = Memory(s.name, s.contents, s.strides, s.free, s.expands, s in written)
             return Pointed(memory, x.offset, x.sizes, x.strides, s.origin, bool(s.twins))
 
-        constants = [(type(x.value), repr(x.value)) for x in passed.values() if not isinstance(x, Window)]
+        constants = [
+            (type(x.value), repr(x.value)) for x in passed.values() if not isinstance(x, Window)
+        ]
         arguments = tuple((name, frozen(x)) for name, x in passed.items())
         identity = id(launch.kernel), *constants
         for storage in written:

@@ -62,7 +62,9 @@ def _despite_missing(where: str, beside: Path) -> ModuleType:
         except ModuleNotFoundError as error:
             name = error.name or where
             top = name.partition(".")[0]
-            if top == where.partition(".")[0] or not isinstance(sys.modules.get(top, _Missing("")), _Missing):
+            if top == where.partition(".")[0] or not isinstance(
+                sys.modules.get(top, _Missing("")), _Missing
+            ):
                 raise
             sys.modules[name] = _Missing(name)
     return _import(where, beside)

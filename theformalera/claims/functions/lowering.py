@@ -6,7 +6,6 @@ A storage that only kernels write stays one tensor, with a version for each laun
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -15,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from theformalera import dtypes
 from theformalera.claims.annotated import entries
 from theformalera.claims.functions import conditions, graph, views
 from theformalera.claims.functions.graph import Evaluator, Expr, Given, Written
@@ -26,12 +24,15 @@ from theformalera.claims.functions.traces import Check, Launched, Memory, Pointe
 from theformalera.claims.variant import Variant
 from theformalera.core.program.steps import Argument, Launch, Pointer, Scalar, Step, TorchStep
 from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, View
+from theformalera.core.solver.context import Context
 from theformalera.core.terms import logic
-from theformalera.core.terms.core import Index, Sort, Term, ordered, var
+from theformalera.core.terms.core import Index, Term, ordered, var
 from theformalera.core.terms.evaluate import evaluate
+from theformalera.core.terms.rewrite import defining
 from theformalera.core.torch.numbers import number
 from theformalera.core.torch.trace import trace_function
-from theformalera.spec import TRACING, Node
+from theformalera.errors import Unsupported
+from theformalera.spec import TRACING
 
 
 class Computation:
@@ -42,27 +43,28 @@ class Computation:
         results: Sequence[Expr],
         leaves: Mapping[Expr, str],
         numbers: Sequence[str],
+        within: Callable[[Term], Term],
         narrow: Callable[[Term], Term],
     ) -> None:
+        """`within` gives a term its route's bounds. `narrow` also defines the numbers in it."""
+        self._within = within
         self._results, self._leaves, self._narrow = tuple(results), leaves, narrow
-        names = dict.fromkeys((*leaves.values(), *numbers))
+        self._told = sorted(frozenset().union(*(x.told for x in results)))
+        names = dict.fromkeys((*leaves.values(), *numbers, *self._told))
         kind = inspect.Parameter.KEYWORD_ONLY
         self.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
         self.__name__ = "function"
 
     def __call__(self, **given: Any) -> Any:
+        told = {name: partial(np.asarray, given[name]) for name in self._told}
+
         def value(term: Term) -> Any:
             if TRACING.get():
                 return number(self._narrow(term))
-            return np.asarray(evaluate(self._narrow(term), given, {})).item()
+            return np.asarray(evaluate(self._within(term), given, told)).item()
 
         leaves = {leaf: given[name] for leaf, name in self._leaves.items()}
         return Evaluator(leaves, value)(self._results)
-
-
-def _nothing(x: Any) -> Any:
-    """0 where an entry is defined. Garbage spoils it, and an infinity does not."""
-    return torch.where(x == x, 0.0, math.nan)
 
 
 def _difference(a: Any, b: Any) -> Any:
@@ -73,11 +75,17 @@ class _Lowering:
     def __init__(self, signature: Signature, route: Route) -> None:
         self.signature, self.trace = signature, route.trace
         self.region = region_of(route)
-        self.narrow = cache(self.region.within)
-        self.facts = logic.conjuncts(logic.all_of(*map(self.narrow, facts_of(route))))
+        self._items: dict[str, Callable[[Index], Term]] = {}
+        self.narrow = lambda term: defining(self._items)(self.region.within(term))
+        plain = (self.narrow(fact) for fact in facts_of(route) if fact.names <= {"real"})
+        self.facts = logic.conjuncts(logic.all_of(*plain))
         self.declaration = signature.chosen(lambda key, _: self.trace.picks.get(key, 0))[1]
         self.dims, self.scalars = self._numbers()
-        self.tensors, self.axioms = conditions.inputs(signature, self.declaration, self.trace, self.narrow)
+        self.tensors, self.axioms = conditions.inputs(
+            signature, self.declaration, self.trace, self.narrow
+        )
+        self.learned = [f for f in facts_of(route) if not f.names <= {"real"}]
+        """The facts about numbers that the function reads from tensors, until they are placed."""
         self.before: list[list[Step]] = [[] for _ in range(len(self.trace.launches) + 1)]
         """The torch steps before each launch, and after the last."""
         self.views: dict[Expr, View] = {}
@@ -92,6 +100,7 @@ class _Lowering:
     def _numbers(self) -> tuple[dict[str, Term], dict[str, Term]]:
         trace = self.trace
         contents = [m.contents for launch in trace.launches for m in _memories(launch)]
+        contents += [x for _, x in trace.items]
         contents += [x for check in trace.checks for x in (check.actual, check.expected) if x]
         used = frozenset().union(*(x.variables for x in contents))
         every = {v.data: self.narrow(v) for v in (*trace.numbers, *ordered(used))}
@@ -100,10 +109,16 @@ class _Lowering:
         return dims, {name: term for name, term in every.items() if name not in dims}
 
     def _sizes(self, terms: Index) -> Index:
-        return tuple(map(self.narrow, terms))
+        sizes = tuple(map(self.narrow, terms))
+        if any(name in size.names for size in sizes for name, _ in self.trace.items):
+            raise Unsupported(
+                "a size or a grid that depends on what a kernel wrote", self.signature.place
+            )
+        return sizes
 
     def _new(self, stem: str, role: Role, x: Expr, **more: Any) -> Tensor:
         name = stem
+        more["unspecified"] = role is Role.OUTPUT and self.signature.reference is None
         while name in self.tensors or name in self.dims or name in self.scalars:
             name += "_"
         self.tensors[name] = Tensor(name, role, dtype_name(x.dtype), self._sizes(x.sizes), **more)
@@ -111,11 +126,15 @@ class _Lowering:
 
     def _given(self, leaf: Expr) -> Tensor:
         assert isinstance(leaf.function, Given)
-        return self.tensors.get(leaf.function.name) or self._new(leaf.function.name, Role.INPUT, leaf)
+        return self.tensors.get(leaf.function.name) or self._new(
+            leaf.function.name, Role.INPUT, leaf
+        )
 
     def _computation(self, results: Sequence[Expr], name: Callable[[Expr], str]) -> Computation:
         leaves = {leaf: name(leaf) for x in results for leaf in x.leaves}
-        return Computation(results, leaves, [*self.dims, *self.scalars], self.narrow)
+        return Computation(
+            results, leaves, [*self.dims, *self.scalars], self.region.within, self.narrow
+        )
 
     def _derived(self, stem: str, x: Expr) -> Tensor:
         """A tensor that depends on the inputs alone."""
@@ -124,10 +143,19 @@ class _Lowering:
 
         @cache
         def formula() -> Formula:
-            known = {**self.dims, **self.scalars, **given}
-            return trace_function(function, known, [tensor], self.facts, self.axioms).outputs[tensor.name]
+            known: dict[str, Any] = {
+                **self.dims,
+                **self.scalars,
+                **given,
+                **{n: self.tensors[n] for n in x.told},
+            }
+            return trace_function(function, known, [tensor], self.facts, self.axioms).outputs[
+                tensor.name
+            ]
 
-        tensor = self._new(stem, Role.DERIVED, x, formula=lambda index: formula()(index), source=function)
+        tensor = self._new(
+            stem, Role.DERIVED, x, formula=lambda index: formula()(index), source=function
+        )
         return tensor
 
     def _read(self, leaf: Expr, time: int) -> str:
@@ -138,22 +166,61 @@ class _Lowering:
         if lost >= time:
             return _holder(self.views[leaf]).name
         if leaf not in self.copies:
-            make = self._derived if isinstance(leaf.function, Given) else partial(self._hosted, time=lost)
+            make = (
+                self._derived
+                if isinstance(leaf.function, Given)
+                else partial(self._hosted, time=lost)
+            )
             self.copies[leaf] = make("copy", leaf).name
         return self.copies[leaf]
 
-    def _hosted(self, stem: str, x: Expr, time: int, role: Role = Role.BUFFER, **more: Any) -> Tensor:
+    def _hosted(
+        self,
+        stem: str,
+        x: Expr,
+        time: int,
+        role: Role = Role.BUFFER,
+        learns: tuple[Term, ...] | None = None,
+        **more: Any,
+    ) -> Tensor:
         function = self._computation([x], partial(self._read, time=time))
         tensor = self._new(stem, role, x, **more)
-        self.before[time].append(TorchStep(function, (tensor.name,)))
+        self.before[time].append(TorchStep(function, (tensor.name,), learns))
         return tensor
+
+    def _item(self, name: str, x: Expr, time: int) -> None:
+        """A number that depends on the inputs alone is a formula. Any other takes a step."""
+        known = {"real", *self._items, *(n for n, _ in self.trace.items if n in self.tensors), name}
+        facts = [fact for fact in self.learned if fact.names <= known]
+        self.learned = [fact for fact in self.learned if fact not in facts]
+        if x.is_launched or not x.told <= self._items.keys():
+            self._hosted(name, x, time, learns=tuple(map(self.narrow, facts)))
+            return
+        value = self._derived(name, x).value(())
+        if not Context(self.facts, self.axioms).proves(logic.not_(value.unusable), hard=True):
+            raise Unsupported("item() of a value that may be NaN or infinite", self.signature.place)
+        self._items[name] = lambda _: value.term
+        self.facts += tuple(map(self.narrow, facts))
+
+    def _read_numbers(self, time: int) -> None:
+        """Place each number that the function reads before this launch."""
+        for name, x in self.trace.items:
+            needs = (
+                leaf.function.launch for leaf in x.leaves if isinstance(leaf.function, Written)
+            )
+            if (
+                name not in self.tensors
+                and max(needs, default=-1) < time
+                and x.told <= self.tensors.keys()
+            ):
+                self._item(name, x, time)
 
     def _last_version(self, left: Expr) -> Expr:
         """What the storage holds once the launches that go on from this version have run."""
-        for number, launch in enumerate(self.trace.launches):
+        for time, launch in enumerate(self.trace.launches):
             for memory in _memories(launch):
                 if memory.contents is left and memory.is_written and _continues(memory):
-                    left = graph.expr(Written(number, memory.name), (), left.sizes, left.dtype)
+                    left = graph.expr(Written(time, memory.name), (), left.sizes, left.dtype)
         return left
 
     def _target(self, stem: str, left: Expr) -> Tensor:
@@ -163,23 +230,32 @@ class _Lowering:
     def _view(self, stem: str, memory: Memory, time: int) -> tuple[View, bool]:
         """How a launch finds a storage, and whether that is full of zeros."""
         x, index = memory.contents, entries.indices("index", len(memory.strides))
-        view = partial(View, index=index, cell=index, owned=logic.inside(index, self._sizes(x.sizes)))
+        view = partial(
+            View, index=index, cell=index, owned=logic.inside(index, self._sizes(x.sizes))
+        )
         left = graph.expr(Written(time, memory.name), (), x.sizes, x.dtype)
         is_zeros = x is graph.zeros(x.sizes, x.dtype)
         if _continues(memory) and self.overwritten.get(x, time) >= time:
             found = self.views[x]
             if memory.is_written:
                 self.overwritten[x] = time
-        elif x.is_launched:
+        elif x.is_launched or not x.told <= self._items.keys():
             check = self.outputs.get(self._last_version(left)) if memory.is_written else None
             role = Role.OUTPUT if check else Role.BUFFER
             found = view(None, self._hosted(check.name if check else stem, x, time, role))
         elif memory.is_written and (is_zeros or x.function is graph.unset):
             found = view(None, self._target(stem, left))
         else:
-            own = isinstance(x.function, Given) and self.homes.setdefault(x, memory.name) == memory.name
+            own = (
+                isinstance(x.function, Given)
+                and self.homes.setdefault(x, memory.name) == memory.name
+            )
             own = own and self.overwritten.get(x, time) >= time
-            before = self._given(x) if own else self._derived(f"{stem}_given" if memory.is_written else stem, x)
+            before = (
+                self._given(x)
+                if own
+                else self._derived(f"{stem}_given" if memory.is_written else stem, x)
+            )
             found = view(before, self._target(stem, left) if memory.is_written else None)
             if own and memory.is_written:
                 self.overwritten[x] = time
@@ -189,6 +265,7 @@ class _Lowering:
         return view(found.tensor, None), False
 
     def _launch(self, time: int, launched: Launched) -> Launch:
+        self._read_numbers(time)
         buffers: dict[str, Buffer] = {}
         arguments: dict[str, Argument] = {}
         usual = tuple((self.narrow(a), self.narrow(b)) for a, b in self.trace.usual)
@@ -198,27 +275,40 @@ class _Lowering:
                     view, zeros = self._view(name, m, time)
                     shape = view.tensor.shape, self._sizes(m.strides)
                     free = tuple(d for d in m.free if shape[1][d].free)
-                    traits = {"free": free, "zeros": zeros, "expands": m.expands, "usual": usual}
+                    traits: dict[str, Any] = {
+                        "free": free,
+                        "zeros": zeros,
+                        "expands": m.expands,
+                        "usual": usual,
+                    }
                     buffers[m.name] = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
                 arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset))
             elif isinstance(x, Scalar) and isinstance(x.value, Term):
                 arguments[name] = Scalar(self.narrow(x.value))
             else:
                 arguments[name] = x
-        return Launch(launched.kernel, self._sizes(launched.grid), arguments, options=dict(launched.options))
+        return Launch(
+            launched.kernel, self._sizes(launched.grid), arguments, options=dict(launched.options)
+        )
 
     def _as_left(self, check: Check) -> Check:
         """The check on what a launch leaves, if the result only shows that in another shape."""
         actual, expected = check.actual, check.expected
-        if expected is None or expected.is_launched:
+        if expected is not None and (expected.is_launched or expected.told):
             return check
         while actual.function in (views.reshaped, views.permuted):
             source = actual.args[0]
-            step = views.reshaping(actual.sizes) if actual.function is views.reshaped else views.permuting(source.sizes, actual.args[1])
+            step = (
+                views.reshaping(actual.sizes)
+                if actual.function is views.reshaped
+                else views.permuting(source.sizes, actual.args[1])
+            )
             assert step.put is not None
-            actual, expected = source, step.put(source, expected)
+            actual, expected = source, expected and step.put(source, expected)
         is_final = isinstance(actual.function, Written) and self._last_version(actual) is actual
-        has_length = conditions.length_of(self.declaration, self.dims, self._sizes(check.actual.sizes))
+        has_length = conditions.length_of(
+            self.declaration, self.dims, tuple(map(self.narrow, check.actual.sizes))
+        )
         if not is_final or actual in self.outputs or has_length:
             return check
         self.outputs[actual] = found = check._replace(actual=actual, expected=expected)
@@ -227,23 +317,24 @@ class _Lowering:
     def _returned(self, check: Check) -> tuple[Tensor, Expr]:
         """The output for a check, and what it should hold."""
         actual, expected = check.actual, check.expected
-        if self.outputs.get(actual) is check and expected is not None:
-            return _holder(self.views[actual]), expected
-        if expected is None:
-            actual = graph.expr(_nothing, (actual,), actual.sizes, torch.float32)
-        elif expected.is_launched:
+        blank = graph.zeros(actual.sizes, actual.dtype)
+        if self.outputs.get(actual) is check:
+            return _holder(self.views[actual]), expected or blank
+        if expected is not None and (expected.is_launched or expected.told):
             dtype = actual.dtype if actual.dtype.is_floating_point else torch.bool
             actual = graph.expr(_difference, (actual, expected), actual.sizes, dtype)
-        if actual is not check.actual or expected is None:
-            expected = graph.zeros(actual.sizes, actual.dtype)
+            expected = graph.zeros(actual.sizes, dtype)
         length = conditions.length_of(self.declaration, self.dims, self._sizes(actual.sizes))
-        more = {"length": self.tensors[length]} if length else {}
-        return self._hosted(check.name, actual, len(self.trace.launches), Role.OUTPUT, **more), expected
+        more: dict[str, Any] = {"length": self.tensors[length]} if length else {}
+        return self._hosted(
+            check.name, actual, len(self.trace.launches), Role.OUTPUT, **more
+        ), expected or blank
 
     def variant(self) -> Lowered:
         trace = self.trace
         checks = [self._as_left(check) for check in trace.checks]
         launches = [self._launch(time, launch) for time, launch in enumerate(trace.launches)]
+        self._read_numbers(len(launches))
         outputs = [self._returned(check) for check in checks]
         reference = self._computation([x for _, x in outputs], lambda leaf: self._given(leaf).name)
         read = [self.tensors[n] for n in reference.__signature__.parameters if n in self.tensors]
@@ -256,7 +347,12 @@ class _Lowering:
             constants={},
             lengths={},
         )
-        steps = [s for hosted, launch in zip(self.before, [*launches, None], strict=True) for s in (*hosted, launch) if s]
+        steps = [
+            s
+            for hosted, launch in zip(self.before, [*launches, None], strict=True)
+            for s in (*hosted, launch)
+            if s
+        ]
         variant = Variant(
             dims=self.dims,
             scalars=self.scalars,

@@ -44,7 +44,15 @@ class Methods:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder, self.path, self.numbers = recorder, recorder.path, recorder.numbers
         self._addresses: dict[Any, Any] = {}
-        own = ("size", "stride", "numel", "storage_offset", "data_ptr", "item", "tolist")
+        own: tuple[str, ...] = (
+            "size",
+            "stride",
+            "numel",
+            "storage_offset",
+            "data_ptr",
+            "item",
+            "tolist",
+        )
         own += ("is_contiguous", "contiguous", "view", "as_strided")
         self.table: dict[Any, Callable[..., Any]] = {
             **{getattr(_Tensor, name): getattr(self, name) for name in own},
@@ -92,7 +100,7 @@ class Methods:
     def item(self, x: Any) -> Any:
         if self.numel(x) != 1:
             raise RuntimeError("only a tensor with one element can be a Python number")
-        return self.recorder.item(views.reshaping(()).of(self.recorder.window(x).read()))
+        return self.recorder.item(views.without(w := self.recorder.window(x), range(w.rank)).read())
 
     def tolist(self, x: Any) -> Any:
         raise Stuck("tolist() of a tensor")

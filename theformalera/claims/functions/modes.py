@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -86,7 +85,9 @@ class Pretence(TorchFunctionMode):
         elif function is _Tensor.to and args[1:] and _is_device(args[1]):
             asked, args = args[1], (args[0], self.home, *args[2:])
         keywords.pop("pin_memory", None)
-        return self.call(function, args, keywords, None if asked is None else "cpu" not in str(asked))
+        return self.call(
+            function, args, keywords, None if asked is None else "cpu" not in str(asked)
+        )
 
 
 class Below(TorchDispatchMode):
@@ -143,9 +144,14 @@ class Functions(Pretence):
             to_gpu = self.is_on_gpu(args[-1])
         if function is _Tensor.to and to_gpu not in (None, self.is_on_gpu(args[0])):
             keywords["copy"] = True
-        if function is _Tensor.to and keywords.get("memory_format") not in (None, torch.preserve_format):
+        if function is _Tensor.to and keywords.get("memory_format") not in (
+            None,
+            torch.preserve_format,
+        ):
             form = keywords.pop("memory_format")
-            return self._methods[_Tensor.contiguous](self.call(function, args, keywords, to_gpu), form)
+            return self._methods[_Tensor.contiguous](
+                self.call(function, args, keywords, to_gpu), form
+            )
         result = self._result(function, args, keywords, tensors)
         if to_gpu is None and not tensors and DEFAULT_DEVICES:
             to_gpu = "cuda" in str(DEFAULT_DEVICES[-1])
@@ -159,7 +165,9 @@ class Functions(Pretence):
             options = {"dtype": keywords.get("dtype", (*args, None)[1])}
             made = recorder.tensors("tensor", self._computed(torch.tensor, args[:1], options), ())
             return made.requires_grad_(keywords.get("requires_grad", False))
-        given = {n: x for n, x in keywords.items() if x is not None and (n, x) != ("inplace", False)}
+        given = {
+            n: x for n, x in keywords.items() if x is not None and (n, x) != ("inplace", False)
+        }
         if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
             result = self._composed(function, args, keywords)
             return function(*args, **keywords) if result is NotImplemented else result
@@ -180,7 +188,9 @@ class Functions(Pretence):
             raise Stuck(error.construct) from None
 
     def _composed(self, function: Any, args: Any, keywords: Any) -> Any:
-        unset = {"size_average", "reduce"} | ({"weight"} if function in (F.mse_loss, F.l1_loss) else set())
+        unset = {"size_average", "reduce"} | (
+            {"weight"} if function in (F.mse_loss, F.l1_loss) else set()
+        )
         composite = COMPOSITES.get(function)
         if composite is None or any(keywords.get(name) is not None for name in unset):
             return NotImplemented
@@ -204,7 +214,11 @@ class Operations(Below):
         with torch._C.DisableTorchFunction():
             if operation.namespace == "profiler":
                 return operation(*args, **keywords)
-            result = self._aten(operation, args, keywords) if operation.namespace == "aten" else NotImplemented
+            result = (
+                self._aten(operation, args, keywords)
+                if operation.namespace == "aten"
+                else NotImplemented
+            )
             if result is not NotImplemented:
                 return result
             if not operation.has_kernel_for_dispatch_key(_DECOMPOSED):

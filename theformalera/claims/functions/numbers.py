@@ -86,7 +86,9 @@ def _arithmetic(op: type, plain: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
                 result.floor, result.ceil = lambda: a // b, lambda: -(-a // b)
         return result
 
-    return lambda self, other: apply(self, self, other), lambda self, other: apply(self, other, self)
+    return lambda self, other: apply(self, self, other), lambda self, other: apply(
+        self, other, self
+    )
 
 
 class Number(Symbol):

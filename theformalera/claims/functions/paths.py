@@ -6,18 +6,22 @@ the paths exhaust the domain. A path is reached by running the code again on the
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from theformalera.claims.annotated.regions import Region
+from theformalera.claims.annotated.regions import Region, interval
 from theformalera.core.solver.context import Context
-from theformalera.core.terms import logic
+from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Sort, Term, ordered, subterms
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, not_
+from theformalera.core.terms.rewrite import substitute
 from theformalera.phrases import listed
 
 MOST_PATHS = 4096
 MOST_QUESTIONS = 5000
+
+_CONNECTIVES = ("and", "or", "not")
 
 T = TypeVar("T")
 
@@ -44,6 +48,26 @@ class Answer(NamedTuple):
     splits: bool
 
 
+def _is_bound(condition: Term) -> bool:
+    """Whether it only compares one integer with a constant."""
+    if condition.op != "ge" or len(condition.free) != 1 or condition.names:
+        return False
+    (variable,) = condition.free
+    return {m: abs(c) for m, c in condition.args[0].poly.items() if m} == {(variable,): 1}
+
+
+def _at_an_end(condition: Term, region: Region) -> Term:
+    """`n == 1` as `n <= 1` where 1 is the least value, so that both answers are bounds."""
+    if condition.op == "not":
+        return not_(_at_an_end(condition.args[0], region))
+    (variable,) = condition.free
+    if condition.op != "eq" or condition.names or variable.sort is not Sort.INT:
+        return condition
+    lo, hi = interval(condition, variable)
+    is_least = lo == hi == region.within(variable).lo
+    return logic.le(variable, int(lo)) if is_least else condition
+
+
 class Path:
     def __init__(
         self,
@@ -58,6 +82,9 @@ class Path:
         self.assumed: list[Term] = []
         self.picks = dict(picks)
         self._script, self._pending = script, pending
+        self._tied: set[Term] = set()
+        """The variables of which more is known than their bounds."""
+        self._learn(root.formula)
 
     def _answer(self, question: Hashable, options: Callable[[], Sequence[int]]) -> Answer:
         if len(self.log) < len(self._script):
@@ -76,6 +103,7 @@ class Path:
     def _learn(self, fact: Term) -> None:
         self.context = self.context.assume(fact)
         self.region = self.region.narrowed(fact) or self.region
+        self._tied.update(v for c in logic.conjuncts(fact) if not _is_bound(c) for v in c.free)
 
     def assume(self, fact: Term) -> None:
         """State what is known of a new variable."""
@@ -88,12 +116,15 @@ class Path:
         return bool(near.data) if near.op == "const" else self.context.proves(condition)
 
     def decide(self, condition: Term) -> bool:
+        if len(condition.free) == 1 and condition.op in ("eq", "not"):
+            condition = _at_an_end(condition, self.region)
         near = self.region.within(condition)
         if near.op == "const":
             return bool(near.data)
 
         def options() -> Sequence[int]:
-            known = self.context.decide(condition)
+            is_alone = len(near.free) == 1 and self._tied.isdisjoint(condition.free)
+            known = None if is_alone and _is_bound(condition) else self.context.decide(condition)
             return (1, 0) if known is None else (known,)
 
         answer = self._answer(condition, options)
@@ -147,8 +178,32 @@ def explore(
         raise TooManyPaths
 
 
-def union(paths: Sequence[Splits], depth: int = 0) -> Term:
+def union(paths: Sequence[Splits]) -> Term:
     """The condition under which one of these paths may be taken."""
+    return all_of(*map(_as_ranges, logic.conjuncts(_union(paths, 0))))
+
+
+def _as_ranges(condition: Term) -> Term:
+    """A condition that only compares one integer with constants, as a list of its ranges."""
+    atoms = [t for t in subterms(condition) if t.sort is Sort.BOOL and t.op not in _CONNECTIVES]
+    if len(condition.free) != 1 or condition.names or len(atoms) < 2:
+        return condition
+    (variable,) = condition.free
+    spans = [interval(atom, variable) for atom in atoms]
+    if (-math.inf, math.inf) in spans or math.inf in (-variable.lo, variable.hi):
+        return condition
+    cuts = {
+        int(cut) for lo, hi in spans for cut in (lo, hi + 1) if variable.lo < cut <= variable.hi
+    }
+    starts, ranges = sorted({int(variable.lo), *cuts}), list[list[int]]()
+    for start, stop in zip(starts, [*starts[1:], int(variable.hi) + 1], strict=True):
+        if substitute(condition, {variable: ints.const(start)}) is TRUE:
+            joins = bool(ranges) and ranges[-1][1] + 1 == start
+            ranges[len(ranges) - joins :] = [[ranges[-1][0] if joins else start, stop - 1]]
+    return any_of(*(logic.within(variable, lo, hi) for lo, hi in ranges))
+
+
+def _union(paths: Sequence[Splits], depth: int) -> Term:
     if not paths:
         return FALSE
     if any(len(splits) == depth for splits in paths):
@@ -156,7 +211,7 @@ def union(paths: Sequence[Splits], depth: int = 0) -> Term:
     question = paths[0][depth].question
 
     def side(value: int) -> Term:
-        return union([splits for splits in paths if splits[depth].value == value], depth + 1)
+        return _union([splits for splits in paths if splits[depth].value == value], depth + 1)
 
     if not isinstance(question, Term):
         return any_of(*map(side, sorted({splits[depth].value for splits in paths})))

@@ -65,7 +65,7 @@ class _Operations(Below):
         with torch._C.DisableTorchFunction():
             if home.type == "meta":
                 args = [x.to(home) if isinstance(x, _Tensor) and x.ndim else x for x in args]
-            elif operation._schema.is_mutable and not torch.Tag.inplace_view in operation.tags:
+            elif operation._schema.is_mutable and torch.Tag.inplace_view not in operation.tags:
                 operation(*(x.clone() if isinstance(x, _Tensor) else x for x in args), **keywords)
                 return keywords.get("out", args[0])
             result = operation(*args, **keywords)
@@ -114,14 +114,16 @@ class PlainRun(Run):
         steps = zip(self.point.each(sizes), self.point.each(strides), strict=True)
         return int(self.point.of(origin) or 0) + 1 + sum(max(n - 1, 0) * s for n, s in steps)
 
-    def _tensor(self, name: str, shown: Any = None) -> Any:
+    def _tensor(self, name: str, as_it_is: bool = False) -> Any:
+        """The reference is given its inputs dense, as when it was traced."""
         given, point = self._inputs[name], self.point
+        sizes, options = point.each(given.sizes), {"dtype": given.dtype, "device": self._real.home}
         with self.pausing():
-            span = self._span(given.sizes, given.strides, given.origin)
-            memory = torch.zeros(span, dtype=given.dtype, device=self._real.home)
-            whole = memory.as_strided(point.each(given.sizes), point.each(given.strides), point.of(given.origin) or 0)
-            tensor = whole.expand(point.each(given.shown)).detach()
-            return tensor.contiguous() if self.side is Side.REFERENCE and shown is None else tensor
+            if self.side is Side.REFERENCE and not as_it_is:
+                return torch.zeros(sizes, **options).expand(point.each(given.shown)).detach()
+            memory = torch.zeros(self._span(given.sizes, given.strides, given.origin), **options)
+            whole = memory.as_strided(sizes, point.each(given.strides), point.of(given.origin) or 0)
+            return whole.expand(point.each(given.shown)).detach()
 
     @property
     def _suffix(self) -> str:
@@ -130,7 +132,9 @@ class PlainRun(Run):
     def argument(self, name: str, entry: Entry, declaration: Declaration) -> Any:
         values = self.point.values
         if isinstance(entry, Expression):
-            dims = {n: values.get(n + self._suffix, lo) for n, (lo, _) in self.signature.domain.items()}
+            dims = {
+                n: values.get(n + self._suffix, lo) for n, (lo, _) in self.signature.domain.items()
+            }
             return entry.evaluate({**dims, **declaration.constants})
         if dtype := declaration.scalars.get(name):
             kind = bool if dtype == "bool" else float if dtype in dtypes.FLOATS else int
@@ -138,7 +142,7 @@ class PlainRun(Run):
         return self._tensor(name + self._suffix)
 
     def weight(self, weight: Weight) -> Any:
-        return self._tensor(weight.name, shown=True)
+        return self._tensor(weight.name, as_it_is=True)
 
     def gradient(self, name: str, result: Any) -> Any:
         given = self._inputs.get(name + self._suffix)
@@ -153,9 +157,9 @@ class PlainRun(Run):
         return None  # The tracer reads a node by itself.
 
     def ending(self) -> Any:
-        if callable(self.signature.reference):
-            if isinstance(expected := self.call(Side.REFERENCE), Raised):
-                return expected
+        expected = self.call(Side.REFERENCE) if callable(self.signature.reference) else None
+        if isinstance(expected, Raised):
+            return expected
         if self.trace.has_earlier_call:
             self.call(Side.EARLIER)
         return self.call(Side.FUNCTION)
@@ -170,11 +174,16 @@ def _agrees(point: Point, term: Any, value: Any) -> bool:
 
 
 def _points_alike(point: Point, x: Pointed, tensor: Any) -> bool:
-    if not isinstance(tensor, _Tensor) or (tensor.dtype, tensor.ndim) != (x.memory.contents.dtype, len(x.sizes)):
+    if not isinstance(tensor, _Tensor) or (tensor.dtype, tensor.ndim) != (
+        x.memory.contents.dtype,
+        len(x.sizes),
+    ):
         return False
     rows = zip(x.sizes, x.strides, tensor.shape, tensor.stride(), strict=True)
     moves = tensor.numel() > 0
-    placed = x.may_share or not moves or _agrees(point, x.origin + x.offset, tensor.storage_offset())
+    placed = (
+        x.may_share or not moves or _agrees(point, x.origin + x.offset, tensor.storage_offset())
+    )
     return placed and all(
         _agrees(point, size, n) and (n == 1 or not moves or _agrees(point, stride, s))
         for size, stride, n, s in rows
@@ -193,7 +202,10 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
             alike = _points_alike(point, x, value)
             if alike and not x.may_share and value.numel():
                 mine, memory = x.memory.name, value.untyped_storage()._cdata
-                alike = (storages.setdefault(mine, memory), storages.setdefault(memory, mine)) == (memory, mine)
+                alike = (storages.setdefault(mine, memory), storages.setdefault(memory, mine)) == (
+                    memory,
+                    mine,
+                )
         elif isinstance(x, Constexpr) and isinstance(value, list | tuple):
             alike = x.value == tuple(value)
         else:
@@ -203,14 +215,18 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
     return None
 
 
-def _lie(signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any) -> Lie | None:
+def _lie(
+    signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any
+) -> Lie | None:
     stopped = isinstance(trace.ending, Fault | Skipped)
     if isinstance(ending, Raised) and not (ending.is_genuine or stopped):
         return Lie(f"cannot be made here ({ending.kind.__name__}: {ending.text})", ending.place)
     meant, real = trace.instructions, run.watcher.instructions
     if isinstance(signature.reference, Node):
         meant = meant[max(len(meant) - len(real), 0) :] if not stopped else ()
-    for n, (a, b) in enumerate(itertools.zip_longest(meant, real[: len(meant)] if stopped else real)):
+    for n, (a, b) in enumerate(
+        itertools.zip_longest(meant, real[: len(meant)] if stopped else real)
+    ):
         if a != b:
             return Lie("takes another branch", place_of(meant[n - 1] if n else a or b))
     if isinstance(trace.ending, Raised) or (isinstance(ending, Raised) and not stopped):
@@ -228,12 +244,18 @@ def _lie(signature: Signature, trace: Trace, point: Point, run: PlainRun, ending
             return Lie(what, launch.place)
     for name, dtype, sizes in () if isinstance(ending, Raised) else trace.shapes:
         kind, shape = ending.results.get(name) or (None, ())
-        if kind is not dtype or len(shape) != len(sizes) or not all(map(_agrees, [point] * len(sizes), sizes, shape)):
+        if (
+            kind is not dtype
+            or len(shape) != len(sizes)
+            or not all(map(_agrees, [point] * len(sizes), sizes, shape))
+        ):
             return Lie("returns another shape or type", signature.place)
     return None
 
 
-def lie(signature: Signature, state: State, traces: Mapping[Trace, Any] | list[Trace], point: Point) -> Lie | None:
+def lie(
+    signature: Signature, state: State, traces: Mapping[Trace, Any] | list[Trace], point: Point
+) -> Lie | None:
     """How a real call at the point differs from the first trace, unless it follows another."""
     first, *others = traces
     run = PlainRun(signature, state, first, point)

@@ -64,7 +64,9 @@ def _guess(route: Route) -> Point | None:
     for n, variable in enumerate(_chosen(trace)):
         lo, hi = region.bounds.get(variable.data, (variable.lo, variable.hi))
         wanted = 0.375 if variable.sort is Sort.REAL else _SIZES[n % len(_SIZES)]
-        values[variable.data] = wanted if variable.sort is Sort.REAL else int(min(max(wanted, lo), hi))
+        values[variable.data] = (
+            wanted if variable.sort is Sort.REAL else int(min(max(wanted, lo), hi))
+        )
     for x in trace.inputs:
         dense = Point(values).each(dense_strides(tuple(ints.maximum(n, 1) for n in x.sizes)))
         values |= {x.strides[d].data: dense[d] for d in x.free}
@@ -74,7 +76,10 @@ def _guess(route: Route) -> Point | None:
 
 
 def _hypotheses(route: Route) -> list[Term]:
-    buffers = (Buffer(x.name, "", x.sizes, x.strides, (), free=x.free, expands=x.source is None) for x in route.trace.inputs)
+    buffers = (
+        Buffer(x.name, "", x.sizes, x.strides, (), free=x.free, expands=x.source is None)
+        for x in route.trace.inputs
+    )
     return [*facts_of(route), *map(nesting, buffers)]
 
 

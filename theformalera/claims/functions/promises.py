@@ -44,10 +44,10 @@ def checks(
         yield from (Check(n, n, x, None) for n, x in given.items() if isinstance(x, Expr))
         return
     if actual.structure != expected.structure:
-        own, other = _shown(actual.structure), _shown(expected.structure)
-        raise differs(f"the function returns {own}, where the reference returns {other}")
+        mine, theirs = _shown(actual.structure), _shown(expected.structure)
+        raise differs(f"the function returns {mine}, where the reference returns {theirs}")
     for name, own in actual.results.items():
-        what, other = name.replace("_", " ", 1).replace("result", "the result", name == "result"), expected.results[name]
+        what, other = "the result" if name == "result" else name, expected.results[name]
         if isinstance(own, Expr):
             yield from check(name, what, own, other)
         elif own != other:
@@ -55,8 +55,8 @@ def checks(
     for name in signature.grad:
         found = [side.gradients.get(name) for side in (actual, expected)]
         if like := next(filter(None, found), None):
-            own, other = (x or graph.zeros(like.sizes, like.dtype) for x in found)
-            yield from check(incoming(name), f"the gradient of {name}", own, other)
+            pair = (x or graph.zeros(like.sizes, like.dtype) for x in found)
+            yield from check(incoming(name), f"the gradient of {name}", *pair)
     gradients = {incoming(name) for name in actual.results}
     for name, own in actual.inputs.items():
         option = GRAD if name in gradients else name

@@ -79,7 +79,11 @@ class Recorder:
         self.items[name] = x
         if x.dtype.is_floating_point:
             return self.told(app(name, (), Sort.REAL))
-        ends = (0, 1) if x.dtype is torch.bool else (torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max)
+        ends = (
+            (0, 1)
+            if x.dtype is torch.bool
+            else (torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max)
+        )
         value = self.told(app(name, (), Sort.INT, *ends))
         return value != 0 if x.dtype is torch.bool else value
 
@@ -147,7 +151,9 @@ class Recorder:
 
     def write(self, window: Window, new: Expr) -> None:
         """Give a tensor new entries, which are broadcast and converted as by `copy_`."""
-        source = views.expand(self.path, Storage("", new, dense_strides(new.sizes)).whole, window.sizes)
+        source = views.expand(
+            self.path, Storage("", new, dense_strides(new.sizes)).whole, window.sizes
+        )
         contents = window.after_writing(graph.cast(source.read(), window.dtype))
         self.will_write(window.storage)
         window.storage.contents = contents
@@ -172,7 +178,9 @@ class Recorder:
         on_gpu = any(w.storage.on_gpu for w in operands)
         loose = not self.exact and any(w.is_loose for w in operands)
         if sure or self.exact:
-            return self.allocate(contents, strides_in(order, contents.sizes), on_gpu=on_gpu, loose=loose)
+            return self.allocate(
+                contents, strides_in(order, contents.sizes), on_gpu=on_gpu, loose=loose
+            )
         last_is_1 = result_strides.keeps_last_dim(name, operands)
         return self.nested(contents, last_is_1, on_gpu=on_gpu, loose=True)
 

@@ -63,7 +63,9 @@ def _may_look_channels_last(path: Path, w: Window) -> bool:
     """Whether a row-major tensor's stride along a dim of size 1 may mislead torch."""
     if not w.is_loose or w.rank not in (4, 5):
         return False
-    return not path.proves(logic.all_of(logic.lt(1, w.sizes[1]), logic.lt(1, ints.product(w.sizes[2:]))))
+    return not path.proves(
+        logic.all_of(logic.lt(1, w.sizes[1]), logic.lt(1, ints.product(w.sizes[2:])))
+    )
 
 
 def result_order(

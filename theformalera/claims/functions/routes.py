@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from theformalera.claims.functions.inputs import Layout
-from theformalera.claims.functions.paths import MOST_PATHS, Path, Splits, TooManyPaths, explore, union
+from theformalera.claims.functions.paths import (
+    MOST_PATHS,
+    Path,
+    Splits,
+    TooManyPaths,
+    explore,
+    union,
+)
 from theformalera.claims.functions.recorder import Volatile
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.state import State
@@ -20,6 +28,8 @@ from theformalera.errors import Unsupported
 
 MOST_ROUTES = 512
 _MOST_REFUSALS = 8
+_MOST_REAL_PATHS = 40
+"""A search for a fault need not cover its domain."""
 
 
 class Explorer:
@@ -37,7 +47,8 @@ class Explorer:
 
         found: dict[Trace, list[Splits]] = {}
         with machine():
-            for trace, splits in explore(self._root.assume(*facts), run, picks):
+            paths = explore(self._root.assume(*facts), run, picks)
+            for trace, splits in islice(paths, approach.layout and _MOST_REAL_PATHS):
                 found.setdefault(trace, []).append(splits)
                 if len(found) > MOST_ROUTES:
                     raise TooManyPaths
@@ -46,11 +57,16 @@ class Explorer:
         return [Route(t, logic.all_of(*facts, union(paths))) for t, paths in found.items()]
 
     def _settled(
-        self, approach: Approach, facts: Sequence[Term] = (), picks: Mapping[Hashable, int] | None = None
+        self,
+        approach: Approach,
+        facts: Sequence[Term] = (),
+        picks: Mapping[Hashable, int] | None = None,
     ) -> list[Route]:
         while True:
             try:
-                return self._routes(replace(approach, volatile=self._volatile, states={}), facts, picks or {})
+                return self._routes(
+                    replace(approach, volatile=self._volatile, states={}), facts, picks or {}
+                )
             except Volatile as written:
                 self._volatile |= {written.args[0]}
             except TooManyPaths:

@@ -30,7 +30,9 @@ def _placeholder(name: str, x: Expr) -> Any:
         real = x.dtype.is_floating_point
         return Value(app(name, index, Sort.REAL) if real else app(name, index, Sort.INT, 0, 1))
 
-    return proxy(cast(array(x.sizes, torch.uint8 if x.dtype is torch.bool else x.dtype, read), x.dtype))
+    return proxy(
+        cast(array(x.sizes, torch.uint8 if x.dtype is torch.bool else x.dtype, read), x.dtype)
+    )
 
 
 def _once(path: Path, function: Callable[..., Any], args: Any, keywords: Any) -> Any:

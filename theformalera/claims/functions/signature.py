@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
 import itertools
 import math
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 
@@ -106,7 +105,7 @@ def read(claim: FunctionClaim, node: Node | None) -> Signature:
 def _callable(given: Any, field: str) -> Any:
     given = load(given) if isinstance(given, LibraryFunction) else given
     if isinstance(given, type) and issubclass(given, torch.autograd.Function):
-        return given.apply
+        return cast(Any, given).apply
     if isinstance(given, type) and issubclass(given, torch.nn.Module):
         raise AnnotationError(field, f"pass an instance of {given.__name__}, not the class")
     if hasattr(given, "arg_names"):
@@ -133,10 +132,14 @@ def _entries(options: Mapping[str, Any], node: Node, problems: Problems) -> dict
     numbers = [*problems.mapping(node.dims, "dims", "{'N': (1, 8192)}"), *node.constants]
     found: dict[str, tuple[Entry, ...]] = {}
     for group in ("inputs", "keywords"):
-        for name, value in problems.mapping(options.get(group), group, "{'x': 'bf16[M, N]'}").items():
+        for name, value in problems.mapping(
+            options.get(group), group, "{'x': 'bf16[M, N]'}"
+        ).items():
             where = f"{group}.{name}"
             if name in found or (isinstance(value, list) and not value):
-                raise AnnotationError(where, "it is given twice" if name in found else "it is empty")
+                raise AnnotationError(
+                    where, "it is given twice" if name in found else "it is empty"
+                )
             values = value if isinstance(value, list) else [value]
             found[name] = tuple(_entry(x, where, numbers) for x in values)
     if math.prod(map(len, found.values())) > _MOST_CHOICES:
@@ -159,8 +162,9 @@ def _takes(function: Any, field: str, positional: list[str], keywords: Any) -> N
     owner = getattr(function, "__self__", None)
     skipped: list[None] = []
     if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
-        function = owner.forward
-        skipped = [None] * (owner.setup_context is torch.autograd.Function.setup_context)
+        kind: Any = owner
+        function = kind.forward
+        skipped = [None] * (kind.setup_context is torch.autograd.Function.setup_context)
     function = function.forward if isinstance(function, torch.nn.Module) else function
     try:
         parameters = inspect.signature(function, follow_wrapped=False)
@@ -188,7 +192,8 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
     pairs = {n: n for n in own if n in others and alike(own[n], others[n])}
     for name in (n for n in own if n not in pairs):
         free = (n for n in others if n not in pairs.values() and alike(own[name], others[n]))
-        pairs |= {name: other for other in itertools.islice(free, 1)}
+        if other := next(free, None):
+            pairs[name] = other
     rows: list[tuple[str | None, str | None]] = [(name, pairs.get(name)) for name in own]
     found = []
     for mine, theirs in rows + [(None, n) for n in others if n not in pairs.values()]:
@@ -223,10 +228,14 @@ def _assumptions(given: Any, declaration: Declaration, problems: Problems) -> li
     return found
 
 
-def _named(options: Mapping[str, Any], field: str, known: list[str], problems: Problems) -> list[str]:
+def _named(
+    options: Mapping[str, Any], field: str, known: list[str], problems: Problems
+) -> list[str]:
     names = problems.sequence(options.get(field), field, "['x']")
     for name in (name for name in names if name not in known):
-        raise AnnotationError(field, f"{brief(name)} cannot be here. {choices(name, known, 'It takes')}")
+        raise AnnotationError(
+            field, f"{brief(name)} cannot be here. {choices(name, known, 'It takes')}"
+        )
     return list(names)
 
 
@@ -236,9 +245,23 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     for name in options.keys() - OPTIONS:
         raise AnnotationError(name, f"unknown option. {choices(name, OPTIONS, 'Options')}")
     function = _callable(claim.function, "function")
-    reference = target or (None if claim.reference is None else _callable(claim.reference, "reference"))
-    given = {n: options.get(n) or empty for n, empty in (("dims", {}), ("lengths", {}), ("requires", ()), ("minus_inf", ()))}
-    node = Node(_NO_SPEC, claim.name, function, inputs={}, outputs={}, constants={}, place=claim.place, **given)
+    reference = target or (
+        None if claim.reference is None else _callable(claim.reference, "reference")
+    )
+    given: dict[str, Any] = {
+        n: options.get(n) or empty
+        for n, empty in (("dims", {}), ("lengths", {}), ("requires", ()), ("minus_inf", ()))
+    }
+    node = Node(
+        _NO_SPEC,
+        claim.name,
+        function,
+        inputs={},
+        outputs={},
+        constants={},
+        place=claim.place,
+        **given,
+    )
     if target is not None:
         extra = problems.sequence(given["requires"], "requires", "['eps > 0']")
         admitted = [*target.minus_inf, *problems.sequence(given["minus_inf"], "minus_inf", "['x']")]

@@ -144,4 +144,6 @@ class State:
 
 
 def _counts(key: Any, value: Any) -> bool:
-    return not (isinstance(value, ModuleType) or (type(key) is str and key == "__warningregistry__"))
+    return not (
+        isinstance(value, ModuleType) or (type(key) is str and key == "__warningregistry__")
+    )

@@ -57,9 +57,13 @@ class SymbolicRun(Run):
         self.path, self.approach = path, approach
         self.recorder = Recorder(path, approach.layout is not None, approach.volatile)
         self.mode = Operations(Functions(self.recorder))
-        self.inputs, self.launches = Inputs(signature, path, approach.layout), Launches(self.recorder)
+        self.inputs, self.launches = (
+            Inputs(signature, path, approach.layout),
+            Launches(self.recorder),
+        )
         self._numbers: dict[str, dict[str, Any]] = {}
-        self._first, self._state_before = 0, None
+        self._first = 0
+        self._state_before: Hashable = None
         self._mutable: list[tuple[Any, Any]] = []
         self._shapes: tuple[Any, ...] = ()
 
@@ -95,7 +99,9 @@ class SymbolicRun(Run):
     def numbers(self, declaration: Declaration) -> dict[str, Any]:
         """The dims, constants and scalars of the call that is running."""
         if (suffix := self._suffix) not in self._numbers:
-            found = {name: var(name + suffix, *span) for name, span in self.signature.domain.items()}
+            found = {
+                name: var(name + suffix, *span) for name, span in self.signature.domain.items()
+            }
             scope = self._numbers[suffix] = {**found, **declaration.constants}
             for name, dtype in declaration.scalars.items():
                 if dtype in dtypes.FLOATS:
@@ -114,7 +120,9 @@ class SymbolicRun(Run):
 
     def _input(self, name: str, source: str | None, dtype: Any, sizes: Index, numbers: Any) -> Any:
         if self.side is not Side.REFERENCE:
-            return self.recorder.tensor(self.inputs.window(name + self._suffix, source, dtype, sizes, numbers))
+            return self.recorder.tensor(
+                self.inputs.window(name + self._suffix, source, dtype, sizes, numbers)
+            )
         # How its inputs lie in memory is no part of what a reference means.
         layout = Layout.EXPANDED if self.approach.layout is Layout.EXPANDED else Layout.DENSE
         plain = Inputs(self.signature, self.path, layout)
@@ -192,7 +200,15 @@ class SymbolicRun(Run):
             w, s = x.window, x.window.storage
             number = storages.setdefault(s, len(storages))
             is_constant = not s.contents.leaves and not self.approach.volatile
-            return number, w.sizes, w.strides, w.offset, s.sizes, w.dtype, is_constant and s.contents
+            return (
+                number,
+                w.sizes,
+                w.strides,
+                w.offset,
+                s.sizes,
+                w.dtype,
+                is_constant and s.contents,
+            )
 
         with self.pausing():
             return self.state.described(leaf), list(storages)
@@ -200,7 +216,9 @@ class SymbolicRun(Run):
     def _earlier_call(self) -> None:
         self.call(Side.EARLIER)
         self._state_before, storages = self._left()
-        if not any(isinstance(x, Term | Expr) and _varies(x) for x in graph.parts(self._state_before)):
+        if not any(
+            isinstance(x, Term | Expr) and _varies(x) for x in graph.parts(self._state_before)
+        ):
             first = self.approach.states.setdefault(self._state_before, tuple(self.path.log))
             if first != tuple(self.path.log) and not (storages and self.recorder.exact):
                 raise Abandoned
@@ -224,7 +242,9 @@ class SymbolicRun(Run):
         actual = self.call(Side.FUNCTION)
         if isinstance(actual, Raised):
             return actual, ()
-        self._shapes = tuple((n, x.dtype, x.sizes) for n, x in actual.results.items() if isinstance(x, Expr))
+        self._shapes = tuple(
+            (n, x.dtype, x.sizes) for n, x in actual.results.items() if isinstance(x, Expr)
+        )
         return None, tuple(promises.checks(self.signature, self.recorder, actual, expected))
 
     def trace(self) -> Trace:
@@ -261,7 +281,8 @@ class SymbolicRun(Run):
             state_before=self._state_before,
             has_earlier_call=self.approach.earlier_call,
             approximate=recorder.approximate,
-            doubt=self.launches.doubt or ("some values are not known" if recorder.has_opaque else None),
+            doubt=self.launches.doubt
+            or ("some values are not known" if recorder.has_opaque else None),
             layout=self.approach.layout,
             shapes=self._shapes,
             picks=self.path.picks,
@@ -274,7 +295,9 @@ class SymbolicRun(Run):
         for name, options in self.signature.entries.items():
             if len(options) > 1:
                 entry = options[self.path.picks.get(("argument", name), 0)]
-                label[name] = plain_data(entry.text if isinstance(entry, Literal | Expression) else entry)
+                label[name] = plain_data(
+                    entry.text if isinstance(entry, Literal | Expression) else entry
+                )
         for number, launch in enumerate(self.launches.made[self._first :], 1):
             for name, x in launch.arguments:
                 if isinstance(x, Constexpr) and x.value is not None:

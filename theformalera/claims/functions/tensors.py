@@ -87,8 +87,8 @@ class Window:
         return len(self.sizes)
 
     def then(self, step: Step, strides: Index, offset: Term | int = 0) -> Window:
-        moved = {"offset": self.offset + offset, "steps": (*self.steps, step)}
-        return replace(self, sizes=step.sizes, strides=strides, **moved)
+        start, steps = self.offset + offset, (*self.steps, step)
+        return replace(self, sizes=step.sizes, strides=strides, offset=start, steps=steps)
 
     @property
     def is_loose(self) -> bool:

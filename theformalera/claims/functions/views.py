@@ -110,7 +110,9 @@ def sliced(path: Path, w: Window, dim: int, start: Any, stop: Any, step: Term) -
 
 def without(w: Window, dims: Sequence[int]) -> Window:
     """Drop some dims of size 1."""
-    sizes, strides = (tuple(x for d, x in enumerate(p) if d not in dims) for p in (w.sizes, w.strides))
+    sizes, strides = (
+        tuple(x for d, x in enumerate(p) if d not in dims) for p in (w.sizes, w.strides)
+    )
     return w.then(reshaping(sizes), strides) if dims else w
 
 

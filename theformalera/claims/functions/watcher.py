@@ -115,7 +115,9 @@ def machine() -> Iterator[None]:
     """One H100, with one stream and no autocast."""
     made = torch.autocast.__init__
 
-    def autocast(self: Any, device_type: str, dtype: Any = None, enabled: bool = True, *a: Any, **k: Any) -> None:
+    def autocast(
+        self: Any, device_type: str, dtype: Any = None, enabled: bool = True, *a: Any, **k: Any
+    ) -> None:
         made(self, "cpu", enabled=False)
         self.is_off = not enabled
 
@@ -123,15 +125,19 @@ def machine() -> Iterator[None]:
         return self if vars(self).get("is_off") else _refusal("autocast")()
 
     patches = (
-        mock.patch.multiple(torch.autocast, __init__=autocast, __enter__=enter, __exit__=lambda *_: False),
+        mock.patch.multiple(
+            torch.autocast, __init__=autocast, __enter__=enter, __exit__=lambda *_: False
+        ),
         mock.patch.multiple(torch.cuda, device=_Device, device_of=_Device, _DeviceGuard=_Device),
-        mock.patch.multiple(torch.cuda, Stream=_refusal("a second stream"), stream=_refusal("a second stream")),
+        mock.patch.multiple(
+            torch.cuda, Stream=_refusal("a second stream"), stream=_refusal("a second stream")
+        ),
         mock.patch("threading.Thread.start", _refusal("a thread")),
     )
     with ExitStack() as undo:
         for patch in patches:
             undo.enter_context(patch)
-        undo.enter_context(stand_in_gpu(is_users))
+        undo.enter_context(stand_in_gpu(is_users, moves_tensors=False))
         undo.enter_context(torch.enable_grad())
         undo.enter_context(torch.autograd._force_original_view_tracking(True))
         undo.enter_context(torch.autograd.set_multithreading_enabled(False))

@@ -20,7 +20,11 @@ from theformalera.results import Result
 def described(result: Result, signature: Signature) -> Result:
     declared = signature.declaration.dims
     pairs = {
-        w.own or w.name: {"value": w.other, "origin": "name" if w.own == w.other else "position", "guess": w.own != w.other}
+        w.own or w.name: {
+            "value": w.other,
+            "origin": "name" if w.own == w.other else "position",
+            "guess": w.own != w.other,
+        }
         for w in signature.weights
         if w.own and w.other
     }
@@ -64,7 +68,9 @@ def rejections(routes: Sequence[Route]) -> tuple[str, ...]:
     lines = []
     for end, alike in found.items():
         conditions = list(dict.fromkeys(map(_condition, alike)))
-        where = ", or ".join(conditions[:3]) + (f", or in {len(conditions) - 3} more ways" if conditions[3:] else "")
+        where = ", or ".join(conditions[:3]) + (
+            f", or in {len(conditions) - 3} more ways" if conditions[3:] else ""
+        )
         lines.append(f"{where}: {ending(end)} ({end.place})")
     return tuple(lines)
 
@@ -76,7 +82,11 @@ def at(trace: Trace, point: Any) -> str:
 
 
 def lie(found: Lie, trace: Trace, point: Point) -> str:
-    symbolic = f", where on symbolic sizes {ending(trace.ending)}" if isinstance(trace.ending, Raised) else ""
+    symbolic = (
+        f", where on symbolic sizes {ending(trace.ending)}"
+        if isinstance(trace.ending, Raised)
+        else ""
+    )
     return (
         f"this Python cannot be followed on symbolic sizes: a real call{at(trace, point)} "
         f"{found.what} ({found.place}){symbolic}. Fix those dims, or do not test what kind of "

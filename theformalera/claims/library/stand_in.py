@@ -29,8 +29,8 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
 
 
 class _StandIn:
-    def __init__(self, sees: Callable[[str], bool], undo: ExitStack) -> None:
-        self._sees, self._undo = sees, undo
+    def __init__(self, sees: Callable[[str], bool], moves_tensors: bool, undo: ExitStack) -> None:
+        self._sees, self._moves_tensors, self._undo = sees, moves_tensors, undo
 
     def _replace(self, owner: Any, name: str, replacement: Any) -> None:
         self._undo.callback(setattr, owner, name, vars(owner)[name])
@@ -62,7 +62,8 @@ class _StandIn:
             self._replace(torch.cuda, name, self._for_users(getattr(torch.cuda, name), answer))
         default = self._for_users(torch.set_default_device, DEFAULT_DEVICES.append)
         self._replace(torch, "set_default_device", default)
-        self._undo.enter_context(CpuTensors())
+        if self._moves_tensors:
+            self._undo.enter_context(CpuTensors())
 
 
 def _query(name: str) -> Callable[..., Any]:
@@ -70,13 +71,13 @@ def _query(name: str) -> Callable[..., Any]:
 
 
 @contextmanager
-def stand_in_gpu(sees: Callable[[str], bool]) -> Iterator[None]:
-    """`sees` says whether the code in a file is shown it.
+def stand_in_gpu(sees: Callable[[str], bool], moves_tensors: bool = True) -> Iterator[None]:
+    """`sees` says whether the code in a file is shown it. Tensors for it may be moved to the CPU.
 
     This imports neither torch nor Triton. Call `notice` if one is imported meanwhile.
     """
     with ExitStack() as undo:
-        _IMPORTS.append(_StandIn(sees, undo))
+        _IMPORTS.append(_StandIn(sees, moves_tensors, undo))
         undo.callback(_IMPORTS.pop)
         if "triton.runtime.driver" in sys.modules:
             notice("triton")

@@ -25,12 +25,14 @@ from theformalera.core.solver.context import Context, Meter
 from theformalera.core.terms import ints, logic, values
 from theformalera.core.terms.core import Index, Sort, Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, lt, not_
+from theformalera.core.terms.rewrite import defining
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, fits, sort_of
 from theformalera.core.torch.trace import trace_step
 from theformalera.core.triton.alignment import alignments
 from theformalera.core.triton.compiler import definition, integer_arguments, may_be_round
 from theformalera.core.triton.ir import Module, Type
+from theformalera.errors import Unsupported
 from theformalera.results import Caution
 
 MASKED_LOADS = Inferred('a masked load without `other` gives 0 (masked_load = "zero")', TRUE)
@@ -63,6 +65,7 @@ class Execution:
         self.context = Context(program.facts, (*program.axioms, *packed.axioms(program)), meter)
         self.effects: list[Effects] = []
         self.contents: dict[Version, Formula] = {}
+        self._numbers: dict[str, Callable[[Index], Term]] = {}
         self.inferred: dict[Inferred, None] = {}
         self.warnings: dict[Caution, None] = {}
 
@@ -80,10 +83,30 @@ class Execution:
             elif tensor.role in (Role.OUTPUT, Role.BUFFER, Role.SCRATCH):
                 tensors[name] = replace(tensor, formula=partial(_garbage, tensor.sort))
         for name, formula in trace_step(self.program, step, tensors).outputs.items():
-            self.contents[Version(self.program.tensors[name], number)] = formula
+            version = Version(self.program.tensors[name], number)
+            self.contents[version] = (
+                partial(_mapped, self._told, formula) if self._numbers else formula
+            )
+        if step.learns is not None:
+            value = self.contents[version](())
+            if not self.context.proves(not_(value.unusable), hard=True):
+                raise Unsupported("item() of a value that may be garbage, NaN or infinite")
+            self._numbers[name] = lambda _: value.term
+            self.context = self.context.assume(*map(self._told, step.learns))
+
+    def _told(self, term: Term) -> Term:
+        """The term with the value of each number that the host has read from a tensor."""
+        return defining(self._numbers)(term)
 
     def launch(self, number: int, launch: Launch) -> list[Effects]:
         """Run a launch under each typing of its arguments."""
+        if self._numbers:
+            given = launch.arguments.items()
+            terms = {
+                n: a.value for n, a in given if isinstance(a, Scalar) and isinstance(a.value, Term)
+            }
+            told = {name: Scalar(self._told(term)) for name, term in terms.items()}
+            launch = replace(launch, arguments={**launch.arguments, **told})
         bounds = typings.stride_bounds(self.context, launch)
         self.infer(bounds)
         self.context = self.context.assume(*(bound.condition for bound in bounds))
@@ -152,6 +175,10 @@ def _scalar(machine: Machine, name: str, given: Term | float | bool | None, sort
     if value.term.sort is Sort.REAL:
         raise machine.unsupported(f"a float passed to the integer parameter {name}")
     return values.to_int(value) if sort is Sort.INT else Value(logic.ne(value.term, 0))
+
+
+def _mapped(change: Callable[[Term], Term], formula: Formula, index: Index) -> Value:
+    return formula(index).map(change)
 
 
 def _garbage(sort: Sort, index: Index) -> Value:

@@ -88,7 +88,10 @@ class Checker:
             *(c for c in conjuncts(self.checked(index)) if not context.plainly(c))
         )
         comparison = Comparison()
-        reason = against_spec(comparison, context, actual, self.expected(index))
+        if self.tensor.unspecified:
+            reason = None if context.proves(not_(actual.bad), hard=True) else Reason.UNDEFINED
+        else:
+            reason = against_spec(comparison, context, actual, self.expected(index))
         self.approximations.update(comparison.approximations)
         if reason is not None:
             name = self.tensor.name
@@ -129,7 +132,7 @@ class Checker:
 
     def _unwrapped(self, buffer: Buffer, total: Formula, index: Index) -> Value:
         """A total that equals the spec has not wrapped if the spec's value fits the type."""
-        if buffer.dtype in dtypes.FLOATS:
+        if buffer.dtype in dtypes.FLOATS or self.tensor.unspecified:
             return total(index)
         lo, hi = dtypes.INTEGERS[buffer.dtype]
         return values.tainted(

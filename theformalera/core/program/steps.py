@@ -114,6 +114,11 @@ class TorchStep:
 
     function: Callable[..., Any]
     outputs: tuple[str, ...]
+    learns: tuple[Term, ...] | None = None
+    """If given, the host reads its one output as a number, and goes on only where these hold.
+
+    They, and later steps, speak of the number as that tensor's entry.
+    """
 
 
 Step = Launch | TorchStep

@@ -55,6 +55,8 @@ class Tensor:
     """Which entries of an output are not checked: the rows whose slot is the padding value."""
     source: Callable[..., Any] | None = None
     """The PyTorch function of a derived tensor."""
+    unspecified: bool = False
+    """This output may hold anything but garbage."""
     minus_inf: bool = False
     """An entry of this float input may be -inf."""
 

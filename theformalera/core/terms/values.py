@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from theformalera.core.terms.core import (
     Index,
     Sort,
     Term,
+    app,
     fresh,
     fresh_name,
     make,
@@ -26,6 +28,8 @@ from theformalera.core.terms.core import (
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, ite, not_
 from theformalera.core.terms.rewrite import close, replacing
 
+ONLY_GARBAGE: ContextVar[bool] = ContextVar("only_garbage", default=False)
+"""Roots, quotients, `exp` and `log` give some unknown real. What is then `bad` may be garbage."""
 _FINITE = (FALSE,) * 6
 ZERO_SIGN = "sign of zero"
 IS_MINUS_INF = " is -inf"
@@ -258,9 +262,16 @@ def _product(a: Value, b: Value) -> Value:
     return Value(term, bad, minus_inf, plus_inf, a.soft)
 
 
+def arbitrary_like(a: Value) -> Value:
+    """Some real that depends on `a`, and is garbage only where that is."""
+    return Value(app("some function", (a.term,), Sort.REAL), a.bad)
+
+
 def power(a: Value, exponent: Fraction | int) -> Value:
     """Raise to a constant power. A fractional one needs a base that is not negative."""
     exponent = Fraction(exponent)
+    if ONLY_GARBAGE.get():
+        return arbitrary_like(a)
     undefined = any_of(
         reals.is_zero(a.term) if exponent < 0 else FALSE,
         reals.lt(a.term, reals.ZERO) if exponent.denominator > 1 else FALSE,
@@ -293,11 +304,15 @@ def rsqrt(a: Value) -> Value:
 
 
 def exp(a: Value) -> Value:
+    if ONLY_GARBAGE.get():
+        return arbitrary_like(a)
     term = ite(a.minus_inf, reals.ZERO, reals.exp(a.term))
     return Value(term, any_of(a.bad, a.plus_inf), dead=a.nan)
 
 
 def log(a: Value) -> Value:
+    if ONLY_GARBAGE.get():
+        return arbitrary_like(a)
     negative = reals.lt(a.term, reals.ZERO)
     dead = any_of(a.dead, all_of(not_(a.unusable), negative))
     value = Value(reals.log(a.term), any_of(a.unusable, negative), reals.is_zero(a.term))

@@ -96,6 +96,11 @@ class World:
             self._numbers[term] = np.asarray(self.evaluate(term)).item()
         return self._numbers[term]
 
+    def tell(self, name: str, value: Array) -> None:
+        """Give the one entry of a tensor that the host has read."""
+        self.functions[name] = lambda: value
+        self._numbers = {term: x for term, x in self._numbers.items() if name not in term.names}
+
     def numbers(self, terms: Index) -> Point:
         return tuple(int(self.number(term)) for term in terms)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -85,8 +86,10 @@ class _Decision:
         except Ended as ended:
             proved = self.holds if self.is_complete else frozenset()
             proved &= SAFETY | ({Obligation.VALUES} if ended.reason is Reason.PRECISION else set())
-            found = {"reason": ended.reason, "message": ended.message}
-            work.result = replace(work.result, obligations=statuses(proved, ended.reason), **found)
+            obligations = statuses(proved, ended.reason)
+            work.result = replace(
+                work.result, reason=ended.reason, message=ended.message, obligations=obligations
+            )
         else:
             fault = Reason.PRECISION if self.accepted else None
             obligations = statuses(self.holds, fault, searched=True)
@@ -95,14 +98,18 @@ class _Decision:
     def _run(self) -> None:
         work = self.work
         work.routes = self.explorer.every()
-        live = {route: point for route in work.routes if (point := point_in(route)) is not Answer.UNSAT}
+        live = {
+            route: point for route in work.routes if (point := point_in(route)) is not Answer.UNSAT
+        }
         rejections = [route for route in live if _is_rejection(route)]
         work.result = replace(
             work.result,
             rejected=wording.rejections(rejections),
             variants=wording.labels([route for route in live if route.trace.ending is None]),
         )
-        for route in sorted(live, key=lambda route: (route.trace.ending is None, bool(route.trace.doubt))):
+        for route in sorted(
+            live, key=lambda route: (route.trace.ending is None, bool(route.trace.doubt))
+        ):
             if self._is_truthful(route, live[route]) and route not in rejections:
                 self._follow(route)
             if len(self.open) > _MOST_SEARCHES:
@@ -116,7 +123,9 @@ class _Decision:
         self._search_floats()
         self._note_undefined()
 
-    def _leave_open(self, reason: Reason, message: str, holds: frozenset[Obligation] = frozenset()) -> None:
+    def _leave_open(
+        self, reason: Reason, message: str, holds: frozenset[Obligation] = frozenset()
+    ) -> None:
         self.open.append(Ended(reason, message))
         self.holds &= holds
 
@@ -135,7 +144,9 @@ class _Decision:
     def _follow(self, route: Route) -> None:
         ending = route.trace.ending
         if isinstance(ending, Skipped):
-            others = (r.condition for r in self.work.routes if not isinstance(r.trace.ending, Skipped))
+            others = (
+                r.condition for r in self.work.routes if not isinstance(r.trace.ending, Skipped)
+            )
             if Context(facts_of(route)).proves(logic.any_of(*others), hard=True):
                 return
             if self.search.has_no_config(route, self.work.routes):
@@ -144,8 +155,11 @@ class _Decision:
         elif ending is not None:
             self._failed(self.search.ending(route))
         if isinstance(ending, Raised | Fault):
-            message = f"{wording.ending(ending)} ({ending.place}), but no real call was found that does"
-            return self._leave_open(Reason.INCOMPLETE, message)
+            message = (
+                f"{wording.ending(ending)} ({ending.place}), but no real call was found that does"
+            )
+            self._leave_open(Reason.INCOMPLETE, message)
+            return
         try:
             self._prove(route)
         except Unsupported as error:
@@ -168,8 +182,13 @@ class _Decision:
             where = (f" ({gap.place})" if gap.place else "") + which(variant.label, labels)
             message = wording.in_users_terms(gap.message, checks) + where
             if gap.suspicion is Reason.UNSUPPORTED:
-                return self._leave_open(Reason.UNSUPPORTED, message, outcome.proved)
-            unsure = f"and {route.trace.doubt}" if route.trace.doubt else "but no counterexample was found"
+                self._leave_open(Reason.UNSUPPORTED, message, outcome.proved)
+                return
+            unsure = (
+                f"and {route.trace.doubt}"
+                if route.trace.doubt
+                else "but no counterexample was found"
+            )
             self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
 
     def _look(self, route: Route, quick: bool) -> None:
@@ -204,14 +223,18 @@ class _Decision:
             caution = unchecked.caution(variant, name, trace(variant).outputs[name])
             work.result = replace(work.result, warnings=(*work.result.warnings, caution))
 
-    def _nothing_proved(self, rejections: list[Route], points: dict[Route, Point | Answer]) -> Exception:
+    def _nothing_proved(
+        self, rejections: list[Route], points: Mapping[Route, Point | Answer]
+    ) -> Exception:
         endings = [e for route in rejections if isinstance(e := route.trace.ending, Raised)]
-        if own := [ending for ending in endings if ending.side is not Side.REFERENCE]:
-            return Ended(Reason.VACUOUS, f"the function turns every call away: {wording.ending(own[0])} ({own[0].place})")
-        if endings:
-            where = wording.at(rejections[0].trace, points[rejections[0]])
-            return AnnotationError("reference", f"{wording.ending(endings[0])} ({endings[0].place}){where}, and accepts no other inputs")
-        return Ended(Reason.VACUOUS, VACUOUS)
+        if not endings:
+            return Ended(Reason.VACUOUS, VACUOUS)
+        ending = min(endings, key=lambda ending: ending.side is Side.REFERENCE)
+        how = f"{wording.ending(ending)} ({ending.place})"
+        if ending.side is not Side.REFERENCE:
+            return Ended(Reason.VACUOUS, f"every call is turned away: {how}")
+        where = wording.at(rejections[0].trace, points[rejections[0]])
+        return AnnotationError("reference", f"{how}{where}, and it accepts no other inputs")
 
 
 def _is_rejection(route: Route) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 import torch
 
-from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
 from theformalera.claims.library.cpu_tensors import CpuTensors
+from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
 
 _CUDA = torch.device("cuda", 0)
 _CONSTANT_ANSWERS = {torch.Tensor.is_cuda.__get__: True, torch.Tensor.device.__get__: _CUDA}
