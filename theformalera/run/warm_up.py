@@ -20,7 +20,6 @@ from theformalera.run.decision import verify
 _LATER = (
     "theformalera.run.jobs",
     "theformalera.run.fingerprint",
-    "theformalera.run.functions.decision",
     "theformalera.refute.search",
     "theformalera.refute.precision.search",
     "theformalera.refute.unchecked",

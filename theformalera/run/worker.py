@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from theformalera.annotation import Annotation
 from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer, reads
 from theformalera.project.claims import ClaimId, Failure, Listing
 from theformalera.project.files import Project, neighbours
@@ -86,6 +87,8 @@ def load(path: Path, project: Project) -> Listing:
     _own[:] = [*declared.specs, *imported]
     ordered = sorted(declared.annotations, key=lambda annotation: _line(annotation, path))
     _pairs[:] = [(annotation, target) for annotation in ordered for target in annotation.targets]
+    if any(isinstance(annotation, FunctionClaim) for annotation in ordered):
+        import_module("theformalera.run.functions.decision")  # once, rather than for each claim
     claims = tuple(
         ClaimId(path, n, kernel_name(made), project.show(path), _line(made, path), str(target))
         for n, (made, target) in enumerate(_pairs)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from theformalera.claims.annotated.symbols import unwrap, wrap
+from theformalera.claims.annotated.symbols import Symbol, unwrap, wrap
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Index, Sort, Term, var
 from theformalera.core.terms.rewrite import assign
@@ -44,6 +44,9 @@ def find_function(reference: Any, field: str, scope: Mapping[str, Any]) -> Calla
 class _NoBranches:
     def decide(self, condition: Term) -> NoReturn:
         raise TypeError("it compares or branches on an index or a free dim")
+
+    def symbol(self, term: Term) -> Symbol:
+        return Symbol(term, self)
 
     def constant(self, term: Term) -> NoReturn:
         raise TypeError("it needs the value of an index or a free dim")

@@ -263,7 +263,7 @@ class Aten:
             case "transpose":
                 return views.transpose(w, *rest)
             case "slice":
-                dim, start, stop, step = [*rest, *[0, None, None, 1][len(rest) :]]
+                dim, start, stop, step = list(rest) + [0, None, None, 1][len(rest) :]
                 first, last = (None if end is None else integer(end) for end in (start, stop))
                 return views.sliced(path, w, dim, first, last, integer(step))
             case "select":

@@ -86,7 +86,7 @@ def key_of(x: Any) -> Hashable:
     """Tells 1 from 1.0 and True."""
     if isinstance(x, tuple):
         return type(x), *map(key_of, x)
-    return (type(x), repr(x)) if isinstance(x, int | float) else x
+    return (type(x).__name__, repr(x)) if isinstance(x, int | float) else x
 
 
 _INTERNED: dict[Hashable, Expr] = {}

@@ -81,9 +81,9 @@ def _arithmetic(op: type, plain: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
         except (TypeError, OverflowError):
             return plain(_pinned(a), _pinned(b))
         if isinstance(result, Real):
-            result.again = lambda: plain(_pinned(a), _pinned(b))
+            result.recipe = lambda: plain(_pinned(a), _pinned(b))
             if op is ast.Div and isinstance(a, int) and isinstance(b, int):
-                result.floor, result.ceil = lambda: a // b, lambda: -(-a // b)
+                result.down, result.up = lambda: a // b, lambda: -(-a // b)
         return result
 
     return lambda self, other: apply(self, self, other), lambda self, other: apply(
@@ -162,26 +162,29 @@ class Integer(Number, torch.SymInt):
 class Real(Number, torch.SymFloat):
     """A float is a real number, but where Python rounds it to an int or needs its digits."""
 
+    recipe: Callable[[], float] | None = None
+    down: Callable[[], Any] | None = None
+    up: Callable[[], Any] | None = None
+    """How to round it each way, where integer arithmetic gives just what doubles do."""
+
     def again(self) -> float:
         """Compute it as Python does, with a path for each value of the sizes in it."""
-        raise Stuck(f"Python that needs the digits of {self.term!r} (pass it as tfe.literal)")
+        if self.recipe is None:
+            raise Stuck(f"Python that needs the digits of {self.term!r} (pass it as tfe.literal)")
+        return self.recipe()
 
-    def floor(self) -> Any:
+    def __floor__(self) -> Any:
+        if self.down is not None:
+            return self.down()
         if self.term.names - {"real"} or any(v.sort is Sort.REAL for v in self.term.free):
             return self.oracle.of(reals.floor(self.term))
         return math.floor(self.again())
 
-    def ceil(self) -> Any:
-        return -(-self).floor()
-
-    def __floor__(self) -> Any:
-        return self.floor()
-
     def __ceil__(self) -> Any:
-        return self.ceil()
+        return -(-self).__floor__() if self.up is None else self.up()
 
     def __trunc__(self) -> Any:
-        return self.floor() if self >= 0 else self.ceil()
+        return self.__floor__() if self >= 0 else self.__ceil__()
 
     def __int__(self) -> int:
         return int(self.__trunc__())
@@ -209,11 +212,11 @@ def math_function(name: str) -> Callable[..., Any]:
         if not is_defined(x):
             return plain(710 if name == "exp" else -1)
         result = x.oracle.of(formula(as_term(x.oracle.term(x * 1.0))))
-        result.again = lambda: plain(_pinned(x))
+        result.recipe = lambda: plain(_pinned(x))
         # A double holds the logarithm of such an integer well enough to round it rightly.
         if name == "log2" and isinstance(x, Integer) and x.oracle.decide(logic.lt(x.term, 2**40)):
-            result.floor = lambda: x.bit_length() - 1
-            result.ceil = lambda: (x - 1).bit_length()
+            result.down = lambda: x.bit_length() - 1
+            result.up = lambda: (x - 1).bit_length()
         return result
 
     return apply

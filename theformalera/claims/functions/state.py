@@ -134,7 +134,7 @@ class State:
             if isinstance(x, torch.Tensor | torch.SymInt | torch.SymFloat):
                 return leaf(x)
             if isinstance(x, _PLAIN):
-                return type(x), repr(x)
+                return type(x).__name__, repr(x)
             parts = (*x.keys(), *x.values()) if isinstance(x, dict) else tuple(_inside(x))
             if not (parts or isinstance(x, dict | list | set | tuple)):
                 return object()  # Nothing is known of it, so it equals no other.
