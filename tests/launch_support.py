@@ -63,12 +63,12 @@ class Made:
     def problems(self):
         return problems(self.annotations[0], self.node())
 
-    def guards(self, full=False):
+    def guards(self, full=False, inferred=()):
         """The guard module, as if every annotation were proved."""
         cases = []
         for n, made in enumerate(self.annotations):
             plan = self.plan(n)
-            cases += build_cases(plan, [()] * len(plan.variants), "k.py:1", made.target, "0")
+            cases += build_cases(plan, [inferred] * len(plan.variants), "k.py:1", made.target, "0")
         name = f"guards_{next(_SERIAL)}"
         module = sys.modules[name] = ModuleType(name)
         module.source = render_guards(cases)

@@ -75,13 +75,9 @@ def find(
         search = _Search(variant, traced, settings)
     except (CompileError, Unsupported):
         return None
-    others = [gap for gap in gaps if not isinstance(gap, ThreadGap)]
-    findings = search.glance() if quick else search.findings(others)
-    racing = [gap for gap in gaps if gap.suspicion is Reason.RACE]
-    if racing:
-        # A fault that shows in the source's own order is the plainer one.
-        later = _Search(variant, traced, settings).between_threads(racing)
-        findings = itertools.chain(findings if others else (), later)
+    findings = search.glance() if quick else search.findings(gaps)
+    if gaps and all(isinstance(gap, ThreadGap) for gap in gaps):
+        findings = search.between_threads(gaps)
     return next(filter(confirmed, findings), None)
 
 
@@ -92,6 +88,7 @@ def _in_turn(*streams: Iterable[Recipe]) -> Iterator[Recipe]:
 class _Search:
     def __init__(self, variant: Variant, traced: Traced, settings: Settings) -> None:
         self.variant, self.trials = variant, Trials(variant, traced, settings)
+        self.settings = settings
         self.sweep = Sweep(variant, Landmarks.of(variant, traced.numbers))
         self._tried: dict[tuple[str, bool, Depth], Finding | None] = {}
         self._solves = 0
@@ -105,10 +102,12 @@ class _Search:
         yield from self._phase(_in_turn(self.sweep.small(), self.sweep.blocks()), _QUICK, 40_000)
 
     def between_threads(self, gaps: Sequence[Gap]) -> Iterator[Finding]:
-        sweep, self.trials.threads = self.sweep, True
-        yield from self._phase(itertools.islice(sweep.small(), 1), _FIRST, 80_000)
-        yield from self._leads(gaps)
-        yield from self._phase(
+        """Scenarios that were clean in the source's own order are worth trying again."""
+        search = _Search(self.variant, self.trials.traced, self.settings)
+        sweep, search.trials.threads = search.sweep, True
+        yield from search._phase(itertools.islice(sweep.small(), 1), _FIRST, 80_000)
+        yield from search._leads(gaps)
+        yield from search._phase(
             _in_turn(sweep.blocks(), sweep.small(), sweep.wide()), _QUICK, 150_000
         )
 
@@ -134,6 +133,8 @@ class _Search:
             _in_turn(sweep.small(), sweep.values(), sweep.blocks()), _QUICK, 40_000
         )
         yield from self._plainest()
+        if suspecting(Reason.RACE):
+            yield from self.between_threads(suspecting(Reason.RACE))
         aimed = sweep.indices(), sweep.windows(), sweep.crossings()
         yield from self._phase(_in_turn(*aimed), _COVERING, 100_000)
         yield from self._leads(suspecting(*_VAGUE))

@@ -29,6 +29,7 @@ from theformalera.core.triton.ir import Trail
 from theformalera.errors import Unsupported
 from theformalera.results import Reason
 
+_PLAIN = ("tt.load", "tt.store")
 _MOST_BUILDS = 400
 _MOST_UNALIGNED = 24
 """If it would take more builds than this to try every pointer unaligned, none is."""
@@ -142,9 +143,8 @@ class _Threads:
             ways = ordering.ways(a, fixed, counted, self.entered).get(b, ())
             return {way.turns for way in ways if way.waits < scope}
 
-        depth, loops = conflict.depth, self.effects.memory.loops
+        depth, trails = conflict.depth, self._loops(conflict)
         shared = a.loops[:depth]
-        trails = [loops[counter][0] for counter in conflict.first.counters[:depth]]
         if self.reshaped or shared != b.loops[:depth] or [n.trail for n in shared] != trails:
             return conflict.ever if turns((), None) else FALSE
         found = [conflict.same_iteration] if turns(shared, None) else []
@@ -200,18 +200,36 @@ class _Threads:
         once = len(firsts) == 1 and firsts[0].layout and not copies.used_copies(graph, firsts[0])
         if once and self._is_dependent(conflict):
             return FALSE
+        if self._is_moved(conflict, graph, firsts, seconds):
+            return conflict.ever
         pairs = itertools.product(firsts, seconds)
         return any_of(*(self._reversed(conflict, graph, build, a, b) for a, b in pairs))
 
+    def _is_moved(
+        self, conflict: Conflict, graph: Graph, firsts: list[Node], seconds: list[Node]
+    ) -> bool:
+        """Whether the build may not make the pair in the source's order even in one thread."""
+        shared = set(self._loops(conflict)) & graph.loops
+        for access, nodes in ((conflict.first, firsts), (conflict.second, seconds)):
+            within = self.reshaped or 0 < len(access.counters) == conflict.depth
+            for node in nodes:
+                stays = shared.issubset(loop.trail for loop in node.loops)
+                if not stays or (within and ordering.may_be_early(graph, node)):
+                    return True
+        reached = (ordering.ways(a, (), None, frozenset()) for a in firsts)
+        return not any(b in ways for ways in reached for b in seconds)
+
+    def _loops(self, conflict: Conflict) -> list[Trail]:
+        """Those that both accesses are in."""
+        loops = self.effects.memory.loops
+        return [loops[counter][0] for counter in conflict.first.counters[: conflict.depth]]
+
     def _reversed(self, conflict: Conflict, graph: Graph, build: Build, a: Node, b: Node) -> Term:
-        early = any(ordering.lead(graph, node) for node in (a, b))
-        if early and (conflict.depth or self.reshaped):
-            return conflict.ever
         if _is_async(conflict, a, b):
             return conflict.ever
-        if a.name not in ("tt.load", "tt.store"):
+        if a.name not in _PLAIN:
             # A copy to shared memory is waited for, by all, in the iteration that reads it.
-            return conflict.ever if conflict.depth or build.num_ctas > 1 else FALSE
+            return conflict.ever if build.num_ctas > 1 else FALSE
         unbarred = self._unordered(conflict, a, b, Scope.CTA)
         if not (a.layout and a.layout.is_plain and b.layout and b.layout.is_plain):
             return unbarred if build.num_ctas == 1 else conflict.ever

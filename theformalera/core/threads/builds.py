@@ -17,7 +17,7 @@ from theformalera.core.terms.core import Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, ne, not_
 from theformalera.core.threads.graph import ATOMICS, Graph, Node, Variable
 from theformalera.core.threads.lowering import ONE, Build
-from theformalera.core.threads.ordering import may_be_pipelined
+from theformalera.core.threads.ordering import may_be_pipelined, takes_stages
 from theformalera.core.triton import compiler
 from theformalera.errors import Unsupported
 
@@ -144,8 +144,10 @@ class Alignments:
         return frozenset(name for name, x in self.graph.parameters.items() if x in values)
 
     def _address(self, node: Node) -> _Address:
-        pointer = node.operands[0]
-        return _Address(self._named(_behind([pointer])), self._named(_spoilers(pointer)))
+        # A load is pipelined only in pieces of some size, which its mask must not cut.
+        masks = node.name == "tt.load" and any(map(may_be_pipelined, node.loops))
+        inputs = _behind(node.operands[: 1 + masks])
+        return _Address(self._named(inputs), self._named(_spoilers(node.operands[0])))
 
     def _scales(self, node: Node) -> _Names:
         """The arguments that may make a tile contiguous by being 1."""
@@ -232,4 +234,4 @@ def relied_on(step: int, launch: Launch, graph: Graph, names: Collection[str]) -
 
 
 def _is_staged(graph: Graph) -> bool:
-    return any(may_be_pipelined(node) for node in graph.nodes if node.name == "scf.for")
+    return any(takes_stages(node) for node in graph.nodes if node.name == "scf.for")

@@ -59,6 +59,12 @@ def _reached(load: Node, passes: Callable[[Node], bool]) -> set[Variable]:
     return found
 
 
+def is_carried(load: Node) -> bool:
+    """Whether a load's value goes, as it is, to the next iteration of its loop."""
+    values = _reached(load, lambda user: user.name in ("ttg.convert_layout", "arith.select"))
+    return any(value.maker in load.loops for value in values)
+
+
 def feeds_only(load: Node, store: Node) -> bool:
     """Whether each lane of a load goes only to that lane of a store, in that iteration."""
     values = _reached(load, _is_lanewise)
@@ -116,16 +122,19 @@ def _within_warp(node: Node) -> bool:
 
 
 def used_copies(graph: Graph, node: Node) -> int:
-    """The bits in which the threads differ whose access to one lane has any effect."""
+    """The bits in which the warps differ whose access to one lane has any effect.
+
+    One instruction loads all of a warp's copies, so they count as one.
+    """
     assert node.layout is not None
     if node.name != "tt.load":
         return 0
-    return node.layout.spare & ~_idle(graph)[node.results[0]]
+    return node.layout.spare & -WARP_THREADS & ~_idle(graph)[node.results[0]]
 
 
 @cache
 def _idle(graph: Graph) -> dict[Variable, int]:
-    """For each value, the bits of which any in a thread's number makes its copy moot."""
+    """For each value, the bits of which any in a thread's number makes its warp's copy moot."""
     idle: dict[Variable, int] = defaultdict(lambda: _EVERY)
     bodies: dict[Node, int] = defaultdict(lambda: _EVERY)
 
@@ -146,17 +155,28 @@ def _idle(graph: Graph) -> dict[Variable, int]:
                 wanted &= idle[result]
             bits = _demand(node, wanted, bodies[node])
             for outer in node.around:
-                # A thread must take the same branches as any that it exchanges values with.
-                bodies[outer] &= 0 if node.name in ("tt.reduce", "tt.scan") else bits
+                # Every warp must reach an operation that has a barrier in it.
+                bodies[outer] &= bits if node.name != "tt.reduce" or _within_warp(node) else 0
             for operand in node.operands:
                 changed |= narrow(operand, bits)
     return idle
 
 
+@cache
+def _shares_one_copy() -> bool:
+    """Whether only the threads that would store a lane hand it to a reduction across warps.
+
+    Later releases let every warp write its part to shared memory, where the last one stands.
+    """
+    import triton
+
+    return triton.__version__.startswith(("3.6.", "3.7."))
+
+
 def _demand(node: Node, wanted: int, body: int) -> int:
     """The idle bits of an operation's operands, given those of its results and of its body."""
     layout = node.layout
-    if is_local(node):
+    if is_local(node) or _within_warp(node):
         return wanted
     if node.name == "scf.yield":
         return _EVERY
@@ -166,10 +186,8 @@ def _demand(node: Node, wanted: int, body: int) -> int:
         return 0
     if node.name == "tt.store" or node.name in ATOMICS:
         return layout.spare
-    if node.name == "tt.reduce" and _within_warp(node):
-        return wanted & ~layout.along(node.op.attributes["axis"])
-    if _within_warp(node):
-        return wanted & -WARP_THREADS
+    if node.name == "tt.reduce" and _shares_one_copy():
+        return layout.spare
     target = node.layouts[-1]
     if node.name == "ttg.convert_layout" and target and target.threads == layout.threads:
         return wanted

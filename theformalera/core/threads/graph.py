@@ -113,6 +113,7 @@ class Graph:
         for node in self.nodes:
             if node.name in ACCESSES:
                 self.accesses[node.trail].append(node)
+        self.loops = {node.trail for node in self.nodes if node.name in LOOPS}
         ops = [op for function in source.functions.values() for op in walk(function)]
         known = {(op.number,) for op in ops if op.name in ACCESSES}
         self.strays = [n for t, own in self.accesses.items() if t[-1:] not in known for n in own]

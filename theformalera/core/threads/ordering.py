@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from theformalera.core.threads.copies import is_local
+from theformalera.core.threads.copies import is_carried, is_local
 from theformalera.core.threads.graph import ACCESSES, BARRIERS, Graph, Node
 from theformalera.core.threads.layouts import Scope, exchange, scope_of
 from theformalera.core.triton.ir import Trail
@@ -34,7 +34,8 @@ def waits(node: Node) -> Scope:
         # The pipeliner leaves a loop alone only if it can see the barrier.
         hidden = any(outer.name == "tt.call" for outer in node.around)
         split = any("tt.warp_specialize" in loop.op.attributes for loop in node.loops)
-        return Scope.THREAD if split or (hidden and _may_pipeline(node)) else Scope.CTA
+        hidden = hidden and any(map(may_be_pipelined, node.loops))
+        return Scope.THREAD if split or hidden else Scope.CTA
     source, target = node.layouts[0], node.layouts[-1]
     if source is None or target is None:
         return Scope.THREAD
@@ -43,20 +44,24 @@ def waits(node: Node) -> Scope:
     return exchange(source, target) if node.name == "ttg.convert_layout" else Scope.THREAD
 
 
-def _may_pipeline(node: Node) -> bool:
-    return any(map(may_be_pipelined, node.loops))
+def may_be_pipelined(loop: Node) -> bool:
+    asks = any(node.op.attributes.get("tt.num_stages", 1) > 1 for node in _whole(loop))
+    return asks or takes_stages(loop)
+
+
+def takes_stages(loop: Node) -> bool:
+    """Whether it has a product or a descriptor, and so gets the launch's stages unasked."""
+    return any(node.name.startswith(("tt.dot", "tt.descriptor")) for node in _whole(loop))
 
 
 @cache
-def may_be_pipelined(loop: Node) -> bool:
-    """Whether it asks for stages, or has a product or a descriptor, which get them unasked."""
+def _whole(loop: Node) -> set[Node]:
     inside, stack = {loop}, [loop]
     while stack:
         ahead = {edge.node for edge in stack.pop().following if loop in edge.node.around}
         stack += ahead - inside
         inside |= ahead
-    staged = any(n.op.attributes.get("tt.num_stages", 1) > 1 for n in inside)
-    return staged or any(n.name.startswith(("tt.dot", "tt.descriptor")) for n in inside)
+    return inside
 
 
 def _may_wait(node: Node) -> bool:
@@ -92,6 +97,13 @@ def ways(
                 seen[target].add(longer)
                 stack.append((target, longer))
     return {node: found for node, found in seen.items() if node.name in ACCESSES}
+
+
+def may_be_early(graph: Graph, node: Node) -> bool:
+    """Whether it may be made for a later iteration, even if none is made before the loop."""
+    if lead(graph, node) or (node.name not in ("tt.load", "tt.store") and bool(node.loops)):
+        return True
+    return node.name == "tt.load" and is_carried(node) and may_be_pipelined(node.loops[-1])
 
 
 def lead(graph: Graph, node: Node) -> int:

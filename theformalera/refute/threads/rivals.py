@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -109,15 +111,19 @@ def rivals(
     # Threads of one warp run together in practice, and a barrier orders those of one CTA.
     group = WARP_THREADS if first.barriers == second.barriers else build.threads // build.num_ctas
     alike = [len({node.layout for node in nodes}) == 1 for nodes in (firsts, seconds)]
-    if all(alike) and all(copies.used_copies(graph, n) < group for n in (*firsts, *seconds)):
-        mine, theirs = (
-            t.addresses * build.threads + n // group for t, n in ((first, x), (second, y))
+    spares = reduce(or_, (copies.used_copies(graph, node) for node in (*firsts, *seconds)))
+    if all(alike):
+        # These are the addresses of which no copy that is used is in the other access's group.
+        keys = (
+            t.addresses * build.threads + (n & ~spares) // group
+            for t, n in ((first, x), (second, y))
         )
-        apart = np.setdiff1d(addresses, np.intersect1d(mine, theirs) // build.threads)
+        apart = np.setdiff1d(addresses, np.intersect1d(*keys) // build.threads)
         warps = np.unique(x[np.isin(first.addresses, apart)] // WARP_THREADS)
         for warp in dict.fromkeys((*warps[-1:], *warps[:1])):
             yield at(np.intersect1d(apart, first.addresses[x // WARP_THREADS == warp]))
-    elif first.stores != second.stores and alike[second.stores]:
+    is_spread = spares >= group or not all(alike)
+    if is_spread and first.stores != second.stores and alike[second.stores]:
         loads, load = (seconds, second) if first.stores else (firsts, first)
         store, storers = (first, x) if first.stores else (second, y)
         warps = np.arange(build.threads // WARP_THREADS)[::-1]

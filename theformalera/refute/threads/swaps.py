@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from theformalera.errors import Place
 from theformalera.refute.state.memory import Chunk
 from theformalera.refute.state.placement import MOST_INVERTED
 from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import World
 from theformalera.refute.threads.touches import Counted, Runner, Touch
-from theformalera.refute.tiles import Array, ConcreteTile
+from theformalera.refute.tiles import UNSURE, Array, ConcreteTile
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,14 @@ class Swap:
     second: Touch
     addresses: Array
     """At which they are swapped, in increasing order."""
+
+
+def _adopted(chunk: Chunk) -> Chunk:
+    """Another run's values, without its numbers for where they and their garbage came from."""
+    values, taint = chunk.values, chunk.values.taint
+    if taint is not None:
+        values = ConcreteTile(values.data, np.where(taint, UNSURE, 0), values.slack)
+    return Chunk(chunk.addresses, values, np.full(chunk.addresses.shape, -1))
 
 
 class Swapped(Counted):
@@ -48,7 +58,7 @@ class Swapped(Counted):
     def load(self, storage: Allocation, addresses: Array, place: Place | None) -> ConcreteTile:
         swap, layer = self._swap, self.own[storage]
         if self._is(swap.first, storage) and self._usual:
-            seen = self._usual.noted
+            seen = self._usual.noted and _adopted(self._usual.noted)
         else:
             seen = self.noted if self._is(swap.second, storage) and self._usual else None
         if seen is None:

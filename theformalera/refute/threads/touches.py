@@ -45,14 +45,18 @@ class Counted(Memory):
 
     def __init__(self, world: World, inverted: int) -> None:
         super().__init__(world, inverted)
-        self.runner: Runner = (0, ())
+        self.runner: Runner | None = None
+        """None while a program is run a second time, only to see where it writes."""
+        self._begun: set[Runner] = set()
         self.turns: Counter[Allocation] = Counter()
         self.touches: dict[Runner, list[Touch]] = {}
         """Filled by a `Watcher`, less the storages that an atomic or a descriptor reaches."""
 
     def begin(self, stage: int, program: Point) -> None:
         super().begin(stage, program)
-        self.runner, self.turns = (stage, program), Counter()
+        self.runner = None if (stage, program) in self._begun else (stage, program)
+        self._begun.add((stage, program))
+        self.turns = Counter()
 
     def load(self, storage: Allocation, addresses: Array, place: Place | None) -> ConcreteTile:
         self.turns[storage] += 1
@@ -74,7 +78,8 @@ class Watcher(Machine):
         self._unseen: set[Allocation] = set()
         super().run(program, arguments, budget)
         seen = (t for t in self._touches if self.memory.storages[t.storage] not in self._unseen)
-        self.memory.touches[self.memory.runner] = list(seen)
+        if self.memory.runner is not None:
+            self.memory.touches[self.memory.runner] = list(seen)
 
     def region(self, region: Region, arguments: Values, scope: Scope) -> Values:
         if self._loops and region is self._loops[-1][0].regions[0]:

@@ -16,6 +16,7 @@ from theformalera.claims.annotated.forms import read_layout
 from theformalera.claims.annotated.kernels import Kernel, kernel_name, open_kernel
 from theformalera.claims.annotated.resolve import resolve
 from theformalera.claims.variant import Plan
+from theformalera.core.program.steps import OPTIONS
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.nodes.declaration import declare, parse_span
 from theformalera.nodes.mistakes import Problems
@@ -157,7 +158,8 @@ def _stage(annotation: Annotation, stage: Stage, problems: Problems) -> Kernel:
     named = {"bind": problems.mapping(stage.bind, "bind", "{'X': 'x'}"), "layout": layouts}
     kernel = open_kernel(stage.kernel)
     for field, names in named.items():
-        for name in (name for name in names if name not in kernel.parameters):
+        allowed = (*kernel.parameters, *(OPTIONS if field == "bind" else ()))
+        for name in (name for name in names if name not in allowed):
             known = choices(name, kernel.parameters, "Parameters")
             problems.add(f"{field}.{name}", f"{kernel.name} has no such parameter. {known}")
     return kernel
