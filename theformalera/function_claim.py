@@ -31,6 +31,8 @@ class FunctionClaim(Annotation):
     """None for `safe`."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The keywords of the call, as written."""
+    extent: str | None = None
+    """Of `compare`: whether it is for the `given` shapes or for `all`."""
 
     @property
     def name(self) -> str:

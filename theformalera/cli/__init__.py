@@ -20,7 +20,18 @@ from theformalera.project.problems import UsageError
 from theformalera.run.requirements import require_supported_triton
 from theformalera.versions import tool_versions
 
-COMMANDS = ("verify", "guards", "certify", "check", "triage", "specs", "coverage", "init", "draft")
+COMMANDS = (
+    "verify",
+    "compare",
+    "guards",
+    "certify",
+    "check",
+    "triage",
+    "specs",
+    "coverage",
+    "init",
+    "draft",
+)
 
 
 class _Commands(TyperGroup):

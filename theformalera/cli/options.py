@@ -77,3 +77,26 @@ class BareJson(TyperCommand):
             bare = following.startswith("--") or re.fullmatch(r"[^.@][^@]*@[\d.]+(:.*)?", following)
             words += [word, "-"] if word == "--json" and bare else [word]
         return super().parse_args(ctx, words)
+
+
+Select = Annotated[
+    str | None,
+    typer.Option("-k", metavar="TEXT", help="Only results whose kernel, file or target has TEXT."),
+]
+Junit = Annotated[Path | None, report("--junit", "Write a JUnit XML report.")]
+Sarif = Annotated[Path | None, report("--sarif", "Write a SARIF log.")]
+Html = Annotated[Path | None, report("--html", "Write a self-contained web page.")]
+Reproducers = Annotated[
+    Path | None, path("--reproducers", "DIR", "Write a script that shows each fault.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Prove on this Dask cluster.")
+]
+Baseline = Annotated[
+    Path | None, path("--baseline", "FILE", "Fail only on results worse than in this JSON report.")
+]
+Watch = Annotated[bool, switch("--watch", "Run again whenever a file is saved.")]
+Verbose = Annotated[
+    bool,
+    typer.Option("--verbose", "-v", help="Show every binding of a failure, not only the guesses."),
+]

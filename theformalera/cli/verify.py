@@ -9,9 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
-
-import typer
+from typing import TYPE_CHECKING, NoReturn
 
 from theformalera.cli import options, output
 from theformalera.emit.paths import relative_report, relative_text
@@ -22,7 +20,7 @@ from theformalera.emit.wording import printable
 from theformalera.project import reads
 from theformalera.project.claims import ClaimId, Failure
 from theformalera.project.config import ConfigError, find_config
-from theformalera.project.files import Project, open_project
+from theformalera.project.files import Project, open_pair, open_project
 from theformalera.project.problems import Problem, UsageError
 from theformalera.results import Result, Verdict
 from theformalera.run.baseline import read_baseline
@@ -38,41 +36,20 @@ if TYPE_CHECKING:
 
 def verify(
     paths: options.Paths = None,
-    select: Annotated[
-        str | None,
-        typer.Option(
-            "-k", metavar="TEXT", help="Only results whose kernel, file or target has TEXT."
-        ),
-    ] = None,
+    select: options.Select = None,
     json: options.Json = None,
-    junit: Annotated[Path | None, options.report("--junit", "Write a JUnit XML report.")] = None,
-    sarif: Annotated[Path | None, options.report("--sarif", "Write a SARIF log.")] = None,
-    html: Annotated[
-        Path | None, options.report("--html", "Write a self-contained web page.")
-    ] = None,
+    junit: options.Junit = None,
+    sarif: options.Sarif = None,
+    html: options.Html = None,
     jobs: options.Jobs = None,
     timeout: options.Timeout = None,
     no_cache: options.NoCache = False,
-    reproducers: Annotated[
-        Path | None, options.path("--reproducers", "DIR", "Write a script that shows each fault.")
-    ] = None,
+    reproducers: options.Reproducers = None,
     profile: options.Profile = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Prove on this Dask cluster.")
-    ] = None,
-    baseline: Annotated[
-        Path | None,
-        options.path("--baseline", "FILE", "Fail only on results worse than in this JSON report."),
-    ] = None,
-    watch: Annotated[
-        bool, options.switch("--watch", "Run again whenever a file is saved.")
-    ] = False,
-    verbose: Annotated[
-        bool,
-        typer.Option(
-            "--verbose", "-v", help="Show every binding of a failure, not only the guesses."
-        ),
-    ] = False,
+    scheduler: options.Scheduler = None,
+    baseline: options.Baseline = None,
+    watch: options.Watch = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Prove each annotated kernel equal to its spec, or show a shape at which it is wrong."""
     formats = {"json": json, "junit": junit, "sarif": sarif, "html": html}
@@ -106,6 +83,8 @@ class Verification:
     scheduler: str | None
     baseline: Path | None
     verbose: bool
+    scopes: tuple[str, ...] = ()
+    """Of `compare`, whose paths are the candidate and the reference."""
     _read: set[str] = field(default_factory=set)
 
     def run(self) -> int:
@@ -160,6 +139,8 @@ class Verification:
 
     def _project(self) -> Project:
         try:
+            if self.scopes:
+                return open_pair(self.paths[1], self.paths[0], self.scopes, self.profile)
             return open_project(self.paths, self.profile)
         except ConfigError as error:
             # An earlier run's report must not stay to be read as this one's.

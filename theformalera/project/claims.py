@@ -33,10 +33,13 @@ class ClaimId:
     """`path` as reports give it."""
     line: int
     target: str
+    scope: str | None = None
 
     def result(self, failure: Failure) -> Result:
         place = self.kernel, self.file, failure.line or self.line, self.target
-        return Result(*place, failure.reason, failure.message, seconds=failure.seconds)
+        return Result(
+            *place, failure.reason, failure.message, seconds=failure.seconds, scope=self.scope
+        )
 
     def matches(self, text: str) -> bool:
         """Whether `-k text` selects it."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 from theformalera.project import GUARD_MODULE
 from theformalera.project.config import (
@@ -33,6 +34,13 @@ _SKIPPED_FILES = {
 }
 
 
+class Pair(NamedTuple):
+    """What `compare` sets the project's one file against."""
+
+    reference: Path
+    scopes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Project:
     """What one run of a command covers. Every path is absolute."""
@@ -47,6 +55,7 @@ class Project:
     profile: Profile | None = None
     guard_modules: tuple[str, ...] = (GUARD_MODULE,)
     """Modules of these names are replaced by guards that accept everything."""
+    pair: Pair | None = None
 
     @property
     def settings(self) -> Settings:
@@ -74,6 +83,16 @@ def open_project(
             "or start a project with `theformalera init`"
         )
     return project_of(load_config(found) if found else Config(), paths, profile, start)
+
+
+def open_pair(
+    reference: Path, candidate: Path, scopes: tuple[str, ...], profile: str | None
+) -> Project:
+    for path in (reference, candidate):
+        if problem := "expected a .py file" if path.is_dir() else _unusable(path):
+            raise UsageError(f"{path}: {problem.removesuffix(' or a folder')}")
+    pair = Pair(_absolute(reference), scopes)
+    return replace(project_without_files(profile), files=(_absolute(candidate),), pair=pair)
 
 
 def project_without_files(profile: str | None) -> Project:

@@ -158,7 +158,7 @@ class Search:
         return self._shown(variants[finding.world.variant][0], finding) if finding else None
 
     def _shown(self, route: Route, finding: Finding | None) -> Counterexample | None:
-        if finding is None:
+        if finding is None or (finding.fault.reason is Reason.MISMATCH and self.signature.unpaired):
             return None
         world, fault, lowered = finding.world, finding.fault, self._lowered(route)
         fixed = {

@@ -50,6 +50,7 @@ class Cache:
         self._now: dict[str, str] = {}
         triton = {name: os.environ[name] for name in reads.triton_variables()}
         places = [os.getcwd(), sys.path, project.root, project.config.specs, project.guard_modules]
+        places.append(project.pair)
         self._setting = _digest(source_digest(), sys.version, installed(), triton, plain(places))
 
     def listings(self) -> dict[Path, Listing]:

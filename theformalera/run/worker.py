@@ -18,7 +18,7 @@ from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer, reads
 from theformalera.project.claims import ClaimId, Failure, Listing
-from theformalera.project.files import Project, neighbours
+from theformalera.project.files import Pair, Project, neighbours
 from theformalera.project.skipped import Skipped, skipped_annotations
 from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason
@@ -76,7 +76,11 @@ def load(path: Path, project: Project) -> Listing:
     sys.path.extend(str(folder) for folder in folders if folder.is_dir())
     reads.start()
     try:
-        declared = importer.import_file(path)
+        declared = (
+            importer.import_file(path) if project.pair is None else _paired(path, project.pair)
+        )
+    except AnnotationError as error:
+        return Listing(path, failure=Failure(Reason.ANNOTATION, str(error)), reads=reads.observed())
     except BaseException as error:
         if DEBUG:
             traceback.print_exc()
@@ -90,7 +94,15 @@ def load(path: Path, project: Project) -> Listing:
     if any(isinstance(annotation, FunctionClaim) for annotation in ordered):
         import_module("theformalera.run.functions.decision")  # once, rather than for each claim
     claims = tuple(
-        ClaimId(path, n, kernel_name(made), project.show(path), _line(made, path), str(target))
+        ClaimId(
+            path,
+            n,
+            kernel_name(made),
+            project.show(path),
+            _line(made, path),
+            str(target),
+            getattr(made, "extent", None),
+        )
         for n, (made, target) in enumerate(_pairs)
     )
     if declared.module is not None:
@@ -101,6 +113,12 @@ def load(path: Path, project: Project) -> Listing:
     )
     imported_names = tuple(str(spec.name) for spec in imported)
     return Listing(path, claims, names, imported_names, reads=reads.observed())
+
+
+def _paired(candidate: Path, pair: Pair) -> importer.Declared:
+    from theformalera.project import pairs
+
+    return importer.Declared(list(pairs.claims(pair.reference, candidate, pair.scopes)))
 
 
 def _line(annotation: Annotation, path: Path) -> int:

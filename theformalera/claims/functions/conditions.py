@@ -97,4 +97,6 @@ def inputs(
         own = {n: tensors[n + suffix] for n in declaration.inputs if n + suffix in tensors}
         axioms += _of_one_call(signature, declaration, own, {**numbers, **declaration.constants})
         tensors |= {tensor.name: tensor for tensor in own.values()}
+    variances = (tensors[w.name] for w in signature.weights if w.is_variance and w.name in tensors)
+    axioms += [entries.for_each(x, lambda entry, _: reals.le(reals.ZERO, entry)) for x in variances]
     return tensors, [axiom for axiom in dict.fromkeys(axioms) if axiom.body is not logic.TRUE]

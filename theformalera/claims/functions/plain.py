@@ -142,7 +142,8 @@ class PlainRun(Run):
         return self._tensor(name + self._suffix)
 
     def weight(self, weight: Weight) -> Any:
-        return self._tensor(weight.name, as_it_is=True)
+        made = self._tensor(weight.name, as_it_is=True)
+        return made.reshape(weight.others.shape) if self.side is Side.REFERENCE else made
 
     def gradient(self, name: str, result: Any) -> Any:
         given = self._inputs.get(name + self._suffix)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from theformalera.claims.functions import graph
+from theformalera.claims.functions import graph, views
 from theformalera.claims.functions.calls import Returned, incoming
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.launching import Ended
@@ -24,15 +24,24 @@ def _type(x: Expr) -> str:
     return f"{str(x.dtype).removeprefix('torch.')}{list(x.sizes)}"
 
 
+def _is_as_given(own: Expr, other: Expr) -> bool:
+    """A module's tensor may have other dims of size 1 on the two sides."""
+    return other.function is views.reshaped and other.args[0] is own and own.sizes != other.sizes
+
+
 def checks(
     signature: Signature, recorder: Recorder, actual: Returned, expected: Returned | None
 ) -> Iterator[Check]:
     """Raises `Ended` where the structures, shapes or types already differ."""
 
+    pairs = {name for w in signature.weights for name in (incoming(w.name), f"{w.name}_after")}
+
     def differs(message: str) -> Ended:
         return Ended(Fault(Reason.MISMATCH, signature.place, message))
 
     def check(name: str, what: str, own: Any, other: Any) -> Iterator[Check]:
+        if name in pairs and own.sizes != other.sizes:
+            other = views.reshaping(own.sizes).of(other)
         alike = own.dtype is other.dtype and len(own.sizes) == len(other.sizes)
         if not (alike and recorder.path.decide(logic.same(own.sizes, other.sizes))):
             raise differs(f"{what} is {_type(own)}, where the reference gives {_type(other)}")
@@ -60,7 +69,8 @@ def checks(
     gradients = {incoming(name) for name in actual.results}
     for name, own in actual.inputs.items():
         option = GRAD if name in gradients else name
-        if option not in signature.overwrites and name in expected.inputs:
+        is_kept = name in expected.inputs and not _is_as_given(own, expected.inputs[name])
+        if option not in signature.overwrites and is_kept:
             what = "the incoming gradient" if name in gradients else name
             what = f'{what} after the call (overwrites=["{option}"] lets the function change it)'
             yield from check(f"{name}_after", what, own, expected.inputs[name])

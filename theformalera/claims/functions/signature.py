@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 import itertools
 import math
+import operator
 import re
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -47,7 +48,14 @@ class Weight(NamedTuple):
     other: str | None
     """Its path in the function's module, and in the reference's."""
     tensor: Any
+    others: Any
+    """The reference's own tensor, whose shape may have other dims of size 1."""
     is_parameter: bool
+
+    @property
+    def is_variance(self) -> bool:
+        """Torch's norms keep one under this name, and it is never negative."""
+        return (self.other or self.own or "").rpartition(".")[2] == "running_var"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +77,6 @@ class Signature:
     overwrites: frozenset[str]
     plain_inputs: bool = False
     """Each input is as `torch.empty` makes it, to the stride of a dim of size 1."""
-    shown: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def declaration(self) -> Declaration:
@@ -79,6 +86,16 @@ class Signature:
         picks = {n: pick(("argument", n), len(options)) for n, options in self.entries.items()}
         entries = {name: self.entries[name][n] for name, n in picks.items()}
         return entries, self.declarations[tuple(picks.values())]
+
+    @property
+    def unpaired(self) -> list[str]:
+        """The modules' tensors that may only be the other side's in another form, or constants."""
+        own = [w.own for w in self.weights if w.own and not w.other]
+        others = [w for w in self.weights if w.other and not w.own]
+        constants = [w.other for w in others if not w.is_parameter and w.tensor.is_floating_point()]
+        return [
+            n for n in (*own, *constants) if n and module_of(self.reference) and "running_" not in n
+        ]
 
     def assumes(self, predicate: str, name: str) -> bool:
         return any((a.predicate, a.subject) == (predicate, name) for a in self.assumptions)
@@ -185,14 +202,17 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
     def held(module: Any) -> dict[str, Any]:
         return {} if module is None else dict((*module.named_parameters(), *module.named_buffers()))
 
-    def alike(a: Any, b: Any) -> bool:
-        return (a.shape, a.dtype) == (b.shape, b.dtype)
+    def alike(a: Any, b: Any, loosely: bool = False) -> bool:
+        shapes = ([n for n in x.shape if n != 1 or not loosely] for x in (a, b))
+        return a.dtype is b.dtype and operator.eq(*shapes)
 
     own, others = held(module_of(function)), held(module_of(reference))
-    pairs = {n: n for n in own if n in others and alike(own[n], others[n])}
-    for name in (n for n in own if n not in pairs):
-        free = (n for n in others if n not in pairs.values() and alike(own[name], others[n]))
-        if other := next(free, None):
+    pairs = {n: n for n in own if n in others and alike(own[n], others[n], loosely=True)}
+    for loosely, name in itertools.product((False, True), own):
+        free = (
+            n for n in others if n not in pairs.values() and alike(own[name], others[n], loosely)
+        )
+        if name not in pairs and (other := next(free, None)):
             pairs[name] = other
     rows: list[tuple[str | None, str | None]] = [(name, pairs.get(name)) for name in own]
     found = []
@@ -202,7 +222,8 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
         while name in taken:
             name += "_"
         taken.add(name)
-        found.append(Weight(name, mine, theirs, tensor, isinstance(tensor, torch.nn.Parameter)))
+        is_parameter = isinstance(tensor, torch.nn.Parameter)
+        found.append(Weight(name, mine, theirs, tensor, others.get(theirs), is_parameter))
     return found
 
 
@@ -241,7 +262,6 @@ def _named(
 
 def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Signature:
     options = dict(claim.options)
-    plain_inputs = options.pop("_plain_inputs", False)
     for name in options.keys() - OPTIONS:
         raise AnnotationError(name, f"unknown option. {choices(name, OPTIONS, 'Options')}")
     function = _callable(claim.function, "function")
@@ -304,5 +324,5 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         tuple(weights),
         (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),
         frozenset(overwrites),
-        plain_inputs,
+        plain_inputs=claim.extent is not None,
     )

@@ -146,12 +146,13 @@ class SymbolicRun(Run):
 
     def weight(self, weight: Weight) -> Any:
         with self.pausing(), torch._C.DisableTorchFunction():
-            real = weight.tensor
+            real, dtype = weight.tensor, weight.tensor.dtype
             sizes, strides = (tuple(map(ints.const, x)) for x in (real.shape, real.stride()))
-        window = self.inputs.fixed(weight.name, real.dtype, sizes, strides)
+            shown = (weight.others if self.side is Side.REFERENCE else real).shape
+        window = self.inputs.fixed(weight.name, dtype, sizes, strides)
         if self.side is not Side.FUNCTION:
             window.storage.name = self.recorder.name(weight.name)
-        return self.recorder.tensor(window)
+        return self.recorder.tensor(self.recorder.reshape(window, tuple(map(ints.const, shown))))
 
     def gradient(self, name: str, result: Any) -> Any:
         w = self.recorder.window(result)

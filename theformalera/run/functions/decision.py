@@ -25,6 +25,7 @@ from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim
 from theformalera.guess import GUESSES
+from theformalera.phrases import listed
 from theformalera.refute import unchecked
 from theformalera.refute.calls import Search
 from theformalera.results import Counterexample, Obligation, Reason, Result, Settings, statuses
@@ -48,7 +49,8 @@ class Verification:
 def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings) -> Verification:
     """`node` is the reference, if the claim names one."""
     started, place = time.perf_counter(), claim.place
-    work = Verification(Result(claim.name, place.file, place.line, claim.target, Reason.INTERNAL))
+    named = claim.name, place.file, place.line, claim.target
+    work = Verification(Result(*named, Reason.INTERNAL, scope=claim.extent))
     try:
         work.signature = signature.read(claim, node)
         work.result = wording.described(work.result, work.signature)
@@ -189,6 +191,8 @@ class _Decision:
                 if route.trace.doubt
                 else "but no counterexample was found"
             )
+            if gap.suspicion is Reason.MISMATCH and (alone := self.signature.unpaired):
+                unsure = f"and the other module has nothing to pair with {listed(alone)}"
             self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
 
     def _look(self, route: Route, quick: bool) -> None:
