@@ -149,6 +149,8 @@ class Result:
     approximations: tuple[str, ...] = ()
     domain: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     narrowed: tuple[str, ...] = ()
+    minus_inf: tuple[str, ...] = ()
+    """The inputs that may hold -inf."""
     rejected: tuple[str, ...] = ()
     """The calls that a function turns away by its own `assert` or `raise`."""
     scope: str | None = None

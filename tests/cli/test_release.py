@@ -156,7 +156,7 @@ def test_a_certificate_names_its_sources_and_is_the_same_in_another_checkout(run
     assert CERTIFICATE.read_bytes() == written
 
 
-def test_the_certificate_keeps_its_first_format(run):
+def test_the_certificate_keeps_its_format_and_the_first_still_opens(run):
     def comparable(statement):
         statement = json.loads(json.dumps(statement))
         statement["predicate"] |= {"tool": [*statement["predicate"]["tool"]], "digest": None}
@@ -165,13 +165,15 @@ def test_the_certificate_keeps_its_first_format(run):
             result |= {"fingerprint": None, "fingerprint_parts": [*result["fingerprint_parts"]]}
         return statement
 
-    sample = json.loads(SAMPLE.read_text())
+    first, second = (json.loads(SAMPLE.with_stem(f"certificate-{n}").read_text()) for n in "12")
     run("certify")
-    assert comparable(json.loads(CERTIFICATE.read_text())) == comparable(sample)
-    assert sample["predicate"]["digest"] == digest_of(sample)
+    assert comparable(json.loads(CERTIFICATE.read_text())) == comparable(second)
+    assert all(sample["predicate"]["digest"] == digest_of(sample) for sample in (first, second))
+    assert "range = proved" in CERTIFICATE.with_suffix(".md").read_text()
     code, said = run("certify", "--check", SAMPLE)
     assert (code, 'tool.triton: certified "3.0.0"' in said, "edited" in said) == (1, True, False)
     assert "fingerprints cannot be compared" in said and "changed: " not in said
+    assert "it has format 1" in said and "obligations" not in said and "claim" not in said
 
 
 def test_a_specs_data_is_certified_but_not_where_the_checkout_lies(run, tmp_path, monkeypatch):

@@ -50,6 +50,11 @@ class Plan:
     claim: Claim | None = None
     """The annotation as it was read, before it was split into variants."""
 
+    @property
+    def minus_inf(self) -> tuple[str, ...]:
+        tensors = (tensor for variant in self.variants for tensor in variant.tensors.values())
+        return tuple(sorted({tensor.name for tensor in tensors if tensor.minus_inf}))
+
 
 @cache
 def trace(variant: Variant) -> Traced:

@@ -87,7 +87,7 @@ def _checked(execution: Execution, expected: Traced | None) -> Outcome:
         proved |= set() if gaps or hazards else {Obligation.RANGE}
     # A value that was given up on is the likely cause of whatever is left open.
     doubts = [doubt for effects in execution.effects for doubt in effects.memory.ledger.doubts]
-    if gaps and doubts and gaps[0].suspicion is not Reason.GRID:
+    if gaps and doubts and Obligation.VALUES not in proved and gaps[0].suspicion is not Reason.GRID:
         gaps.insert(0, replace(_unsupported(Unsupported(*doubts[0])), step=gaps[0].step))
     # This comes last, so that a value that is wrong in the source's own order keeps its leads.
     for effects in execution.effects if is_safe else ():

@@ -100,6 +100,14 @@ def implied_bindings(result: Result, verbose: bool = False) -> list[str]:
     ]
 
 
+RANGE_MEANINGS = {
+    Status.PROVED: "for inputs of ordinary size, no overflow or NaN spoils an output",
+    Status.SEARCHED: "an overflow or a NaN was not ruled out, but a search found none that matters",
+    Status.FAILED: "there are inputs for which an output is wrong in the kernel's own types",
+    Status.UNKNOWN: "neither proved nor searched",
+}
+
+
 def progress_made(result: Result) -> str:
     """Which obligations of a result that is not PROVED are proved all the same, if any are."""
 
@@ -134,6 +142,8 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
         yield "implied" if verbose else "guessed", "\n".join(implied)
     if result.assumptions:
         yield "assumes", ", ".join(map(str, result.assumptions))
+    if result.minus_inf:
+        yield "admits", f"-inf in {', '.join(result.minus_inf)}"
     for entry in result.rejected:
         yield "rejects", entry
     for entry in result.narrowed:

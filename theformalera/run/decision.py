@@ -91,6 +91,7 @@ def _described(result: Result, plan: Plan) -> Result:
         assumptions=plan.assumptions,
         domain=plan.domain,
         narrowed=plan.narrowed,
+        minus_inf=plan.minus_inf,
         bindings=plan.bindings,
         layouts=plan.layouts,
         variants=tuple(variant.label for variant in plan.variants),

@@ -270,3 +270,14 @@ def test_two_kernels_of_one_name_are_refused():
     plans = [made("copy", "x, y", body=body).plan() for body in ("pass", "tl.load(x)")]
     with pytest.raises(UsageError, match="two different kernels named k"):
         render_guards([case for p in plans for case in build_cases(p, [()], "k.py:1", "t", "0")])
+
+
+def test_only_an_input_in_minus_inf_may_hold_it():
+    x, y, ids = torch.tensor([[1.0, -math.inf]]), torch.empty(1), ints(0)
+    plain = made("copy", "x, y").guards(full=True)
+    with refused(plain, "x holds no -inf"):
+        plain.check_k((1,), x, torch.empty(1, 2))
+    masked = made("pick", "x, ids, y, scale, count", "minus_inf=['x']").guards(full=True)
+    masked.check_k((1,), x, ids, y, 1.0, 1)
+    with refused(masked, "x > 0"):
+        masked.check_k((1,), x - 2, ids, y, 1.0, 1)

@@ -181,7 +181,14 @@ class Analysis:
         found = self._rounded(node, given)
         if found.overflows or found.empty:
             return found
-        self._ranges[node] = found  # What follows asks for it, and only makes it tighter.
+        # The rules about maxima look ahead in a loop, at values that rest on this looser range.
+        self._ranges[node], known = found, len(self._ranges)
+        tighter = self._tightened(node, found)
+        while tighter is not found and len(self._ranges) > known:
+            self._ranges.popitem()
+        return tighter
+
+    def _tightened(self, node: Node, found: Range) -> Range:
         if node.kind == "sub" and found.lo < 0 < found.hi:
             a, b = lane(node).operands
             if b.node in self._shifted and shifts.is_shifted(self.case(node), a, b):

@@ -14,6 +14,7 @@ import torch
 from theformalera.core.terms import functions, ints, logic
 from theformalera.core.terms import values as v
 from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.logic import FALSE, all_of, any_of, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.torch.array import (
     Array,
@@ -65,8 +66,20 @@ def _rest(rounding: str) -> Rule:
 
 
 _differ = _exact(lambda a, b: logic.not_(logic.iff(a, b)))
-_add = _by_kind("add", v.add, _exact(operator.add), v.either)
-_sub = _by_kind("sub", v.sub, _exact(operator.sub))
+
+
+def _sum(a: Value, b: Value) -> Value:
+    """Opposite infinities surely give NaN. Only a spec has use for knowing that."""
+    total = v.add(a, b)
+    opposite = any_of(all_of(a.minus_inf, b.plus_inf), all_of(a.plus_inf, b.minus_inf))
+    clash = all_of(opposite, *(not_(any_of(x.bad, x.soft)) for x in (a, b)))
+    if total.dead is FALSE:
+        return total._replace(dead=clash)
+    return v.select(Value(clash), v.NAN, total)
+
+
+_add = _by_kind("add", _sum, _exact(operator.add), v.either)
+_sub = _by_kind("sub", lambda a, b: _sum(a, v.neg(b)), _exact(operator.sub))
 _truncated = _by_kind("div", _rounded("trunc"), _dividing(logic.truncated_div))
 mul = op("mul multiply")(_by_kind("mul", v.mul, _exact(operator.mul), v.both))
 maximum = op("maximum fmax")(_by_kind("maximum", v.maximum, _exact(ints.maximum), v.either))

@@ -62,9 +62,21 @@ def _entry(old: Mapping[str, Any], new: Mapping[str, Any], comparable: bool) -> 
     yield from _differences("", _without(old, *explained), _without(new, *explained))
 
 
+def _in_format_of(old: Json, new: Json) -> Json:
+    """An older statement, less the differences that come from its format alone."""
+    wording = {key: new["predicate"][key] for key in ("format_version", "claim", "trusts")}
+    results = [{"obligations": None, "minus_inf": [], **one} for one in old["predicate"]["results"]]
+    predicate = {**old["predicate"], **wording, "results": results}
+    return {**old, "predicateType": new["predicateType"], "predicate": predicate}
+
+
 def changes(old: Json, new: Json) -> list[str]:
     """One line for each difference. The digests are left to the caller."""
-    lines = list(_differences("", *(_without(s, "subject", "predicate") for s in (old, new))))
+    lines = []
+    if old["predicate"]["format_version"] < new["predicate"]["format_version"]:
+        lines.append("it has format 1, which does not say whether `range` is proved or searched")
+        old = _in_format_of(old, new)
+    lines += _differences("", *(_without(s, "subject", "predicate") for s in (old, new)))
     comparable = old["predicate"].get(_VERSION) == new["predicate"][_VERSION]
     if not comparable:
         lines.append("another release wrote it, whose fingerprints cannot be compared with today's")

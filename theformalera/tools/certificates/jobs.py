@@ -52,6 +52,7 @@ def state(subject: Subject) -> Stated:
         "target": subject.target,
         "domain": plan.domain,
         "narrowed": plan.narrowed,
+        "minus_inf": plan.minus_inf,
         "assumptions": plan.assumptions,
         "grids": [[axis.text for axis in step.grid] for step in plan.claim.steps],
         "bindings": plan.bindings,

@@ -15,8 +15,8 @@ from theformalera.tools.certificates.sources import Source
 from theformalera.versions import tool_versions
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
-PREDICATE_TYPE = "urn:theformalera:certificate:v1"
-FORMAT_VERSION = 1
+PREDICATE_TYPE = "urn:theformalera:certificate:v2"
+FORMAT_VERSION = 2
 FINGERPRINT_VERSION = 2
 """Fingerprints of two versions cannot be compared. A certificate that names none has the first."""
 Json = dict[str, Any]
@@ -25,24 +25,32 @@ CLAIM = (
     "For every shape in its domain, every stride and table that its layouts allow, every finite "
     "input that its spec admits and each listed variant, and given its assumptions and inferred "
     "bounds, a launch of each kernel is legal, stays in bounds, has no harmful integer overflow or "
-    "race, and leaves the spec's value, over the real numbers, in every output element."
+    "race, and leaves the spec's value, over the real numbers, in every output element. An "
+    "integer that passes through a float comes back as it would over the reals. Where `range` is "
+    "proved, and each float input is 0 or between 2^-30 and 2^14 in size, no overflow or NaN "
+    "spoils an output that its type can hold. Where it is searched, that was not proved, and a "
+    "search in the kernel's own types found no wrong output. Where it is failed, the search found "
+    "one, and the policy accepts it."
 )
 TRUSTS = (
     "Each spec says what is meant.",
     "Launches meet the grid, bindings, layouts, domain, assumptions and inferred bounds that are "
     "listed. The generated guards check these.",
-    "Floating-point arithmetic is read as real arithmetic: rounding, float overflow and underflow "
-    "are outside the proof.",
+    "The size of rounding errors is searched, and not proved.",
+    "Each float operation rounds by itself, with no fused multiply-adds, and library functions are "
+    "as accurate as the manual states.",
     "Triton's front end, which gives the IR, and all that lies below that IR: the rest of the "
     "compiler, the driver and the GPU.",
     "TheFormalEra's readings of Triton's IR and of PyTorch's operations, and its proof rules.",
     "Z3's answers that a query has no solution. `theformalera certify --recheck` has cvc5 confirm "
     "them.",
 )
-PROVED_KEYS = {"verdict": str, "variants": list, "inferred": list}
+PROVED_KEYS = {"verdict": str, "obligations": dict, "variants": list, "inferred": list}
 PROVED_KEYS |= {"approximations": list, "warnings": list}
 """What an entry holds that only a proof can tell."""
 _ENTRY = {"kernel": str, "file": str, "target": str, "fingerprint_parts": dict, **PROVED_KEYS}
+_ENTRIES = {1: {key: kind for key, kind in _ENTRY.items() if key != "obligations"}, 2: _ENTRY}
+"""What an entry must hold, in each format that can be read."""
 _PREDICATE = {"scope": dict, "tool": dict, "settings": dict, "results": list, "digest": dict}
 
 
@@ -120,11 +128,12 @@ def validate(statement: Json) -> Json:
         raise Damaged("it is not an in-toto Statement")
     _require(statement, {"subject": list, "predicateType": str, "predicate": dict}, "")
     predicate = statement["predicate"]
-    if not statement["predicateType"].startswith(PREDICATE_TYPE.removesuffix("1")):
+    if not statement["predicateType"].startswith(PREDICATE_TYPE.removesuffix(str(FORMAT_VERSION))):
         raise Damaged("its predicate is not TheFormalEra's")
-    if predicate.get("format_version") != FORMAT_VERSION:
-        found = repr(predicate.get("format_version"))[:40]
-        raise Damaged(f"its format_version is {found}, and this release reads {FORMAT_VERSION}")
+    version = predicate.get("format_version")
+    if type(version) is not int or version not in _ENTRIES:
+        known = f"this release reads 1 to {FORMAT_VERSION}"
+        raise Damaged(f"its format_version is {repr(version)[:40]}, and {known}")
     _require(predicate, _PREDICATE, "predicate.")
     _require(predicate["scope"], {"paths": list}, "predicate.scope.")
     scope = [*predicate["scope"]["paths"], predicate["scope"].get("profile") or ""]
@@ -133,5 +142,5 @@ def validate(statement: Json) -> Json:
     for n, subject in enumerate(statement["subject"]):
         _require(subject, {"name": str, "digest": dict}, f"subject[{n}].")
     for n, entry in enumerate(predicate["results"]):
-        _require(entry, _ENTRY, f"predicate.results[{n}].")
+        _require(entry, _ENTRIES[version], f"predicate.results[{n}].")
     return statement

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from theformalera.claims.annotated import tables
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.core.program.tensors import Role
+from theformalera.core.terms.core import Sort
 from theformalera.nodes.expressions import Expression
 from theformalera.tools.guards.python import Block, Writer, indented, one_line, tuple_of
 from theformalera.tools.guards.tensors import Tensors
@@ -101,6 +102,9 @@ class Contents:
         }
         loop = {word: self.writer.fresh(f"{word}_entry") for word in named}
         code = self.writer.expression(expression, self.given | loop)
+        masked = (w for w, name in named.items() if self.writer.instance.tensor(name).minus_inf)
+        # A condition speaks of the finite entries.
+        code = " or ".join([*(f"{loop[word]} == -math.inf" for word in masked), code])
         self._each(text, {loop[word]: self._entries(name) for word, name in named.items()}, code)
 
     def assumption(self, assumption: Assumption) -> None:
@@ -141,12 +145,25 @@ class Contents:
         for condition in self.declaration.requires:
             if any(self.step.pointer_to(name) for name in condition.names):
                 self.condition(condition, f"{condition.text} (spec)")
+        for name in self.declaration.inputs:
+            self._finite(name)
         owners = {form.table: p for p, form in reversed(self.step.forms.items()) if form.table}
         for table in (name for name in self.step.pointers if name in owners):
             self._table(table, owners[table])
         for pointer, held in self.step.pointers.items():
             if any(claim.tensors[name].role is Role.DERIVED for name in held.names):
                 self.unchecked.append(f"{pointer} holds what its tfe.derived function computes")
+
+    def _finite(self, name: str) -> None:
+        """Masked logits are the usual way for an input to leave the proof."""
+        pointer = self.step.pointer_to(name)
+        if pointer in self.within and self._is_plain(name):
+            tensor = self.writer.instance.tensor(name)
+            if tensor.sort is Sort.REAL and not tensor.minus_inf and tensor.length is None:
+                text = f"{pointer} holds no -inf"
+                self.checked.append(text)
+                code = f"not {pointer}.float().isneginf().any()"
+                self.lines += self.writer.require(code, f"{text} (it is not in minus_inf)")
 
     def _table(self, table: str, owner: str) -> None:
         writer, form, name = self.writer, self.step.forms[owner], self.step.pointers[table].names[0]
