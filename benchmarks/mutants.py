@@ -27,6 +27,9 @@ _FUNCTIONS = {"maximum": "minimum", "max": "min", "sum": "max", "exp": "exp2", "
 _FUNCTIONS |= {new: old for old, new in _FUNCTIONS.items() if old != "sum"}
 _FUNCTIONS |= {"log": "log2", "atomic_add": "store", "program_id": "num_programs"}
 _NARROWER = {"int64": "int32", "int32": "int16", "uint8": "int8", "int8": "uint8"}
+_HALVES = ("float16", "bfloat16")
+_REAL = ("sum", "dot", "exp", "exp2", "log", "sigmoid", "sqrt", "rsqrt", "cumsum")
+"""Functions whose result is worth passing through a narrow type."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,11 @@ def _in_call(node):
     name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
     if name in _FUNCTIONS and isinstance(node.func, ast.Attribute):
         yield "function", node.func, _changed(node.func, attr=_FUNCTIONS[name])
+    if name in _REAL:
+        text = ast.unparse(node)
+        yield from (("narrow", node, f"{text}.to(tl.{half}).to(tl.float32)") for half in _HALVES)
+    elif name == "max" and isinstance(node.func, ast.Attribute):
+        yield "shift", node, f"tl.zeros_like({ast.unparse(node)})"
     for dropped in (("other",), ("mask", "other")):
         if any(keyword.arg == dropped[0] for keyword in node.keywords):
             kept = [keyword for keyword in node.keywords if keyword.arg not in dropped]
@@ -82,7 +90,8 @@ def _in_call(node):
     elif name == "cdiv":
         yield "bound", node, ast.unparse(ast.BinOp(node.args[0], ast.FloorDiv(), node.args[1]))
     elif name == "to":
-        yield "cast", node, ast.unparse(node.func.value)
+        widens = "float32" in ast.unparse(node.args[0] if node.args else node)
+        yield "narrow" if widens else "cast", node, ast.unparse(node.func.value)
     elif name == "float" and "inf" in ast.unparse(node):
         yield from (("constant", node, number) for number in ("0.0", "-1e9", "1e9"))
 
@@ -97,6 +106,8 @@ def _in_kernel(function):
             yield "operator", node, f"{ast.unparse(node.target)} = {ast.unparse(node.value)}"
         elif isinstance(node, ast.Attribute) and node.attr in _NARROWER:
             yield "cast", node, _changed(node, attr=_NARROWER[node.attr])
+        elif isinstance(node, ast.Attribute) and node.attr == "float32":
+            yield from (("narrow", node, _changed(node, attr=half)) for half in _HALVES)
         for kind, group in (("stride", strides), ("size", sizes)):
             if isinstance(node, ast.Name) and node.id in group and len(group) > 1:
                 yield kind, node, group[group.index(node.id) - 1]

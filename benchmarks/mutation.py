@@ -1,11 +1,13 @@
 """Mutates proved kernels, verifies each mutant, and checks the verdict by running it.
 
     python benchmarks/mutation.py FOLDER [FOLDER ...] [--count N] [--seed N] [--jobs N] [--log FILE]
+        [--kinds KIND ...]
 
 A case is a file with one annotation that opens with `# expect: PROVED`. It is used if it is proved
 and the oracle can run it. A PROVED or UNKNOWN mutant is run at several shapes, and a FAILED one at
-its counterexample. A fault counts only where the unmutated kernel passes the same run, which rules
-out rounding and float overflow. Exits 1 on a false proof or a false alarm.
+its counterexample. A fault counts only where the unmutated kernel passes the same run. Runs are in
+fp32, but a PROVED mutant is also run in its own types on straining inputs, and a FAILED · PRECISION
+one on its witness. Exits 1 on a false proof or a false alarm.
 """
 
 import argparse
@@ -25,13 +27,16 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import oracle
 import torch
 from mutants import mutants
-from oracle_inputs import FILLS, Inputs, Unsuitable
+from oracle_inputs import FILLS, STRAINING, Inputs, Unsuitable
 
 from theformalera import annotation, catalog, spec
 from theformalera.claims.annotated.resolve import resolve
+from theformalera.refute.scenarios.admission import drawn_tensors
+from theformalera.refute.state.world import World
 from theformalera.results import Settings
 from theformalera.run import warm_up  # noqa: F401 (forked processes inherit what it loads)
 from theformalera.run.decision import verify
@@ -79,6 +84,8 @@ def verdict_of(path):
     found, message = result.counterexample, result.message.replace(str(path), "line")
     example = found and {"at": {**found.params, **found.dims}, "program": found.program}
     reason = result.reason and result.reason.value
+    if reason == "PRECISION":
+        example["script"] = found.script
     return {
         "verdict": result.verdict.value,
         "reason": reason,
@@ -93,20 +100,22 @@ def variants_of(path):
     return resolve(made, target).variants
 
 
-def outcome(variants, wishes, seed, fill, padding, junk, program=None):
+def outcome(variants, wishes, seed, fill, padding, junk, program=None, slack=None):
     """True if the run passes, its fault if it has one, and Unsuitable if it cannot be made."""
     named = [v for v in variants if all(wishes.get(n, x) == x for n, x in v.label.items())]
     failure = Unsuitable("no variant")
     for variant in random.Random(seed).sample(named or variants, len(named or variants)):
         try:
-            inputs = Inputs(variant, wishes, seed, fill, padding)
+            inputs = Inputs(variant, wishes, seed, fill, padding, oracle.Run.own_types)
         except Unsuitable as error:
             failure = error
             continue
         try:
-            oracle.Run(inputs, junk, program)
+            oracle.Run(inputs, junk, program, slack)
         except oracle.Fault as fault:
-            return f"{fault} at {inputs.values} with {fill} inputs"
+            return (
+                f"{fault} at {inputs.values} with {fill if isinstance(fill, str) else 'its'} inputs"
+            )
         except Unsuitable as error:
             return error
         return True
@@ -141,9 +150,7 @@ def check(original, path, example, seed):
     passed, excuse = 0, None
     for given in runs:
         found = outcome(variants, *given)
-        if isinstance(found, str) and found.startswith(oracle.OUT_OF_RANGE) and not example:
-            excuse = oracle.OUT_OF_RANGE  # which is outside the claim
-        elif isinstance(found, str):
+        if isinstance(found, str):
             if not isinstance(outcome(control, *given), str):
                 return {"fault": found, "passed": passed}
             excuse = "the unmutated kernel fails the same run in fp32"
@@ -156,6 +163,55 @@ def check(original, path, example, seed):
     return {"fault": None, "passed": passed, "excuse": excuse}
 
 
+def slightly(expected):
+    """What a witness must exceed, whatever the spec's radius."""
+    return np.abs(expected) / 64 + 2.0**-20
+
+
+def grossly(expected):
+    """What no honest rounding comes near."""
+    return np.abs(expected).max(initial=0) / 4 + 2.0**-10
+
+
+def check_witness(path, example):
+    """Run a mutant in its own types on the inputs of its witness."""
+    variants, names = variants_of(path), {"__name__": "witness", "__file__": str(path)}
+    exec(example["script"], names)
+    label, scenario = names["RECORD"].variant, names["SCENARIO"]
+    variant = next(v for v in variants if {n: str(x) for n, x in v.label.items()} == label)
+    world = World(variant, scenario)
+    data = {t.name: world.whole(t) for t in drawn_tensors(variant)}
+    oracle.install(own_types=True)
+    found = outcome([variant], scenario.values, 0, data, 0, np.nan, None, slightly)
+    if isinstance(found, str):
+        return {"fault": found, "passed": 0}
+    return {"fault": None, "passed": found is True, "excuse": None if found is True else str(found)}
+
+
+def strain(original, path, seed):
+    """A gross fault in a mutant's own types, where the unmutated kernel is nearly exact."""
+    variants, control = variants_of(path), variants_of(original)
+    oracle.install(own_types=True)
+    runs = zip(STRAINING * 2, shapes(variants, random.Random(seed)), strict=False)
+    passed = 0
+    for fill, (wishes, draws, *_) in runs:
+        given = wishes, draws, fill, 0, np.nan, None
+        found = outcome(variants, *given, grossly)
+        if isinstance(found, str) and outcome(control, *given, lambda x: grossly(x) / 16) is True:
+            return {"fault": f"in its own types, {found}"}
+        passed += found is True
+    return {"strained": passed}
+
+
+def run_of(case, path, row, seed):
+    if row["reason"] == "PRECISION":
+        return isolated(check_witness, path, row.pop("example"))
+    ran = isolated(check, case, path, row.get("example"), seed)
+    if ran and row["verdict"] == "PROVED" and not ran.get("fault"):
+        ran |= isolated(strain, case, path, seed) or {}
+    return ran
+
+
 def unusable(case):
     """Why a case cannot be mutated, or None."""
     found = isolated(check, case, case, None, 0) or {"crash": "too slow to run"}
@@ -166,8 +222,6 @@ def unusable(case):
 
 def classify(row):
     verdict, ran = row["verdict"], row["run"]
-    if verdict == "PROVED" and ran.get("excuse") == oracle.OUT_OF_RANGE:
-        return "proved, out of fp32's range"
     if verdict == "PROVED":
         return "FALSE PROOF" if ran.get("fault") else "proved" if ran.get("passed") else "unchecked"
     if verdict == "UNKNOWN":
@@ -191,15 +245,15 @@ def trial(job):
             return row | {"class": "CRASH"}
         if row["verdict"] == "ERROR" or row["reason"] in ("COMPILE", "VACUOUS"):
             return row | {"class": "rejected"}
-        row["run"] = isolated(check, case, path, row.get("example"), seed) or {"excuse": "time"}
+        row["run"] = run_of(case, path, row, seed) or {"excuse": "time"}
     return row | {"class": classify(row)}
 
 
-def jobs_of(cases, seed):
+def jobs_of(cases, seed, kinds=None):
     """Every mutant, a case at a time in turn, so that each prefix is a fair sample."""
     queues = []
     for case in cases:
-        found = mutants(case.read_text())
+        found = [m for m in mutants(case.read_text()) if not kinds or m.kind in kinds]
         random.Random(f"{seed}{case.name}").shuffle(found)
         queues.append(
             [
@@ -213,12 +267,16 @@ def jobs_of(cases, seed):
 def report(rows):
     counts = Counter(row["class"] for row in rows)
     for row in rows:
-        if row["class"].isupper() or row["class"].startswith(("un", "proved,")):
+        if row["class"].isupper() or row["class"].startswith("un"):
             seen = row.get("crash") or row["run"].get("fault") or ""
             print(f"{row['class']}: {row['name']}\n    {row['message']}\n    {seen}".rstrip())
     print(f"\n{len(rows) - counts['rejected']} mutants, and {counts.pop('rejected', 0)} rejected")
     for name, count in sorted(counts.items()):
         print(f"{count:6}  {name}")
+    witnessed = [row["class"] for row in rows if row.get("reason") == "PRECISION"]
+    strained = sum(bool(row.get("run", {}).get("strained")) for row in rows)
+    print(f"FAILED · PRECISION: {len(witnessed)}, seen: {witnessed.count('failed, fault seen')}")
+    print(f"PROVED, and run in their own types: {strained}")
     print(f"false proofs: {counts['FALSE PROOF']}, false alarms: {counts['FALSE ALARM']}")
     failed = counts["failed, fault seen"] + counts["failed, beyond the oracle"]
     missed, unclear = counts["unknown, faulty"], counts["unknown, no fault seen"]
@@ -234,6 +292,7 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="how many mutants that compile")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--kinds", nargs="+", help="only these edits, such as narrow and shift")
     parser.add_argument("--log", type=Path, help="append each result here, and resume from it")
     options = parser.parse_args()
     files = [f for p in options.paths for f in (sorted(p.glob("*.py")) if p.is_dir() else [p])]
@@ -265,7 +324,7 @@ def main():
         if not usable:
             parser.error("there is no case to mutate")
         done = {row["name"] for row in rows}
-        jobs = (job for job in jobs_of(usable, options.seed) if job[0] not in done)
+        jobs = (job for job in jobs_of(usable, options.seed, options.kinds) if job[0] not in done)
         while (wanted := options.count - sum(row["class"] != "rejected" for row in rows)) > 0:
             if not (batch := list(itertools.islice(jobs, wanted))):
                 break

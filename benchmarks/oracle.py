@@ -1,4 +1,4 @@
-"""Runs a launch in Triton's interpreter, in fp32, and compares it with the PyTorch spec.
+"""Runs a launch in Triton's interpreter, in fp32 or its own types, and compares it with the spec.
 
 It shares with the verifier only the reading of the annotation: no IR, tracer, solver or replay.
 Call `install` first, in a process that will do nothing else.
@@ -11,6 +11,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import oracle_types
 import torch
 import triton
 import triton.language as tl
@@ -25,7 +26,7 @@ from theformalera.nodes import running
 from theformalera.tools.draft.interpreting import supply_libdevice
 
 TOLERANCE = 2e-4
-MOST_PROGRAMS, MOST_STEPS = 600, 3000
+MOST_PROGRAMS, MOST_STEPS = 600, 6000
 _BUILDER = interpreter.interpreter_builder
 _SPACING = 56
 _NOBODY, _SEVERAL = -1, -2
@@ -35,9 +36,6 @@ _ATOMICS |= {"UMAX": np.maximum, "UMIN": np.minimum}
 
 class Fault(Exception):
     """The run shows that the kernel is wrong."""
-
-
-OUT_OF_RANGE = "not finite, after a float left fp32's range"
 
 
 def _scalar(value, dtype):
@@ -92,13 +90,17 @@ def _tree_scan(self, tiles):
     return [self.to_tensor(x, tile.dtype) for x, tile in zip(back, tiles, strict=True)]
 
 
-def install():
+def install(own_types=False):
+    Run.own_types = own_types
     for function in (install, tl.standard.cdiv.fn):
         interpreter._patch_lang(function)
-    # To a kernel every narrow float is fp32. The interpreter itself keeps the real types.
-    interpreter.tl = SimpleNamespace(**vars(tl))
-    for name in ("float16", "bfloat16", "float8e4nv", "float8e5"):
-        setattr(tl, name, tl.float32)
+    if own_types:
+        oracle_types.install()
+    else:
+        # To a kernel every narrow float is fp32. The interpreter itself keeps the real types.
+        interpreter.tl = SimpleNamespace(**vars(tl))
+        for name in ("float16", "bfloat16", "float8e4nv", "float8e5"):
+            setattr(tl, name, tl.float32)
     supply_libdevice()
     interpreter.ScanOps.generic_scan = _tree_scan
     tl.range, triton.JITFunction.__call__ = _range, _call
@@ -107,8 +109,7 @@ def install():
     _BUILDER.create_atomic_rmw = lambda op, p, x, mask, *_: Run.current.atomic(op, p, x, mask)
     _BUILDER.create_assume = _BUILDER.create_assert = _holds
     _BUILDER.options = replace(_BUILDER.options, sanitize_overflow=False)
-    np.seterr(all="ignore", over="call", under="call")
-    np.seterrcall(lambda *_: Run.current and setattr(Run.current, "left_range", True))
+    np.seterr(all="ignore")
 
 
 class Storage:
@@ -122,6 +123,9 @@ class Storage:
             tl.float32 if floats else tl.int1 if buffer.dtype == "bool" else getattr(tl, name)
         )
         self.dtype = np.dtype(np.float32 if floats else "int8" if self.type is tl.int1 else name)
+        self.bytes = self.dtype.itemsize
+        if Run.own_types and buffer.dtype in oracle_types.TYPES:
+            self.type, self.bytes = oracle_types.TYPES[buffer.dtype], dtypes.BYTES[buffer.dtype]
         self.data, self.cells = None, {}
         if inputs.is_huge:
             return
@@ -151,10 +155,11 @@ class Run:
     """Raises Fault or Unsuitable. A shape too large to allocate has only its bounds checked."""
 
     current = None
-    left_range = False
-    """Some float overflowed or underflowed."""
+    own_types = False
 
-    def __init__(self, inputs, junk=np.nan, program=None):
+    def __init__(self, inputs, junk=np.nan, program=None, slack=None):
+        """`slack` takes a whole expected output, and says how far off each entry may be."""
+        self.slack = slack
         self.inputs, self.junk, self.steps, launch = inputs, junk, 0, inputs.launch
         grid = (*map(inputs.of, launch.grid), 1, 1)[:3]
         if 0 not in grid and (min(grid) < 0 or grid[0] >= 2**31 or max(grid[1:]) > 65535):
@@ -186,7 +191,8 @@ class Run:
             return _scalar((number + 1) << _SPACING, tl.pointer_type(self.storages[number].type))
         value = argument.value
         if isinstance(argument, Constexpr):
-            return tl.float32 if isinstance(value, tl.dtype) and value.is_floating() else value
+            widened = isinstance(value, tl.dtype) and value.is_floating() and not self.own_types
+            return tl.float32 if widened else value
         value = (
             self.inputs.of(value) if isinstance(value, Term) else 123 if value is None else value
         )
@@ -209,7 +215,7 @@ class Run:
         if not 0 <= number < len(self.storages):
             raise Fault(f"OUT_OF_BOUNDS: a {what} is near no tensor")
         storage = self.storages[number]
-        at = (addresses - (number + 1 << _SPACING)) // storage.dtype.itemsize
+        at = (addresses - (number + 1 << _SPACING)) // storage.bytes
         if at.min() < storage.first or at.max() > storage.last:
             raise Fault(f"OUT_OF_BOUNDS: a {what} leaves {storage.buffer.name}")
         if storage.data is None:
@@ -261,6 +267,7 @@ class Run:
         data, at, new, _ = self._write(pointers, values, mask, True)
         if data is not None:
             _ATOMICS[op.name].at(data, at, new)
+            data[at] = interpreter.TensorHandle(data[at], values.dtype.scalar).data
         return interpreter.TensorHandle(np.full_like(values.data, 123), values.dtype.scalar)
 
     def _compare(self):
@@ -274,13 +281,13 @@ class Run:
         for storage in self.storages:
             for name in storage.cells.keys() & wanted.keys():
                 (at, checked), expected = storage.cells[name], wanted[name].double().numpy()
-                checked = checked & np.isfinite(expected)
+                form = dtypes.FORMATS.get(variant.tensors[name].dtype) if self.own_types else None
+                checked = checked & (np.abs(expected) < (form.largest / 2 if form else np.inf))
                 actual, expected = storage.data[at[checked]], expected[checked]
                 # Results that are all 0 give no scale, though the kernel's still carry rounding.
                 room = TOLERANCE * (np.abs(expected) + 0.1 * (np.abs(expected).max(initial=0) or 1))
-                wrong = ~(np.abs(actual - expected) <= room * (storage.dtype.kind == "f"))
-                if wrong.any() and self.left_range and not np.isfinite(actual[wrong]).any():
-                    raise Fault(f"{OUT_OF_RANGE}: {name}")
+                room = self.slack(expected) if self.slack else room * (storage.dtype.kind == "f")
+                wrong = ~(np.abs(actual - expected) <= room)
                 if wrong.any():
                     raise Fault(
                         f"MISMATCH: {name} has {actual[wrong][0]}, not {expected[wrong][0]}"

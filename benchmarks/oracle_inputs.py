@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
+from oracle_types import rounded
 
 from theformalera import dtypes
 from theformalera.core.program.steps import Scalar
@@ -25,7 +26,13 @@ FILLS = {
     "zeros": lambda rng, shape: np.zeros(shape),
     "tiny": lambda rng, shape: 1e-7 * rng.normal(size=shape),
     "huge": lambda rng, shape: -1e10 * (1 + rng.random(shape)),
+    "hundreds": lambda rng, shape: 200 * rng.normal(size=shape),
+    "far below 0": lambda rng, shape: rng.normal(size=shape) - 300,
+    "far above 0": lambda rng, shape: rng.normal(size=shape) + 300,
+    "even": lambda rng, shape: np.full(shape, 0.7),
 }
+STRAINING = ("hundreds", "far below 0", "far above 0", "even", "zeros", "normal")
+"""The fills for a run in the kernel's own types."""
 
 
 class Unsuitable(Exception):
@@ -40,11 +47,13 @@ def _entry(data, *index):
 class Inputs:
     """`wishes` gives some variables their values. The others are small, or nest with `padding`."""
 
-    def __init__(self, variant, wishes, seed, fill="normal", padding=0):
+    def __init__(self, variant, wishes, seed, fill="normal", padding=0, own_types=False):
+        """`fill` is one of `FILLS`, or the entries of each tensor by its name."""
         if len(variant.steps) > 1:
             raise Unsuitable("a pipeline")
         self.variant, self.launch = variant, variant.steps[0]
         self.rng, self.fill = np.random.default_rng(seed), fill
+        self.own_types = own_types
         self.values, self.data = {}, {}
         self._choose(wishes, padding)
         spans = [self.of(buffer.last) + 1 for buffer in self.launch.buffers]
@@ -53,7 +62,7 @@ class Inputs:
         for tensor in variant.tensors.values():
             if tensor.role in (Role.INPUT, Role.TABLE, Role.DERIVED):
                 self._make(tensor)
-        if not self.is_huge:
+        if not self.is_huge and isinstance(fill, str):
             self._tables(wishes)
             self._admit()
         if not all(self.of(c) for c in (*variant.facts, *map(nesting, self.launch.buffers))):
@@ -97,7 +106,8 @@ class Inputs:
 
     def _draw(self, tensor, shape, fill):
         if tensor.sort is Sort.REAL:
-            return FILLS[fill](self.rng, shape).astype(np.float32).astype(float)
+            held = tensor.dtype if self.own_types else "fp32"
+            return rounded(FILLS[fill](self.rng, shape), held).astype(float)
         least, most = dtypes.INTEGERS[tensor.dtype]
         dims = max(map(self.of, self.variant.dims.values()), default=1)
         reach = (
@@ -116,7 +126,9 @@ class Inputs:
     def _make(self, tensor):
         if tensor.formula is not None:
             raise Unsuitable("a tensor that the host computes")
-        if not self.is_huge:
+        if not isinstance(self.fill, str):
+            self.data[tensor.name] = self.fill[tensor.name]
+        elif not self.is_huge:
             self.data[tensor.name] = self._draw(tensor, self.shape(tensor), self.fill)
         elif tensor.sort is Sort.INT:
             raise Unsuitable("integer inputs at a shape too large to allocate")

@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from refute_support import SAMPLES, counterexample
+from refute_support import SAMPLES, claims, counterexample
+
+from theformalera.results import Settings
+from theformalera.run.decision import verify
 
 FAULTY = SAMPLES / "faulty.py"
 FIXES = {
@@ -63,6 +66,22 @@ def test_it_shows_the_fault_until_that_is_fixed(kernel, status, tmp_path):
     script.write_text(counterexample(FAULTY, kernel, leads=leads).script)
     assert FIXES[kernel][0] in FAULTY.read_text()
     fixed.write_text(FAULTY.read_text().replace(*FIXES[kernel]))
+    assert (status(script), status(script, fixed)) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "fix"),
+    [
+        ("stalls", ("[], tl.float16", "[], tl.float32")),
+        ("loses_a_literal", ("tl.abs(z) + 1e-8", "tl.abs(z).to(tl.float32) + 1e-8")),
+    ],
+)
+def test_a_witness_shows_in_the_kernels_own_types(kernel, fix, status, tmp_path):
+    file, script, fixed = SAMPLES / "imprecise.py", tmp_path / "script.py", tmp_path / "fixed.py"
+    annotation, variant = claims(file)[kernel]
+    result = verify(annotation, annotation.target, variant.node, Settings())
+    script.write_text(result.counterexample.script)
+    fixed.write_text(file.read_text().replace(*fix))
     assert (status(script), status(script, fixed)) == (1, 0)
 
 

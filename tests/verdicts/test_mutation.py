@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 CASES = Path(__file__).with_name("mutated")
 
@@ -22,7 +24,16 @@ def test_a_slice_has_no_false_proof_and_no_false_alarm():
     assert int(re.search(r"(\d+)  failed, fault seen", done.stdout)[1]) >= 15
 
 
-def test_a_verifier_that_proves_everything_is_caught():
+def test_the_oracle_sees_lost_precision_in_the_kernels_own_types():
+    done = run(CASES / "row_mean.py", "--kinds", "narrow", "--count", 3)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"PRECISION: ([1-9]), seen: \1\n", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("case", "kinds"), [("row_mean.py", ["operator", "mask"]), ("softmax_online.py", ["shift"])]
+)
+def test_a_verifier_that_proves_everything_is_caught(case, kinds):
     code = "import mutation as m; m.verdict_of = lambda _: {'verdict': 'PROVED', 'reason': None}"
-    done = run(CASES / "row_mean.py", "--count", 4, code=f"{code}; exit(m.main())")
-    assert done.returncode == 1 and "FALSE PROOF: row_mean.py" in done.stdout, done.stderr
+    done = run(CASES / case, "--kinds", *kinds, "--count", 4, code=f"{code}; exit(m.main())")
+    assert done.returncode == 1 and f"FALSE PROOF: {case}" in done.stdout, done.stderr

@@ -140,6 +140,8 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
         yield "so far", made
     if result.verdict is Verdict.FAILED and (implied := implied_bindings(result, verbose)):
         yield "implied" if verbose else "guessed", "\n".join(implied)
+    if verbose and result.reason is None and (status := result.obligations.get(Obligation.RANGE)):
+        yield "range", f"{status}: {RANGE_MEANINGS[Status(status)]}"
     if result.assumptions:
         yield "assumes", ", ".join(map(str, result.assumptions))
     if result.minus_inf:
@@ -155,6 +157,7 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
         yield "reads", entry
     for warning in result.warnings:
         where = f" (line {warning.line})" if warning.line else ""
+        where = "" if where in warning.message else where
         yield "warning", f"{warning.code}: {warning.message}{where}"
 
 

@@ -202,6 +202,8 @@ class _Decision:
             work.result, self.outcomes[variant] = noted(work.result, outcome), outcome
             if outcome.gaps:
                 open_gaps.append((variant, outcome.gaps[0]))
+                if outcome.gaps[0].suspicion is Reason.PRECISION:
+                    self._search_floats({variant: outcome})
                 self._search(variant, outcome.gaps)
             work.proved.append((variant, outcome))
             if len(open_gaps) == _MOST_SEARCHES:
@@ -209,7 +211,8 @@ class _Decision:
         if self.untraced:
             raise Ended(Reason.UNSUPPORTED, str(self.untraced))
         if open_gaps:
-            self._search_floats({v: outcome for v, outcome in work.proved if outcome.gaps})
+            left = (v for v, gap in open_gaps if gap.suspicion is not Reason.PRECISION)
+            self._search_floats({v: dict(work.proved)[v] for v in left})
             variant, gap = open_gaps[0]
             where = (f" ({gap.place})" if gap.place else "") + self._which(variant)
             if gap.suspicion is Reason.UNSUPPORTED:

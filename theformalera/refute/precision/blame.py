@@ -28,6 +28,7 @@ _SIGNS |= dict.fromkeys(("arith.addf", "tt.reduce", "tt.atomic_rmw", "tt.dot"), 
 _WITHIN = {"tt.reduce": " in a sum", "tt.atomic_rmw": " in an atomic", "tt.dot": " in tl.dot"}
 _CASTS = ("arith.truncf", "tt.fp_to_fp", *suspects.TO_FLOAT)
 _CANCELLED = 2.0**-7
+_FAR = 1e100
 _WHOLE = "keep whole numbers in an integer type"
 
 
@@ -106,16 +107,20 @@ def _only(rounded: Collection[Step], in_range: Step | None = None) -> Observer:
     """Round these steps alone. One more may round, but never leaves its type's range."""
 
     def pick(step: Step, dtype: str, operands: Sequence[Array], exact: Array, data: Array) -> Array:
-        if step == in_range:
-            over, under = _out_of_range(step, dtype, operands, exact, data)
-            return np.where(over | under, exact, data)
-        return data if step in rounded else exact
+        if step in rounded:
+            return data
+        over, under = _out_of_range(step, dtype, operands, exact, data)
+        # An `exp` can leave float64's range too.
+        kept = np.where(
+            over, np.clip(exact, -_FAR, _FAR), np.where(under & (exact == 0), 1 / _FAR, exact)
+        )
+        return np.where(over | under | (step != in_range), kept, data)
 
     return pick
 
 
 def is_unrounded_wrong(shows: Callable[[Observer], bool]) -> bool:
-    return shows(_only(()))
+    return shows(lambda step, dtype, operands, exact, data: exact)
 
 
 def cause(shows: Callable[[Observer], bool], modules: Sequence[Module]) -> Cause | None:

@@ -129,6 +129,8 @@ class Rule:
         self._values: dict[Tensor, Value] = {}
         self._affordable: dict[tuple[Tensor, Point], int] = {}
         """How many entries of an output are compared, at each shape."""
+        self.compared = 0
+        """How many entries it has looked at."""
         self._torch: tuple[World, list[dict[str, Array]]] | None = None
 
     def _value(self, tensor: Tensor) -> Value:
@@ -174,7 +176,7 @@ class Rule:
             )
             world.budget.spend(30)
             yield from self._among(world, tensor, at, found.data[batch], exact)
-            start += batch.size
+            start, self.compared = start + batch.size, self.compared + batch.size
 
     def _among(
         self, world: World, tensor: Tensor, index: tuple[Array, ...], actual: Array, exact: Array

@@ -21,15 +21,16 @@ from theformalera.refute.precision import blame, rule, suspects
 from theformalera.refute.precision.blame import Cause
 from theformalera.refute.precision.inputs import LEAST, MOST, Inputs
 from theformalera.refute.precision.replay import TypedReplay
-from theformalera.refute.precision.rule import Rule, Wrong
+from theformalera.refute.precision.rule import RELATIVE, Rule, Wrong
 from theformalera.refute.precision.suspects import Suspect
 from theformalera.refute.replay import Effort
 from theformalera.refute.scenarios import recipes
 from theformalera.refute.scenarios.recipes import Recipe
 from theformalera.refute.state.fills import Fill, constant
 from theformalera.refute.state.storage import entry
+from theformalera.refute.state.world import World
 from theformalera.refute.tiles import Budget, Fault, Halt, Inconclusive
-from theformalera.refute.trial import Finding, Trials
+from theformalera.refute.trial import Finding, Trials, confirmed
 from theformalera.refute.wording import at_line, pair
 from theformalera.results import Obligation, Reason, Settings
 
@@ -60,7 +61,7 @@ _FOR: dict[Suspect | HazardKind | Reason, Plan] = {
 _LONG = (Inputs.sums, Inputs.whole, Inputs.close, Inputs.masked)
 _MOST_KINDS = 4
 """Beyond this many kinds of variant, they share the work."""
-_LEAST_TRIAL = 6_000
+_USUAL_TRIAL, _DEAR_TRIAL = 6_000, 50_000
 _SHRINKING = 30_000
 _PLAIN = 0.25
 _BUILDING = 100, 700
@@ -74,7 +75,8 @@ def witness(
 ) -> Finding | None:
     """Inputs on which one of the variants, in its own types, is far from its spec or breaks a rule.
 
-    Give it what the prover made of each variant of one result. The finding's reason is PRECISION.
+    Give it what the prover made of each variant of one result. The finding's reason is PRECISION,
+    unless there are gaps and it is a fault over the reals too.
     """
     kinds: dict[object, list[Variant]] = {}
     for variant in (variant for variant in outcomes if not variant.doubt):
@@ -93,7 +95,8 @@ def witness(
                 chosen = dict.fromkeys((usual, longest) if stream in _LONG else (usual,))
                 for variant in chosen:
                     if found := search(variant).along(stream, int(work * share) // len(chosen)):
-                        return found
+                        is_open = bool(outcomes[variant].gaps)
+                        return is_open and search(variant).over_the_reals(found) or found
     return None
 
 
@@ -105,10 +108,9 @@ def _plan(modules: Sequence[Module], outcomes: Sequence[Outcome]) -> Plan:
     causes: set[object] = {s for module in modules for s in suspects.suspects(module)}
     for outcome in outcomes:
         causes |= {hazard.kind for hazard in outcome.hazards}
-        if outcome.gaps:
-            causes.add(Reason.PRECISION)
-        elif not outcome.hazards and Obligation.RANGE not in outcome.proved:
-            causes.add(HazardKind.UNBOUNDED)
+        causes |= {gap.suspicion for gap in outcome.gaps}
+        if not outcome.hazards and Obligation.RANGE not in outcome.proved:
+            causes |= {HazardKind.OVERFLOW, HazardKind.UNDERFLOW}
     plan = dict(_ALWAYS)
     for wishes in (wishes for cause, wishes in _FOR.items() if cause in causes):
         plan |= {stream: max(work, plan.get(stream, 0)) for stream, work in wishes.items()}
@@ -134,6 +136,7 @@ class _Search:
         self.whole = len(variant.steps) > 1 or any(op.name in slices.ATOMICS for op in operations)
         """An output may need every program."""
         self.tried: set[str] = set()
+        self.dear = False
 
     def along(self, stream: Stream, work: int) -> Finding | None:
         """No trial starts once the work is done, but one that has started may finish."""
@@ -141,11 +144,31 @@ class _Search:
         for recipe in stream(self.inputs):
             if budget.spent >= work:
                 break
-            found = self._try(recipe, Budget(max(work, _LEAST_TRIAL), budget))
+            found = self._affordably(recipe, stream in _LONG, work, budget)
             if found and self._stands(found):
                 plainer = self._shrunk(found)
                 return self._finding(plainer if self._stands(plainer) else found)
         return None
+
+    def over_the_reals(self, found: Finding) -> Finding | None:
+        """The fault that the same inputs show with no rounding. The reals have no -0.0."""
+        if any(fill.negative_zero for fill in found.world.scenario.fills.values()):
+            return None
+        world = World(self.variant, replace(found.world.scenario, programs=found.fault.programs))
+        with contextlib.suppress(Inconclusive):
+            plain = self.trials.run(world, Effort(), Budget(4 * _DEAR_TRIAL))
+            return plain if plain and plain.fault.clarity > RELATIVE and confirmed(plain) else None
+        return None
+
+    def _affordably(self, recipe: Recipe, long: bool, work: int, budget: Budget) -> _Witness | None:
+        """A kernel too dear to judge at the usual sizes gets more work, at the least sizes."""
+        if long or not self.dear:
+            found = self._try(recipe, Budget(max(work, _USUAL_TRIAL), budget))
+            if found or long or self.rule.compared or not self.tried:
+                return found
+            self.dear = True
+        sizes = {name: 1 if size <= 2 else 3 for name, size in recipe.sizes.items()}
+        return self._try(replace(recipe, sizes=sizes), Budget(max(work, _DEAR_TRIAL), budget))
 
     def _try(self, recipe: Recipe, budget: Budget) -> _Witness | None:
         with contextlib.suppress(Inconclusive):
@@ -154,8 +177,8 @@ class _Search:
                 return None
             self.tried.add(repr(world.scenario))
             budget.spend(_BUILDING[bool(world.scenario.tables)])
-            programs = budget.limit // 2 if self.whole else 0
-            effort = Effort(programs, programs * (len(self.variant.steps) > 1), budget.limit)
+            share = budget.limit * self.whole
+            effort = Effort(share // 8 if self.dear else share // 2, share // 6, budget.limit)
             replay = TypedReplay(world, self.settings.masked_load_zero, effort, budget)
             try:
                 replay.run()
@@ -281,4 +304,5 @@ def _rounder(*values: float) -> list[float]:
     """Numbers to try in place of these, the roundest first."""
     near = (float(f"{x:.{digits}g}") + 0.0 for digits in (1, 3) for x in values)
     allowed = (x for x in near if x == 0 or LEAST <= abs(x) <= MOST)
-    return [1, *allowed, *values]
+    milder = (math.copysign(200, x) for x in values if 300 < abs(x) <= MOST)
+    return [1, *milder, *allowed, *values]
