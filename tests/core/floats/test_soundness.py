@@ -183,7 +183,7 @@ SOFTMAX = """i = tl.arange(0, 8)
 m = tl.full([8], [-float("inf")|0.0|-1e30], tl.float32)
 d = tl.full([8], [0.0|1.0], tl.float32)
 for j in range(0, N, 8):
-    s = tl.load(x + j + i, j + i < N, [-float("inf")|0.0])[| * 0.3]
+    s = tl.load(x + j + i, j + i < N, [-float("inf")|0.0])[| * 0.3| * 30000.3]
     t = tl.load([x|h] + j + i, j + i < N, -float("inf"))
     new = tl.maximum([m|s], [tl.max(s)|s|tl.max(t)|tl.max(s) * 0.3|tl.max(s) + 100])
     shift = [new|tl.where(new == -float("inf"), 0.0, new)|m|tl.where(new > 0, new, 0.0)]

@@ -43,7 +43,7 @@ USUAL = {
 def ending(spec, body, **given):
     """`proved`, or the kind of the first hazard, or the reason of the last gap."""
     given = USUAL | given
-    body = textwrap.indent(body if "y = " in body else f"y = {body}", "    ")
+    body = textwrap.indent(body if "\ny = " in body else f"y = {body}", "    ")
     source = SOURCE.format(spec=spec, body=body, block=given["most"], **given)
     variant = load(source).plan().variants[0]
     outcome = prove(variant, trace(variant), Settings(), GUESSES)
@@ -64,6 +64,7 @@ def rows(*cases):
 
 HALVES = {"x": "fp16", "h": "fp16", "y": "fp16"}
 PADDED = {"other": "-inf"}
+FULL = {"requires": ["N == 64"]}
 SOFTMAX = "e = tl.exp(x - {})\ny = e / tl.sum(e)"
 TWO_LOOPS = """m, d = -inf, 0.0
 for j in range(0, N, 8):
@@ -105,6 +106,8 @@ RUNNING = "t = tl.zeros([], tl.{})\nfor j in range(N):\n    t += tl.load(X + j)\
     ("unbounded", "x.sinh()", "libdevice.sinh(x)"),
     ("proved", "x.softmax(0)", SOFTMAX.format("tl.max(x)"), PADDED),
     ("proved", "x.softmax(0)", SOFTMAX.format("tl.max(x)"), PADDED | {"masked": ["x"]}),
+    ("proved", "(x * h).softmax(0)", "x *= h\n" + SOFTMAX.format("tl.max(x)"), FULL),
+    ("overflow", "(x * h * 99).softmax(0)", "x = x * h * 99\n" + SOFTMAX.format("tl.max(x)"), FULL),
     ("overflow", "x.softmax(0)", SOFTMAX.format("tl.max(h)"), PADDED),
     ("underflow", "x.softmax(0)", SOFTMAX.format("tl.maximum(tl.max(x), 0.0)"), PADDED),
     ("proved", "x.logsumexp(0) + h", TWO_LOOPS.format("m")),

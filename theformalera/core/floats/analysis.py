@@ -190,15 +190,16 @@ class Analysis:
 
     def _tightened(self, node: Node, found: Range) -> Range:
         if node.kind == "sub" and found.lo < 0 < found.hi:
-            a, b = lane(node).operands
-            if b.node in self._shifted and shifts.is_shifted(self.case(node), a, b):
-                return found.within(-inf, 0.0)
-            if a.node in self._shifted and shifts.is_shifted(self.case(node), b, a):
-                return found.within(0.0, inf)
+            case, (a, b) = self.case(node), lane(node).operands
+            error = case.fusing_error(lane(node))
+            if b.node in self._shifted and shifts.is_shifted(case, a, b):
+                return found.within(-inf, error)
+            if a.node in self._shifted and shifts.is_shifted(case, b, a):
+                return found.within(-error, inf)
         sums = node.kind in ("add", "reduce_sum", "result") and node in self._weights
         if sums and found.lo == 0 and found.tiny < 1 and node not in self._unweighed:
-            if shifts.has_a_one(self.case(node), lane(node)):
-                return found._replace(tiny=1.0)
+            if least := shifts.least_weight(self.case(node), lane(node)):
+                return found._replace(tiny=max(least, found.tiny))
             self._unweighed.add(node)
         return found
 

@@ -130,8 +130,18 @@ class Case:
             else:
                 return x
 
+    def fusing_error(self, x: Lane) -> float:
+        """How far a sum may move, if the compiler does not round the products that it adds."""
+        error = 0.0
+        for part in x.operands if x.kind in ("add", "sub") else ():
+            while part.kind == "select" and part.node.operands[0].value.term.op == "const":
+                part = part.operands[1 if part.node.operands[0].value.term is TRUE else 2]
+            if part.kind == "mul" and (found := self.of(part.node)).rounds:
+                error += dtypes.FORMATS[part.node.dtype].step(found.size) / 2
+        return error
+
     def same(self, a: Lane, b: Lane) -> bool:
-        """Side condition: each operation rounds by itself, and alike wherever it stands."""
+        """Side condition: an operation rounds alike wherever it stands, unless it is fused."""
         if a == b or (a := self.resolved(a)) == (b := self.resolved(b)):
             return True
         x, y = a.node, b.node
@@ -139,7 +149,8 @@ class Case:
             return x.data == y.data
         if (x.kind, x.dtype, x.data) == (y.kind, y.dtype, y.data) and x.kind in POINTWISE:
             pairs = zip(a.operands, b.operands, strict=True)
-            if x.kind not in ("select", "to_float") and all(self.same(*pair) for pair in pairs):
+            steady = x.kind not in ("select", "to_float") and (x is y or not self.fusing_error(a))
+            if steady and all(self.same(*pair) for pair in pairs):
                 return True
         return self.of(x).exact and self.of(y).exact and self._equal(a.value, b.value)
 

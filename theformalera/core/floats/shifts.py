@@ -1,14 +1,16 @@
 """What subtracting a maximum ensures: no exponent is above 0, and one of them is 0.
 
-Both facts hold of floats as of reals, since rounding keeps order and `x - x` is 0.
+Both facts hold of floats as of reals, since rounding keeps order and `x - x` is 0. Where `x` is a
+product that the compiler may fuse with the subtraction, they hold only up to its rounding error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
+from theformalera import dtypes
 from theformalera.core.floats.functions import EXPONENTIALS
 from theformalera.core.floats.graph import Node
 from theformalera.core.floats.lanes import Case, Lane, lane
@@ -17,7 +19,9 @@ from theformalera.core.terms.logic import all_of, not_
 
 PEAKS = ("max", "reduce_max")
 _MOST_CASES = 24
-_Pairs = frozenset[tuple[Node, Node]]
+_FLOORS = (1.0, 2.0**-40)
+"""What a loop may be shown to keep a sum above."""
+_Pairs = Mapping[tuple[Node, Node], float]
 
 
 def _is_minus_inf(case: Case, x: Lane) -> bool:
@@ -98,14 +102,12 @@ def _only_rises(case: Case, result: Lane) -> bool:
     return is_below(Case(state.data.context, case.of), lane(state), lane(state.operands[1]))
 
 
-def has_a_one(case: Case, weight: Lane) -> bool:
-    """Whether a sum of exponentials is at least 1, or else is 0 in both runs."""
+def least_weight(case: Case, weight: Lane) -> float:
+    """How large a sum of exponentials is at least, unless it is 0 in both runs."""
     peak = next(_peaks(weight), None)
-    if peak is None:
-        return False
-    if case.of(peak.node).minus_inf and not _vanishes(case, weight, peak):
-        return False
-    return _outweighs(case, weight, peak, frozenset())
+    if peak is None or (case.of(peak.node).minus_inf and not _vanishes(case, weight, peak)):
+        return 0.0
+    return _floor(case, weight, peak, {})
 
 
 def _peaks(x: Lane, shifting: bool = False) -> Iterator[Lane]:
@@ -165,13 +167,14 @@ def _sinks(case: Case, exponent: Lane, peak: Lane) -> bool:
     return False
 
 
-def _outweighs(case: Case, weight: Lane, peak: Lane, assumed: _Pairs) -> bool:
-    """Whether the weight is at least 1 wherever the peak is above -inf."""
-    ways = list(islice(_ways(case, peak, (), ()), _MOST_CASES + 1))
-    return len(ways) <= _MOST_CASES and all(
-        _Weighing(chain, positions, assumed).covers(inner, weight)
-        for inner, chain, positions in ways
-    )
+def _floor(case: Case, weight: Lane, peak: Lane, assumed: _Pairs) -> float:
+    """A bound of at most 1 that the weight reaches wherever the peak is above -inf."""
+    least = 1.0
+    for n, (inner, chain, positions) in enumerate(_ways(case, peak, (), ())):
+        least = min(least, _Weighing(chain, positions, assumed).floor(inner, weight))
+        if not least or n == _MOST_CASES:
+            return 0.0
+    return least
 
 
 _Way = tuple[Case, tuple[Lane, ...], tuple[Term, ...]]
@@ -226,52 +229,66 @@ def _ways(
         yield case, chain, positions
 
 
+@dataclass(frozen=True)
 class _Weighing:
-    """Looks for a term that is 1 or more, in one of the ways in which a peak comes about."""
+    """Looks for the term whose exponent is 0, in one of the ways in which a peak comes about."""
 
-    def __init__(
-        self, chain: tuple[Lane, ...], positions: tuple[Term, ...], assumed: _Pairs
-    ) -> None:
-        self.chain, self.positions, self.assumed = chain, positions, assumed
+    chain: tuple[Lane, ...]
+    positions: tuple[Term, ...]
+    assumed: _Pairs
 
-    def covers(self, case: Case, x: Lane) -> bool:
+    def floor(self, case: Case, x: Lane) -> float:
         found = case.of(x.node)
-        if found.lo >= 1 and not found.minus_inf:
-            return True
         if found.lo < 0 or found.minus_inf:
-            return False
-        if x.kind == "add":
-            signed = any(case.of(y.node).lo < 0 for y in x.operands)
-            return not signed and any(self.covers(case, y) for y in x.operands)
-        if x.kind == "join" and (taken := case.resolved(x)) != x:
-            return self.covers(case, taken)
-        if x.kind in ("mul", "convert", "join"):
-            return all(self.covers(case, y) for y in x.operands)
-        if x.kind == "select":
-            return all(self.covers(inner, side) for inner, side in case.branches(x))
-        if x.kind == "reduce_sum":
-            return any(self.covers(case, x.item(i)) for i in self.positions if i.hi < x.items)
-        if x.kind in ("state", "result") and any(self._pairs(case, x, y) for y in self.chain):
-            return True
-        if x.kind == "result" and _only_gains(case, x):
-            for _, following, runs in map(x.step, self.positions):
-                if runs is not None and case.context.proves(runs) and self.covers(case, following):
-                    return True
-        return x.kind in EXPONENTIALS and _is_zero(case, x.operands[0])
+            return 0.0
+        least = 1.0 if found.lo >= 1 else self._floor(case, x)
+        return least if least >= dtypes.FORMATS[x.node.dtype].normal else 0.0
 
-    def _pairs(self, case: Case, weight: Lane, peak: Lane) -> bool:
-        """Whether, by induction, a loop keeps the weight at 1 or more once its peak is finite."""
+    def _floor(self, case: Case, x: Lane) -> float:
+        if x.kind == "join" and (taken := case.resolved(x)) != x:
+            return self.floor(case, taken)
+        if x.kind == "add" and all(case.of(y.node).lo >= 0 for y in x.operands):
+            return max(self.floor(case, y) for y in x.operands)
+        if x.kind in ("mul", "convert"):
+            # Rounding keeps a value above each power of two that it is above.
+            return math.prod(self.floor(case, y) for y in x.operands)
+        if x.kind in ("join", "select"):
+            sides = case.branches(x) if x.kind == "select" else ((case, y) for y in x.operands)
+            return min((self.floor(inner, side) for inner, side in sides), default=1.0)
+        if x.kind == "reduce_sum":
+            items = (x.item(i) for i in self.positions if i.hi < x.items)
+            return max((self.floor(case, item) for item in items), default=0.0)
+        if x.kind in ("state", "result"):
+            return max(self._kept(case, x, y) for y in self.chain) or self._gained(case, x)
+        if x.kind in EXPONENTIALS:
+            halvings = _offset(case, x.operands[0]) * EXPONENTIALS[x.kind] / math.log(2)
+            return 2.0 ** -math.ceil(halvings * 1.01) if halvings < 100 else 0.0
+        return 0.0
+
+    def _gained(self, case: Case, x: Lane) -> float:
+        """What a loop adds in the iteration that attains the peak."""
+        if x.kind != "result" or not _only_gains(case, x):
+            return 0.0
+        steps = map(x.step, self.positions)
+        run = (after for _, after, runs in steps if runs is not None and case.context.proves(runs))
+        return max((self.floor(case, after) for after in run), default=0.0)
+
+    def _kept(self, case: Case, weight: Lane, peak: Lane) -> float:
+        """What a loop keeps the weight above once its peak is finite, by induction."""
         if (weight.kind, *weight[1:]) != (peak.kind, *peak[1:]):
-            return False
+            return 0.0
         w, p = (x.node if x.kind == "state" else x.node.operands[0] for x in (weight, peak))
         if w.data is not p.data or w.type.shape != p.type.shape or w is p:
-            return False
+            return 0.0
         if (w, p) in self.assumed:
-            return weight.kind == "state"
+            return self.assumed[w, p] if weight.kind == "state" else 0.0
         before, inside = Case(w.operands[0].scope.context, case.of), Case(w.data.context, case.of)
-        return _outweighs(
-            before, lane(w.operands[0]), lane(p.operands[0]), self.assumed
-        ) and _outweighs(inside, lane(w.operands[1]), lane(p.operands[1]), self.assumed | {(w, p)})
+        first = _floor(before, lane(w.operands[0]), lane(p.operands[0]), self.assumed)
+        for least in (least for least in _FLOORS if least <= first):
+            assumed = {**self.assumed, (w, p): least}
+            if _floor(inside, lane(w.operands[1]), lane(p.operands[1]), assumed) >= least:
+                return least
+        return 0.0
 
 
 def _only_gains(case: Case, result: Lane) -> bool:
@@ -285,9 +302,17 @@ def _only_gains(case: Case, result: Lane) -> bool:
     )
 
 
-def _is_zero(case: Case, x: Lane) -> bool:
+def _offset(case: Case, x: Lane) -> float:
+    """How far an exponent can be from 0."""
     x = case.resolved(x)
     if x.kind == "sub":
-        return case.same(*x.operands)
-    factors = {"mul": 2, "div": 1, "convert": 1, "neg": 1}.get(x.kind, 0)
-    return any(_is_zero(case, factor) for factor in x.operands[:factors]) if factors else False
+        return case.fusing_error(x) if case.same(*x.operands) else math.inf
+    if x.kind in ("convert", "neg"):
+        return _offset(case, x.operands[0])
+    if x.kind in ("mul", "div"):
+        for a, b in (x.operands, x.operands[::-1])[: 2 if x.kind == "mul" else 1]:
+            if (offset := _offset(case, a)) < math.inf:
+                found = case.of(b.node)
+                factor = found.size if x.kind == "mul" else 1 / found.tiny
+                return offset and offset * factor
+    return math.inf

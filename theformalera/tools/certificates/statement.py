@@ -37,8 +37,8 @@ TRUSTS = (
     "Launches meet the grid, bindings, layouts, domain, assumptions and inferred bounds that are "
     "listed. The generated guards check these.",
     "The size of rounding errors is searched, and not proved.",
-    "Each float operation rounds by itself, with no fused multiply-adds, and library functions are "
-    "as accurate as the manual states.",
+    "The compiler keeps the order of float operations, though it may fuse a product with a sum, "
+    "and library functions are as accurate as the manual states.",
     "Triton's front end, which gives the IR, and all that lies below that IR: the rest of the "
     "compiler, the driver and the GPU.",
     "TheFormalEra's readings of Triton's IR and of PyTorch's operations, and its proof rules.",
