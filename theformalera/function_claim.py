@@ -54,7 +54,8 @@ def name_of(function: Any) -> str:
 def _recorder(target: str, reference: Any, options: Mapping[str, Any]) -> Callable[[F], F]:
     frame, callers = sys._getframe(2), running()
     place = Place(frame.f_code.co_filename, frame.f_lineno)
-    common = (target, (), options.get("assume"), options.get("domain"), None, place)
+    domain = options.get("domain") or (options.get("dims") if isinstance(reference, str) else None)
+    common = (target, (), options.get("assume"), domain, None, place)
     scope = frame.f_globals
 
     def record(function: F) -> F:

@@ -14,6 +14,7 @@ from theformalera.cli.output import counted
 from theformalera.emit.paths import relative_report
 from theformalera.emit.report import Report, render_json
 from theformalera.emit.wording import printable
+from theformalera.project.claims import NO_CLAIM
 from theformalera.project.problems import Problem
 from theformalera.run.proving import Prover
 from theformalera.tools.check.findings import Findings, Validation, conclude
@@ -57,7 +58,7 @@ def _validate(
         discovery = prover.discover()
         found = Checker(pool, prover.cache, version).findings(discovery.claims)
     if not discovery.claims and not discovery.broken:
-        message = "no annotated kernel found; put @tfe.implements(...) above a kernel"
+        message = NO_CLAIM
         found.append(Findings((Problem("error", "kernels", message),), dims=None))
     found.append(check_profiles(project.config.profiles, found, whole=not paths))
     return conclude([mistakes, *found], version), len(discovery.claims)

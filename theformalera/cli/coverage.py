@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from theformalera.cli import options, output
 from theformalera.emit.report import exit_code
 from theformalera.emit.wording import label
+from theformalera.project.claims import NO_CLAIM
 from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
 from theformalera.results import Result
@@ -44,7 +45,7 @@ def coverage(
             chosen = listing.find_spec(spec, own)
             calls = bearing_on(chosen, found.claims, pool, step)
         if not found.claims and not found.broken:
-            raise UsageError("no annotated kernel found; put @tfe.implements(...) above a kernel")
+            raise UsageError(NO_CLAIM)
         with output.progress("proving", len(calls)) as step:
             results = prover.prove(list(calls), step)
     table = rows(chosen, zip(results, calls.values(), strict=True))
@@ -74,6 +75,7 @@ def _mention(result: Result, fused: bool, detailed: bool) -> str:
     notes += [f"in {result.target}"] if fused else []
     notes += ["{} in {}..{}".format(dim, *result.domain[dim]) for dim in result.narrowed]
     notes += result.assumptions if detailed else []
+    notes += [f"rejects {entry.partition(': ')[0]}" for entry in result.rejected if detailed]
     return f"{result.kernel} ({'; '.join(notes)})" if notes else result.kernel
 
 

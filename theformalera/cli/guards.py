@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -54,6 +55,7 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
     with session.pool(file) as pool:
         prover = Prover(pool, session.cache)
         found = discover(prover)
+        found = replace(found, claims=tuple(c for c in found.claims if not c.is_function))
         results = dict(zip(found.claims, prove(prover, found.claims), strict=True))
         proved = [claim for claim, result in results.items() if result.reason is None]
         bounded = frozenset(claim for claim in proved if results[claim].inferred)
@@ -93,9 +95,8 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
 
 
 def _annotates(source: str) -> bool:
-    return not source.startswith(FIRST_LINE) and any(
-        call in source for call in ("implements(", "pipeline(", "Spec(", "triton.jit")
-    )
+    calls = ("implements(", "pipeline(", "matches(", "safe(", "Spec(", "triton.jit")
+    return not source.startswith(FIRST_LINE) and any(call in source for call in calls)
 
 
 def _read(file: Path) -> str | None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from theformalera.cli import output
 from theformalera.emit.report import Report
 from theformalera.emit.terminal import Terminal
-from theformalera.project.claims import ClaimId, Discovery, Failure
+from theformalera.project.claims import NO_CLAIM, ClaimId, Discovery, Failure
 from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
 from theformalera.project.subject import Subject
@@ -51,7 +51,7 @@ def discover(prover: Prover) -> Discovery:
     with output.progress("reading"):
         found = prover.discover()
     if not found.claims and not found.broken:
-        raise UsageError("no annotated kernel found; put @tfe.implements(...) above a kernel")
+        raise UsageError(NO_CLAIM)
     return found
 
 

@@ -18,7 +18,7 @@ from theformalera.emit.reproducers import write_reproducers
 from theformalera.emit.terminal import Terminal
 from theformalera.emit.wording import printable
 from theformalera.project import reads
-from theformalera.project.claims import ClaimId, Failure
+from theformalera.project.claims import HOW_TO_CLAIM, ClaimId, Failure
 from theformalera.project.config import ConfigError, find_config
 from theformalera.project.files import Project, open_pair, open_project
 from theformalera.project.problems import Problem, UsageError
@@ -210,10 +210,7 @@ class Verification:
         if unselected:
             return f"-k {self.select!r} matches no annotated kernel, of the {unselected} found"
         places = [*map(str, self.paths)] or [*project.config.kernels, *project.config.specs]
-        return (
-            f"no annotated kernel found in {', '.join(places)}; "
-            "put @tfe.implements(...) above a kernel"
-        )
+        return f"no annotated kernel found in {', '.join(places)}; {HOW_TO_CLAIM}"
 
     def _write(
         self,

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from theformalera.results import Reason, Result
 
+HOW_TO_CLAIM = "put @tfe.matches(...) above a function, or @tfe.implements(...) above a kernel"
+NO_CLAIM = f"no annotated kernel found; {HOW_TO_CLAIM}"
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -34,6 +37,7 @@ class ClaimId:
     line: int
     target: str
     scope: str | None = None
+    is_function: bool = False
 
     def result(self, failure: Failure) -> Result:
         place = self.kernel, self.file, failure.line or self.line, self.target

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from theformalera.annotation import Annotation
 from theformalera.errors import AnnotationError
@@ -62,14 +62,24 @@ class Subject:
         return find(self.target, self.own, [*self.others, *rest])
 
     @property
-    def reference_node(self) -> Node | None:
-        """Of a function claim: the node that its reference names, if that is a target string."""
-        return self.node if self._has_node else None
+    def function_claim(self) -> FunctionClaim | None:
+        """`annotation`, if it is a claim about a function."""
+        is_one = isinstance(self.written, FunctionClaim)
+        return cast(FunctionClaim, self.annotation) if is_one else None
 
     @property
-    def _has_node(self) -> bool:
+    def reference_node(self) -> Node | None:
+        """Of a function claim: the node that its reference names, if that is a target string."""
         claim = self.written
-        return not isinstance(claim, FunctionClaim) or isinstance(claim.reference, str)
+        has_none = isinstance(claim, FunctionClaim) and not isinstance(claim.reference, str)
+        return None if has_none else self.node
+
+    @property
+    def _dims(self) -> Mapping[str, Any]:
+        """As the node has them, or a function claim that has no node."""
+        node = self.reference_node
+        dims = node.dims if node else cast(FunctionClaim, self.written).options.get("dims")
+        return dims if isinstance(dims, Mapping) else {}
 
     @cached_property
     def annotation(self) -> Annotation:
@@ -79,7 +89,7 @@ class Subject:
             return self.written
         domain = dict(written)
         for dim, (lo, hi) in deployed.items():
-            whole = _range(self.node.dims[dim])
+            whole = _range(self._dims[dim])
             claimed = _range(written[dim]) if dim in written else whole
             # A malformed or widened entry stays as it is, to be reported.
             if claimed and whole and whole[0] <= claimed[0] <= claimed[1] <= whole[1]:
@@ -95,7 +105,7 @@ class Subject:
         if not deployed or not isinstance(written or {}, Mapping):
             return settings
         for dim in written or {}:
-            needed = deployed.get(dim) or _range(self.node.dims.get(dim))
+            needed = deployed.get(dim) or _range(self._dims.get(dim))
             claimed = _range(written[dim])
             if not (needed and claimed and claimed[0] <= needed[0] and needed[1] <= claimed[1]):
                 return settings
@@ -104,12 +114,12 @@ class Subject:
     def _deployed(self) -> dict[str, Range]:
         """The part of each free dim's range that the profile allows."""
         profile = self.project.profile
-        if profile is None or not self._has_node or not isinstance(self.node.dims, Mapping):
+        if profile is None:
             return {}
         return {
             dim: (max(lo, whole[0]), min(hi, whole[1]))
             for dim, (lo, hi) in profile.domain.items()
-            if (whole := _range(self.node.dims.get(dim))) and whole[0] < whole[1]
+            if (whole := _range(self._dims.get(dim))) and whole[0] < whole[1]
         }
 
 

@@ -113,14 +113,15 @@ class Cache:
 
     def _anchors(self, result: Result) -> str:
         """A digest of the lines that a result cites, which can move while its fingerprint stays."""
-        texts = [result.message, *result.inferred, *result.approximations]
+        texts = [result.message, *result.inferred, *result.approximations, *result.rejected]
         texts += [warning.message for warning in result.warnings]
         cited = [(f or result.file, int(a or b)) for t in texts for f, a, b in _PLACE.findall(t)]
         cited += [(result.file, warning.line) for warning in result.warnings if warning.line]
         root, home = self.project.root, None
         if (found := result.counterexample) is not None:
             cited.append((found.file, found.line))
-            home = str(root)  # The reproducer imports the user's files by their full paths.
+            # The reproducer imports the user's files by their full paths.
+            home = plain([root, self.project.pair])
         lines = [source_lines(root, file)[line - 1 : line] for file, line in cited]
         return _digest(lines, home, [result.file, result.line] if cited else None)
 
@@ -154,4 +155,6 @@ class Cache:
 
 
 def _shelf(claim: ClaimId) -> str:
-    return f"proofs/{_digest(source_digest(), claim.kernel, claim.target)[:32]}"
+    # Functions often share a name, as in `compare`, and looking for one in vain costs its trace.
+    names = claim.kernel, claim.target, claim.is_function and claim.file
+    return f"proofs/{_digest(source_digest(), *names)[:32]}"

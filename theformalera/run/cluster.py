@@ -220,12 +220,13 @@ def _unpack(parcel: Parcel, mirror: str) -> Project:
         path.write_bytes(data)
     for folder in (parcel.directory, *parcel.search):
         os.makedirs(mirror + folder, exist_ok=True)
-    project = parcel.project
+    project, pair = parcel.project, parcel.project.pair
     return replace(
         project,
         root=Path(f"{mirror}{project.root}"),
         files=tuple(Path(f"{mirror}{path}") for path in project.files),
         spec_files=tuple(Path(f"{mirror}{path}") for path in project.spec_files),
+        pair=pair and pair._replace(reference=Path(f"{mirror}{pair.reference}")),
     )
 
 

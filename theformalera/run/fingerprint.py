@@ -52,9 +52,9 @@ def fingerprint(annotation: Annotation, target: str, node: Node, settings: Setti
 
 def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
     assert plan.claim is not None
-    variants = [_Meaning(variant) for variant in plan.variants]
+    variants = [Meaning(variant) for variant in plan.variants]
     named = ("variants", "claim", "bindings", "layouts", "domain", "assumptions")
-    versions, data = tool_versions(), Digester(lambda function, index: function(index))
+    data = Digester(lambda function, index: function(index))
     parts = {
         "kernel": [variant.kernel for variant in variants],
         "spec": [target, [variant.spec for variant in variants]],
@@ -68,17 +68,24 @@ def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
         "grid": [[axis.text for axis in step.grid] for step in plan.claim.steps],
         "domain": data(plan.domain),
         "assumptions": data(plan.assumptions),
-        "settings": {
-            name: dict(value) if isinstance(value, Mapping) else value
-            for name, value in fields_of(settings).items()
-        },
-        "versions": [versions[name] for name in ("version", "triton", "z3")],
+        **common_parts(settings),
     }
     return Fingerprint(
         {name: digest(part) for name, part in parts.items()},
         frozenset(file for variant in variants for file in variant.files),
         next((variant.untraced for variant in variants if variant.untraced), None),
     )
+
+
+def common_parts(settings: Settings) -> dict[str, Any]:
+    versions = tool_versions()
+    return {
+        "settings": {
+            name: dict(value) if isinstance(value, Mapping) else value
+            for name, value in fields_of(settings).items()
+        },
+        "versions": [versions[name] for name in ("version", "triton", "z3")],
+    }
 
 
 def _first_calls(claim: Claim) -> Iterator[Any]:
@@ -96,7 +103,7 @@ def _first_calls(claim: Claim) -> Iterator[Any]:
                 yield data([(call.steps, call.facts, call.objection) for call in calls])
 
 
-class _Meaning:
+class Meaning:
     """One variant as JSON data, in parts."""
 
     def __init__(self, variant: Variant) -> None:

@@ -12,8 +12,9 @@ from typing import Any
 
 from theformalera.annotation import RECORDED, Annotation
 from theformalera.claims.annotated.kernels import kernel_name
+from theformalera.function_claim import FunctionClaim
 from theformalera.phrases import brief
-from theformalera.project.claims import ClaimId, Failure
+from theformalera.project.claims import HOW_TO_CLAIM, ClaimId, Failure
 from theformalera.project.config import LONGEST_TIMEOUT
 from theformalera.project.files import Project, open_project, project_without_files
 from theformalera.project.live import annotations_of, flattened, specs_beside
@@ -56,7 +57,7 @@ def verify_given(
         results += _verify_live(live, project_without_files(profile), select, workers, timeout)
     if not results:
         chosen = f" that matches {select!r}" if select else ""
-        raise UsageError(f"no annotated kernel found{chosen}; put @tfe.implements(...) above one")
+        raise UsageError(f"no annotated kernel found{chosen}; {HOW_TO_CLAIM}")
     return results
 
 
@@ -68,7 +69,7 @@ def _verify_live(
     for item in items:
         found = annotations_of(item)
         if not found and not isinstance(item, Spec | ModuleType):
-            raise UsageError(f"{brief(item)} has no annotation; put @tfe.implements(...) above it")
+            raise UsageError(f"{brief(item)} has no annotation; {HOW_TO_CLAIM}")
         annotations |= dict.fromkeys(found)
     specs = [DECLARED.index(item) for item in items if isinstance(item, Spec) and item in DECLARED]
     tasks = []
@@ -78,6 +79,8 @@ def _verify_live(
             claim = ClaimId(Path(file), n, kernel_name(made), project.show(file), line, str(target))
             tasks += [(claim, RECORDED.index(made))] * claim.matches(select)
     import_module("theformalera.run.decision")  # once, rather than in each fork
+    if any(isinstance(made, FunctionClaim) for made in annotations):
+        import_module("theformalera.run.functions.decision")
     root = Process.copy_of_this_one()
 
     def verify(claim: ClaimId, recorded: int) -> Result:

@@ -92,7 +92,8 @@ def load(path: Path, project: Project) -> Listing:
     ordered = sorted(declared.annotations, key=lambda annotation: _line(annotation, path))
     _pairs[:] = [(annotation, target) for annotation in ordered for target in annotation.targets]
     if any(isinstance(annotation, FunctionClaim) for annotation in ordered):
-        import_module("theformalera.run.functions.decision")  # once, rather than for each claim
+        for name in ("decision", "fingerprint"):  # once, rather than for each claim
+            import_module(f"theformalera.run.functions.{name}")
     claims = tuple(
         ClaimId(
             path,
@@ -102,6 +103,7 @@ def load(path: Path, project: Project) -> Listing:
             _line(made, path),
             str(target),
             getattr(made, "extent", None),
+            isinstance(made, FunctionClaim),
         )
         for n, (made, target) in enumerate(_pairs)
     )

@@ -44,9 +44,12 @@ def called(subject: Subject) -> list[str]:
     """A job: the targets that a claim's node calls."""
     from theformalera.claims.annotated.resolve import resolve
     from theformalera.claims.variant import trace
+    from theformalera.tools.check.specs import unlaunched
 
-    variants = resolve(subject.annotation, subject.node).variants
-    return [node.target for variant in variants[:1] for node in trace(variant).called]
+    node = subject.node
+    alone = subject.function_claim
+    variants = unlaunched(node) if alone else resolve(subject.annotation, node).variants
+    return [other.target for variant in variants[:1] for other in trace(variant).called]
 
 
 def _spec_name(claim: ClaimId) -> str:
@@ -57,6 +60,7 @@ def bearing_on(
     spec: Spec, claims: Sequence[ClaimId], pool: Pool, step: Callable[..., None]
 ) -> dict[ClaimId, list[str]]:
     """The claims that name or call a node of the spec, each with the targets that it calls."""
+    claims = [claim for claim in claims if ":" in claim.target or not claim.is_function]
     # A file's own spec hides the built-in one of its name.
     hiding = {c for c in claims if _spec_name(c) in pool.listings[c.path].specs}
     hiding |= {c for c in claims if _spec_name(c) in pool.listings[c.path].imported_specs}
@@ -86,7 +90,8 @@ def rows(spec: Spec, results: Iterable[tuple[Result, list[str]]]) -> list[Row]:
 
 
 def _is_whole(result: Result) -> bool:
-    return not result.narrowed and not any(map(_limits_shapes(result), result.assumptions))
+    limits = any(map(_limits_shapes(result), result.assumptions))
+    return not (result.narrowed or result.rejected or limits)
 
 
 def _limits_shapes(result: Result) -> Callable[[str], bool]:

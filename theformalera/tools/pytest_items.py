@@ -23,7 +23,7 @@ from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
 from theformalera.run.requirements import require_supported_triton
 
-_DECLARES = re.compile(rb"\b(implements|pipeline|Spec)\(")
+_DECLARES = re.compile(rb"\b(implements|pipeline|matches|safe|Spec)\(")
 
 
 def _project(config: pytest.Config) -> Project:

@@ -110,13 +110,24 @@ def module_of(function: Any) -> Any:
     return owner if isinstance(owner, torch.nn.Module) else None
 
 
-def read(claim: FunctionClaim, node: Node | None) -> Signature:
-    """`node` is the target's, if the reference is a string. Raises AnnotationError."""
-    problems = Problems()
-    found = _read(claim, node, problems)
+def read(claim: FunctionClaim, node: Node | None, problems: Problems | None = None) -> Signature:
+    """`node` is the target's, if the reference is a string.
+
+    Raises AnnotationError for the first mistake. `problems` gets all that were found.
+    """
+    problems = problems or Problems()
+    with problems.caught():
+        found = _read(claim, node, problems)
     for error in problems.found:
         raise error
     return found
+
+
+def read_alone(claim: FunctionClaim, problems: Problems) -> Any:
+    """Check what needs no node, and return the function."""
+    for name in sorted(claim.options.keys() - OPTIONS):
+        problems.add(name, f"unknown option. {choices(name, OPTIONS, 'Options')}")
+    return _callable(claim.function, "function")
 
 
 def _callable(given: Any, field: str) -> Any:
@@ -223,7 +234,7 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
             name += "_"
         taken.add(name)
         is_parameter = isinstance(tensor, torch.nn.Parameter)
-        found.append(Weight(name, mine, theirs, tensor, others.get(theirs), is_parameter))
+        found.append(Weight(name, mine, theirs, tensor, others.get(theirs or ""), is_parameter))
     return found
 
 
@@ -239,13 +250,14 @@ def _assumptions(given: Any, declaration: Declaration, problems: Problems) -> li
                 raise AnnotationError(where, f"{call[0]} names no dim of an input tensor")
             return stride_name(call[1], int(call[2]) % ranks[call[1]])
 
-        plain = _STRIDE.sub(named, text) if isinstance(text, str) else text
-        found.append(assumption := replace(read_assumption(plain, where), text=text))
-        if assumption.predicate and assumption.subject not in ranks:
-            known = choices(assumption.subject, ranks, "Input tensors")
-            raise AnnotationError(where, f"in {brief(text)}: unknown tensor. {known}")
-        if assumption.expression:
-            assumption.expression.require([*declaration.numbers, *ranks, *strides])
+        with problems.caught():
+            plain = _STRIDE.sub(named, text) if isinstance(text, str) else text
+            found.append(assumption := replace(read_assumption(plain, where), text=text))
+            if assumption.predicate and assumption.subject not in ranks:
+                known = choices(assumption.subject, ranks, "Input tensors")
+                raise AnnotationError(where, f"in {brief(text)}: unknown tensor. {known}")
+            if assumption.expression:
+                assumption.expression.require([*declaration.numbers, *ranks, *strides])
     return found
 
 
@@ -254,17 +266,13 @@ def _named(
 ) -> list[str]:
     names = problems.sequence(options.get(field), field, "['x']")
     for name in (name for name in names if name not in known):
-        raise AnnotationError(
-            field, f"{brief(name)} cannot be here. {choices(name, known, 'It takes')}"
-        )
-    return list(names)
+        problems.add(field, f"{brief(name)} cannot be here. {choices(name, known, 'It takes')}")
+    return [name for name in names if name in known]
 
 
 def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Signature:
     options = dict(claim.options)
-    for name in options.keys() - OPTIONS:
-        raise AnnotationError(name, f"unknown option. {choices(name, OPTIONS, 'Options')}")
-    function = _callable(claim.function, "function")
+    function = read_alone(claim, problems)
     reference = target or (
         None if claim.reference is None else _callable(claim.reference, "reference")
     )
@@ -309,7 +317,6 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
     if options.get("layout"):
         raise AnnotationError("layout", "layouts are not supported yet")
-    domain = claim.domain or (options.get("dims") if target else None)
     every = replace(declaration, inputs=tensors)
     return Signature(
         claim.name,
@@ -319,7 +326,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         entries,
         keywords,
         declarations,
-        narrow(declaration, domain, problems),
+        narrow(declaration, claim.domain, problems),
         tuple(_assumptions(options.get("assume"), every, problems)),
         tuple(weights),
         (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),

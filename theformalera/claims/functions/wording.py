@@ -7,14 +7,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from theformalera.annotation import Literal
+from theformalera.claims.annotated.sources import plain_data
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.plain import Lie
 from theformalera.claims.functions.points import Point, region_of
-from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.signature import Entry, Signature
 from theformalera.claims.functions.traces import Check, Fault, Route, Trace
 from theformalera.core.terms import logic
 from theformalera.core.terms.show import show
+from theformalera.errors import AnnotationError
+from theformalera.nodes.declaration import declare, same_size
 from theformalera.results import Result
+from theformalera.spec import Node
 
 
 def described(result: Result, signature: Signature) -> Result:
@@ -30,11 +35,52 @@ def described(result: Result, signature: Signature) -> Result:
     }
     return replace(
         result,
-        assumptions=tuple(assumption.text for assumption in signature.assumptions),
+        assumptions=(*(a.text for a in signature.assumptions), *_beyond_target(signature)),
         domain={n: span for n, span in signature.domain.items() if declared[n][0] < declared[n][1]},
         narrowed=tuple(n for n, span in signature.domain.items() if span != declared[n]),
+        minus_inf=tuple(sorted(signature.declaration.minus_inf)),
         bindings=pairs,
     )
+
+
+def _beyond_target(signature: Signature) -> list[str]:
+    """What a claim requires that its target does not."""
+    if not isinstance(signature.reference, Node):
+        return []
+    target = declare(signature.reference)
+    found = [r.text for r in signature.declaration.requires[len(target.requires) :]]
+    for name, wanted in target.inputs.items():
+        given = [
+            d.inputs[name].shape or () for d in signature.declarations.values() if name in d.inputs
+        ]
+        alike = (shape for shape in given if len(shape) == len(wanted.shape or ()))
+        pairs = (pair for shape in alike for pair in zip(wanted.shape or (), shape, strict=True))
+        found += [f"{a.text} == {b.text}" for a, b in pairs if not same_size(a, b)]
+    return list(dict.fromkeys(found))
+
+
+def entry_text(entry: Entry) -> str:
+    if isinstance(entry, Literal):
+        value = plain_data(entry.text)
+        return f"literal({value!r})" if isinstance(entry.text, str) else str(value)
+    return entry if isinstance(entry, str) else entry.text
+
+
+def terms(signature: Signature) -> dict[str, Any]:
+    """What a claim says, besides its domain and assumptions."""
+    declaration = signature.declaration
+    groups: dict[str, dict[str, str]] = {"inputs": {}, "keywords": {}}
+    for name, options in signature.entries.items():
+        group = groups["keywords" if name in signature.keywords else "inputs"]
+        group[name] = " or ".join(map(entry_text, options))
+    return {
+        **groups,
+        "fixed": {n: lo for n, (lo, hi) in declaration.dims.items() if lo == hi},
+        "requires": [condition.text for condition in declaration.requires],
+        "lengths": dict(declaration.lengths),
+        "grad": list(signature.grad),
+        "overwrites": sorted(signature.overwrites),
+    }
 
 
 def labels(routes: Sequence[Route]) -> tuple[Mapping[str, Any], ...]:
@@ -79,6 +125,14 @@ def at(trace: Trace, point: Any) -> str:
     values = point.values if isinstance(point, Point) else {}
     given = ", ".join(f"{v.data} = {values[v.data]}" for v in trace.numbers if v.data in values)
     return f" at {given}" if given else ""
+
+
+def useless_reference(route: Route, point: Any) -> AnnotationError:
+    """The reference raises on every route, of which this is one."""
+    end = route.trace.ending
+    assert isinstance(end, Raised)
+    how = f"{ending(end)} ({end.place}){at(route.trace, point)}"
+    return AnnotationError("reference", f"{how}, and it accepts no other inputs")
 
 
 def lie(found: Lie, trace: Trace, point: Point) -> str:

@@ -7,12 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from theformalera.claims.functions import plain, signature, wording
+from theformalera.claims.functions import signature, wording
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.lowering import lower
-from theformalera.claims.functions.points import Point, facts_of, point_in
-from theformalera.claims.functions.routes import Explorer
-from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.points import Point, facts_of
 from theformalera.claims.functions.traces import Fault, Refused, Route, Skipped
 from theformalera.claims.variant import Variant, trace
 from theformalera.core import vacuity
@@ -31,6 +29,7 @@ from theformalera.refute.calls import Search
 from theformalera.results import Counterexample, Obligation, Reason, Result, Settings, statuses
 from theformalera.run import policy
 from theformalera.run.decision import LOOKS, Ended, noted, which
+from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 3
@@ -41,8 +40,7 @@ class Verification:
     """A result, with what it was derived from. `proved` is filled only if the result is PROVED."""
 
     result: Result
-    signature: Signature | None = None
-    routes: list[Route] = field(default_factory=list)
+    survey: Survey | None = None
     proved: list[tuple[Route, Variant, Outcome]] = field(default_factory=list)
 
 
@@ -52,9 +50,9 @@ def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings)
     named = claim.name, place.file, place.line, claim.target
     work = Verification(Result(*named, Reason.INTERNAL, scope=claim.extent))
     try:
-        work.signature = signature.read(claim, node)
-        work.result = wording.described(work.result, work.signature)
-        _Decision(work, claim, work.signature, settings).decide()
+        work.survey = survey = Survey(claim, signature.read(claim, node))
+        work.result = wording.described(work.result, survey.signature)
+        _Decision(work, survey, settings).decide()
     except AnnotationError as error:
         work.result = replace(work.result, reason=Reason.ANNOTATION, message=str(error))
     except Unsupported as error:
@@ -70,12 +68,10 @@ def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings)
 
 
 class _Decision:
-    def __init__(
-        self, work: Verification, claim: FunctionClaim, signature: Signature, settings: Settings
-    ) -> None:
-        self.work, self.signature, self.settings = work, signature, settings
-        self.explorer = Explorer(signature)
-        self.search = Search(claim, self.explorer, settings)
+    def __init__(self, work: Verification, survey: Survey, settings: Settings) -> None:
+        self.work, self.survey, self.settings = work, survey, settings
+        self.signature, self.explorer = survey.signature, survey.explorer
+        self.search = Search(survey.claim, self.explorer, settings)
         self.open: list[Ended] = []
         """Why it is not PROVED, unless a fault shows."""
         self.holds = frozenset(Obligation)
@@ -98,17 +94,8 @@ class _Decision:
             work.result = replace(work.result, reason=None, obligations=obligations)
 
     def _run(self) -> None:
-        work = self.work
-        work.routes = self.explorer.every()
-        live = {
-            route: point for route in work.routes if (point := point_in(route)) is not Answer.UNSAT
-        }
-        rejections = [route for route in live if _is_rejection(route)]
-        work.result = replace(
-            work.result,
-            rejected=wording.rejections(rejections),
-            variants=wording.labels([route for route in live if route.trace.ending is None]),
-        )
+        work, live, rejections = self.work, self.survey.live, self.survey.rejections
+        work.result = self.survey.described()
         for route in sorted(
             live, key=lambda route: (route.trace.ending is None, bool(route.trace.doubt))
         ):
@@ -138,8 +125,7 @@ class _Decision:
         if not isinstance(point, Point):
             self._leave_open(Reason.INCOMPLETE, f"no call was found where {route.condition!r}")
             return False
-        traces = [route.trace, *(other.trace for other in self.work.routes)]
-        if lie := plain.lie(self.signature, self.explorer.state, traces, point):
+        if lie := self.survey.lie(route):
             self._leave_open(Reason.UNSUPPORTED, wording.lie(lie, route.trace, point))
         return lie is None
 
@@ -147,11 +133,11 @@ class _Decision:
         ending = route.trace.ending
         if isinstance(ending, Skipped):
             others = (
-                r.condition for r in self.work.routes if not isinstance(r.trace.ending, Skipped)
+                r.condition for r in self.survey.routes if not isinstance(r.trace.ending, Skipped)
             )
             if Context(facts_of(route)).proves(logic.any_of(*others), hard=True):
                 return
-            if self.search.has_no_config(route, self.work.routes):
+            if self.search.has_no_config(route, self.survey.routes):
                 self._failed(self.search.ending(route))
             ending = ending.fault
         elif ending is not None:
@@ -180,7 +166,7 @@ class _Decision:
         self.holds &= outcome.proved
         if outcome.gaps:
             self._look(route, quick=False)
-            gap, labels = outcome.gaps[0], [r.trace.label for r in work.routes]
+            gap, labels = outcome.gaps[0], [r.trace.label for r in self.survey.routes]
             where = (f" ({gap.place})" if gap.place else "") + which(variant.label, labels)
             message = wording.in_users_terms(gap.message, checks) + where
             if gap.suspicion is Reason.UNSUPPORTED:
@@ -234,14 +220,7 @@ class _Decision:
         if not endings:
             return Ended(Reason.VACUOUS, VACUOUS)
         ending = min(endings, key=lambda ending: ending.side is Side.REFERENCE)
+        if ending.side is Side.REFERENCE:
+            return wording.useless_reference(rejections[0], points[rejections[0]])
         how = f"{wording.ending(ending)} ({ending.place})"
-        if ending.side is not Side.REFERENCE:
-            return Ended(Reason.VACUOUS, f"every call is turned away: {how}")
-        where = wording.at(rejections[0].trace, points[rejections[0]])
-        return AnnotationError("reference", f"{how}{where}, and it accepts no other inputs")
-
-
-def _is_rejection(route: Route) -> bool:
-    """A call that the reference does not accept is outside the claim too."""
-    ending = route.trace.ending
-    return isinstance(ending, Raised) and (ending.deliberate or ending.side is Side.REFERENCE)
+        return Ended(Reason.VACUOUS, f"every call is turned away: {how}")

@@ -15,6 +15,8 @@ _VERSION = "fingerprint_version"
 _PARTS = {
     "kernel": "what the kernel compiles to (its code, a jit helper or a global)",
     "spec": "what the spec computes (its code, or a file or variable that it reads)",
+    "function": "the function's or its reference's Python, or what that does",
+    "claim": "the claim's options, or a module's parameters",
     "bindings": "the bindings or a host stage",
     "variants": "the arguments, the derived tensors or what is known of them",
     "settings": "the policy or settings",

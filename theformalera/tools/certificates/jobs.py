@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from theformalera.emit.report import plain
+from theformalera.emit.report import normalise, plain
 from theformalera.project import reads
 from theformalera.project.subject import Subject
 from theformalera.results import Result
-from theformalera.run.jobs import Identity, prove
+from theformalera.run.jobs import Identity, fingerprint_of, prove, survey_of
 from theformalera.tools.certificates.sources import Source, sources_of
+
+_PLACE = re.compile(r" \([^()]*:\d+\)$")
+"""A library's path differs from machine to machine."""
 
 
 @dataclass(frozen=True)
@@ -38,33 +42,51 @@ class Rechecked:
 
 
 def state(subject: Subject) -> Stated:
-    from theformalera.claims.annotated.resolve import resolve
-    from theformalera.run.fingerprint import fingerprint_of
-
-    claim, root = subject.claim, subject.project.root
-    plan = resolve(subject.annotation, subject.node)
-    assert plan.claim is not None
-    fingerprint = fingerprint_of(plan, subject.target, subject.settings)
+    claim, node = subject.claim, subject.reference_node
+    read, told, labels = (_of_function if subject.function_claim else _of_kernel)(subject)
+    fingerprint = fingerprint_of(subject, read)
     entry = {
         "kernel": claim.kernel,
-        "file": os.path.relpath(claim.path, root),
+        "file": os.path.relpath(claim.path, subject.project.root),
         "line": claim.line,
         "target": subject.target,
-        "domain": plan.domain,
-        "narrowed": plan.narrowed,
-        "minus_inf": plan.minus_inf,
-        "assumptions": plan.assumptions,
-        "grids": [[axis.text for axis in step.grid] for step in plan.claim.steps],
-        "bindings": plan.bindings,
-        "layouts": plan.layouts,
+        **told,
         "fingerprint": fingerprint.value,
         "fingerprint_parts": fingerprint.parts,
     }
-    labels = plain([variant.label for variant in plan.variants])
     identity = Identity(None if fingerprint.untraced else fingerprint.value, reads.observed())
-    code = {*fingerprint.files, subject.node.place.file}
+    code = {*fingerprint.files, *([node.place.file] if node else [])}
     sources = sources_of(subject, code, identity.reads)
-    return Stated(plain(entry), labels, sources, identity, fingerprint.untraced)
+    return Stated(plain(entry), plain(labels), sources, identity, fingerprint.untraced)
+
+
+def _of_kernel(subject: Subject) -> tuple[Any, dict[str, Any], Sequence[Any]]:
+    from theformalera.claims.annotated.resolve import resolve
+
+    plan = resolve(subject.annotation, subject.node)
+    assert plan.claim is not None
+    told = {
+        "domain": plan.domain,
+        "narrowed": plan.narrowed,
+        "assumptions": plan.assumptions,
+        "minus_inf": plan.minus_inf,
+        "grids": [[axis.text for axis in step.grid] for step in plan.claim.steps],
+        "bindings": plan.bindings,
+        "layouts": plan.layouts,
+    }
+    return plan, told, [variant.label for variant in plan.variants]
+
+
+def _of_function(subject: Subject) -> tuple[Any, dict[str, Any], Sequence[Any]]:
+    from theformalera.claims.functions.wording import terms
+
+    survey = survey_of(subject)
+    described = normalise(survey.described(), subject.project.root)
+    shared = ("domain", "narrowed", "assumptions", "minus_inf", "bindings", "layouts")
+    rejected = [_PLACE.sub("", entry) for entry in described.rejected]
+    told = {name: getattr(described, name) for name in shared}
+    told |= {"grids": [], "function": {**terms(survey.signature), "rejected": rejected}}
+    return survey, told, described.variants
 
 
 def recheck(subject: Subject) -> Rechecked:

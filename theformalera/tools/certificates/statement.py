@@ -45,6 +45,20 @@ TRUSTS = (
     "Z3's answers that a query has no solution. `theformalera certify --recheck` has cvc5 confirm "
     "them.",
 )
+FUNCTION_CLAIM = (
+    "For every call that its arguments, domain, conditions and inferred bounds admit, and that it "
+    "does not turn away itself, each function makes only such launches and does not crash. It "
+    "returns what its reference returns, over the real numbers, leaves its inputs as the reference "
+    "does, and gives the listed gradients. One whose target is `safe` has no reference, and "
+    "returns no garbage."
+)
+FUNCTION_TRUSTS = (
+    "Each function's reference says what is meant.",
+    "Calls have the listed arguments, with strides that nest and no two inputs that overlap. The "
+    "generated guards check these.",
+    "TheFormalEra's trace of each function's Python, which is compared with a plain run on each "
+    "route, and torch's autograd.",
+)
 PROVED_KEYS = {"verdict": str, "obligations": dict, "variants": list, "inferred": list}
 PROVED_KEYS |= {"approximations": list, "warnings": list}
 """What an entry holds that only a proof can tell."""
@@ -85,6 +99,8 @@ def build(
         "trusts": list(TRUSTS),
         "results": results,
     }
+    if any("function" in result for result in results):
+        predicate |= {"claim": f"{CLAIM} {FUNCTION_CLAIM}", "trusts": [*TRUSTS, *FUNCTION_TRUSTS]}
     statement = {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": n, "digest": {"sha256": sources[n].sha256}} for n in sorted(sources)],

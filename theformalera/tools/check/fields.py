@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from theformalera.claims.annotated.resolve import resolve
 from theformalera.claims.variant import Plan
 from theformalera.core.program.steps import OPTIONS
 from theformalera.errors import AnnotationError, Unsupported
+from theformalera.function_claim import FunctionClaim
 from theformalera.nodes.declaration import declare, parse_span
 from theformalera.nodes.mistakes import Problems
 from theformalera.phrases import brief, choices
@@ -42,6 +43,8 @@ class Scope:
     others: Sequence[Spec] = ()
     catalog: bool = True
     """Without it, a target outside the given specs is checked only for its form."""
+    traces: bool = True
+    """Whether a function is traced, to find its launches."""
 
 
 def check_annotation(
@@ -49,37 +52,54 @@ def check_annotation(
 ) -> Findings:
     module = dotted(file, scope.root)
     path, problems = f"{module}.{kernel_name(annotation)}", Problems()
-    node, plan, notes = None, None, []
-    if not isinstance(target, str) or not _TARGET.fullmatch(target):
+    node, notes = None, []
+    function = annotation if isinstance(annotation, FunctionClaim) else None
+    if function and not isinstance(function.reference, str):
+        target = function.name
+    elif not isinstance(target, str) or not _TARGET.fullmatch(target):
         form = '"<spec>@<version>:<node>", such as "ops@1.0:softmax"'
-        problems.add("target", f"expected {form}; got {brief(target)}")
+        problems.add("reference" if function else "target", f"expected {form}; got {brief(target)}")
     else:
         try:
             node = _find(target, scope)
         except AnnotationError as error:
             notes.append(Problem("error", f"references.{path}", _sought(target, error, scope)))
-    launches: list[tuple[Kernel, list[dict[str, Any]]]] = []
-    try:
-        if node is None:
-            launches = [(kernel, [{}]) for kernel in _alone(annotation, problems)]
-        elif (plan := _against(annotation, node, problems)) and scope.catalog and is_users(node):
-            with suppress(Unsupported):
-                problems.found += tracing_mistakes(plan.variants, node)
-    except Unsupported as error:
-        notes.append(Problem("warning", path, f"it was not fully checked: {error}"))
-        launches = [(kernel, [{}]) for kernel in _alone(annotation, problems)]
-    if plan is not None and plan.claim is not None:
-        launches = [
-            (step.kernel, [arguments_of(variant.launches[n]) for variant in plan.variants])
-            for n, step in enumerate(plan.claim.steps)
-        ]
+    dims: Mapping[str, tuple[int, int]] | None
+    if function:
+        from theformalera.tools.check.functions import check_function
+
+        dims, launches, gaps = check_function(function, node, scope.traces, problems)
+    else:
+        launches, gaps = _launches(annotation, node, scope, problems)
+        dims = dict(declare(node).dims) if node and not declare(node).problems else None
+    notes += [Problem("warning", path, f"it was not fully checked: {gap}") for gap in gaps[:1]]
     notes += [problem_of(error, path, node, scope.root) for error in problems.found]
     rules: list[Problem] = []
     for kernel, arguments in launches if scope.version in PACKS else ():
         rules += rule_problems(PACKS[scope.version], f"{module}.{kernel.name}", kernel, arguments)
-    dims = dict(declare(node).dims) if node and not declare(node).problems else None
     layers = shortened(notes, scope.root), shortened(rules, scope.root)
     return Findings(*layers, str(target), dims)
+
+
+def _launches(
+    annotation: Annotation, node: Node | None, scope: Scope, problems: Problems
+) -> tuple[list[tuple[Kernel, list[dict[str, Any]]]], list[Unsupported]]:
+    """Each kernel with its arguments in each variant, and what could not be checked."""
+    try:
+        if node is None:
+            return [(kernel, [{}]) for kernel in _alone(annotation, problems)], []
+        plan = _against(annotation, node, problems)
+    except Unsupported as error:
+        return [(kernel, [{}]) for kernel in _alone(annotation, problems)], [error]
+    if plan is None or plan.claim is None:
+        return [], []
+    if scope.catalog and is_users(node):
+        with suppress(Unsupported):
+            problems.found += tracing_mistakes(plan.variants, node)
+    return [
+        (step.kernel, [arguments_of(variant.launches[n]) for variant in plan.variants])
+        for n, step in enumerate(plan.claim.steps)
+    ], []
 
 
 def _find(target: str, scope: Scope) -> Node | None:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from theformalera.phrases import brief
+from theformalera.project.claims import HOW_TO_CLAIM
 from theformalera.project.config import Config, ConfigError, find_config, load_config
 from theformalera.project.files import Project, open_project
 from theformalera.project.live import annotations_of, flattened, specs_beside
@@ -79,7 +80,7 @@ def _live(items: Sequence[Any], root: Path, version: str, catalog: bool) -> Iter
     for item in items:
         annotations = annotations_of(item)
         if not annotations and not isinstance(item, Spec | ModuleType):
-            message = f"{brief(item)} has no annotation; put @tfe.implements(...) above a kernel"
+            message = f"{brief(item)} has no annotation; {HOW_TO_CLAIM}"
             yield Findings((Problem("error", "kernels", message),))
         for made in annotations:
             own, latest = specs_beside(made, specs)

@@ -15,10 +15,10 @@ from theformalera.tools.check.findings import Findings
 Answer = tuple[Findings, Mapping[str, str]]
 
 
-def check_claim(version: str, catalog: bool, subject: Subject) -> Answer:
+def check_claim(version: str, catalog: bool, traces: bool, subject: Subject) -> Answer:
     from theformalera.tools.check.fields import Scope, check_annotation
 
-    scope = Scope(subject.project.root, version, subject.own, subject.others, catalog)
+    scope = Scope(subject.project.root, version, subject.own, subject.others, catalog, traces)
     given = subject.written, subject.given_target, subject.claim.path
     found = check_annotation(*given, scope)
     if any(problem.path.startswith("references.") for problem in found.fields):

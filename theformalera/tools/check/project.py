@@ -40,16 +40,25 @@ def check_first(
 ) -> Validation:
     """The checks that `verify` starts with. Its own verdicts cover an import that times out."""
     version = release_of(pool.project.config)
-    found = Checker(pool, cache, version).findings(claims, slow_import="warning")
+    # The proof traces each function anyway, and has the installed release compile its kernels.
+    checker = Checker(pool, cache, version, traces=version != release_of(Config()))
+    found = checker.findings(claims, slow_import="warning")
     return conclude([*found, check_profiles(pool.project.config.profiles, found, whole)], version)
 
 
 class Checker:
     """The pool must have discovered its claims."""
 
-    def __init__(self, pool: Pool, cache: Cache | None, version: str, catalog: bool = True) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        cache: Cache | None,
+        version: str,
+        catalog: bool = True,
+        traces: bool = True,
+    ) -> None:
         self.pool, self.cache, self.version, self.catalog = pool, cache, version, catalog
-        self.root = pool.project.root
+        self.root, self.traces = pool.project.root, traces
 
     def findings(self, claims: Sequence[ClaimId], slow_import: str = "error") -> list[Findings]:
         found = []
@@ -74,7 +83,7 @@ class Checker:
         return list(known.values())
 
     def _of_claims(self, claims: Sequence[ClaimId]) -> dict[ClaimId, Findings]:
-        setting = self.version, self.catalog
+        setting = self.version, self.catalog, self.traces
         keys = {claim: (claim, self.pool.spec_files(claim), setting) for claim in claims}
         known = {claim: kept for claim in claims if (kept := self._recall(keys[claim]))}
         new = [claim for claim in claims if claim not in known]

@@ -46,7 +46,7 @@ def check_specs(
                 and general(node.target) not in traced
             ):
                 with problems.caught(), suppress(Unsupported):
-                    problems.found += tracing_mistakes(_unlaunched(node), node)
+                    problems.found += tracing_mistakes(unlaunched(node), node)
             found += [problem_of(error, "", node, root) for error in problems.found]
     return Findings(shortened(found, root))
 
@@ -56,7 +56,7 @@ def is_users(node: Node) -> bool:
     return not str(getattr(node.function, "__module__", "")).startswith("theformalera.")
 
 
-def _unlaunched(node: Node) -> list[Variant]:
+def unlaunched(node: Node) -> list[Variant]:
     """A node over its whole domain, with no kernel."""
     declared = declare(node)
     claim = Claim(declared, dict(declared.dims), {})

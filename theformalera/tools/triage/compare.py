@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from theformalera.errors import Place
-from theformalera.project.claims import ClaimId, Failure
+from theformalera.project.claims import NO_CLAIM, ClaimId, Failure
 from theformalera.project.config import Config, Profile
 from theformalera.project.problems import UsageError
 from theformalera.run.pool import Pool
@@ -52,7 +52,7 @@ def compare(pool: Pool, old: Side | None, new: Side, cache: bool) -> Triage:
     head = read_tree(pool, new, cache)
     base = read_tree(pool, old, False, head) if old else replace(head, entries=[], faults=[])
     if not head.entries and not base.entries and not head.faults:
-        raise UsageError("no annotated kernel found; put @tfe.implements(...) above a kernel")
+        raise UsageError(NO_CLAIM)
     notes = [f"in the baseline, {fault}; its conditions count as added" for fault in base.faults]
     findings = [_undecided(fault, config, profiles) for fault in head.faults]
     olds, news = _by_kernel(base), _by_kernel(head)

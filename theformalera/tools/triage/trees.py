@@ -79,7 +79,8 @@ def read_tree(pool: Pool, side: Side, cache: bool, newer: Tree | None = None) ->
         checked = check_first(pool, prover.cache, found.claims, whole=False)
         if errors := [f"{p.path}: {p.message}" for p in checked.field if p.severity == "error"]:
             raise UsageError("\n".join(errors))
-    answers = dict(zip(found.claims, pool.map(jobs.describe, found.claims), strict=True))
+    kernels = [claim for claim in found.claims if not claim.is_function]
+    answers = dict(zip(kernels, pool.map(jobs.describe, kernels), strict=True))
     faults = [f"{result.file}: {result.message}" for result in found.broken]
     faults += [f"{c.kernel}: {a.message}" for c, a in answers.items() if isinstance(a, Failure)]
     described = {claim: a for claim, a in answers.items() if not isinstance(a, Failure)}

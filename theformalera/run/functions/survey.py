@@ -1,0 +1,80 @@
+"""All that can be said of a function claim without proving it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from types import CodeType
+
+from theformalera.claims.functions import plain, wording
+from theformalera.claims.functions.calls import Raised, Side
+from theformalera.claims.functions.points import Point, point_in
+from theformalera.claims.functions.routes import Explorer
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.traces import Route
+from theformalera.core.solver.models import Answer
+from theformalera.function_claim import FunctionClaim
+from theformalera.results import Reason, Result
+
+
+def is_rejection(route: Route) -> bool:
+    """A call that the reference does not accept is outside the claim too."""
+    ending = route.trace.ending
+    return isinstance(ending, Raised) and (ending.deliberate or ending.side is Side.REFERENCE)
+
+
+class Survey:
+    """Nothing is traced until `routes` is read, which may raise Unsupported."""
+
+    def __init__(self, claim: FunctionClaim, signature: Signature) -> None:
+        self.claim, self.signature, self.explorer = claim, signature, Explorer(signature)
+        self._lies: dict[Route, plain.Lie | None] = {}
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return self.explorer.every()
+
+    @property
+    def is_traced(self) -> bool:
+        return "routes" in vars(self)
+
+    @cached_property
+    def live(self) -> dict[Route, Point | Answer]:
+        """The routes that some call may take, each with such a call if one is known."""
+        points = {route: point_in(route) for route in self.routes}
+        return {route: point for route, point in points.items() if point is not Answer.UNSAT}
+
+    @property
+    def rejections(self) -> list[Route]:
+        return [route for route in self.live if is_rejection(route)]
+
+    @property
+    def returning(self) -> list[Route]:
+        return [route for route in self.live if route.trace.ending is None]
+
+    @property
+    def code(self) -> Sequence[CodeType]:
+        """The user's Python that runs on some route."""
+        steps = (step for route in self.routes for step in route.trace.instructions)
+        return list({id(code): code for code, _ in steps}.values())
+
+    def lie(self, route: Route) -> plain.Lie | None:
+        """How a real call differs from a route that has a point."""
+        if route not in self._lies:
+            point, traces = self.live[route], [r.trace for r in (route, *self.routes)]
+            assert isinstance(point, Point)
+            self._lies[route] = plain.lie(self.signature, self.explorer.state, traces, point)
+        return self._lies[route]
+
+    def described(self) -> Result:
+        """A result with no verdict yet."""
+        claim = self.claim
+        named = claim.name, claim.place.file, claim.place.line, claim.target
+        blank = Result(
+            *named,
+            Reason.INTERNAL,
+            scope=claim.extent,
+            rejected=wording.rejections(self.rejections),
+            variants=wording.labels(self.returning),
+        )
+        return wording.described(blank, self.signature)
