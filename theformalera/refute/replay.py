@@ -107,10 +107,14 @@ def _spread_out(grid: Point, wanted: tuple[Point, ...], seed: int) -> Iterator[P
         for axis in range(3)
         for end in (1, last[axis])
     ]
-    count, shuffler = math.prod(grid), random.Random(seed)
-    rest = (_program(n, grid) for n in shuffler.sample(range(count), min(count, 2**14)))
+
+    def rest() -> Iterator[Point]:
+        count = math.prod(grid)
+        for number in random.Random(seed).sample(range(count), min(count, 2**14)):
+            yield _program(number, grid)
+
     seen = set()
-    for group in (wanted, ends, moved, rest):
+    for group in (wanted, ends, moved, rest()):
         for program in group:
             if program not in seen and all(0 <= i < n for i, n in zip(program, grid, strict=True)):
                 seen.add(program)

@@ -67,7 +67,10 @@ class Inputs:
         """Those that a loop is likeliest to run along come first."""
         ranks = {name: len(variant.tensors[name].shape) for name in traced.outputs}
         reduces = any(f(coordinates(ranks[n])).term.height for n, f in traced.outputs.items())
-        self.width = 37 if reduces else 1000
+        shapes = (variant.tensors[name].shape for name in traced.outputs)
+        fixed = max((math.prod(int(max(n.lo, 1)) for n in shape) for shape in shapes), default=1)
+        self.width = 37 if reduces or len(self.sweep.tables) > 1 else max(1000 // fixed, 5)
+        """The size of the one long dim. A pointwise kernel gets many lanes, and so many values."""
         kinds = (kind for op in operations for kind in op.result_types if kind.is_float)
         narrow = {rounding.dtype_of(kind) for kind in kinds if kind.bytes < 4}
         self.narrow = sorted(dtypes.FORMATS[name].digits for name in narrow)[::-1]

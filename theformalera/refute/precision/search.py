@@ -62,6 +62,7 @@ _LONG = (Inputs.sums, Inputs.whole, Inputs.close, Inputs.masked)
 _MOST_KINDS = 4
 """Beyond this many kinds of variant, they share the work."""
 _USUAL_TRIAL, _DEAR_TRIAL = 6_000, 50_000
+_FEWEST_LANES = 64
 _SHRINKING = 30_000
 _PLAIN = 0.25
 _BUILDING = 100, 700
@@ -88,7 +89,7 @@ def witness(
     for alike in kinds.values():
         plan = _plan(_modules(alike[0]), [outcomes[variant] for variant in alike])
         # Variants that differ only in their tiles round alike. The last has the longest rows.
-        usual, longest = alike[len(alike) // 2], alike[-1]
+        usual, longest = min(alike, key=_bulk), alike[-1]
         search = cache(lambda variant: _Search(variant, spec(variant), settings))
         with contextlib.suppress(CompileError, Unsupported):
             for stream, work in plan.items():
@@ -102,6 +103,14 @@ def witness(
 
 def _modules(variant: Variant) -> list[Module]:
     return [compile_launch(launch) for launch in variant.launches]
+
+
+def _bulk(variant: Variant) -> tuple[bool, int]:
+    """Orders variants by the work of their tiles, but puts those with hardly any lanes last."""
+    operations = (op for module in _modules(variant) for op in slices.dependencies(module).home)
+    sizes = [math.prod(kind.shape) for op in operations for kind in op.result_types]
+    narrow = max(sizes, default=0) < _FEWEST_LANES
+    return narrow, -sum(sizes) if narrow else sum(sizes)
 
 
 def _plan(modules: Sequence[Module], outcomes: Sequence[Outcome]) -> Plan:
@@ -162,8 +171,13 @@ class _Search:
 
     def _affordably(self, recipe: Recipe, long: bool, work: int, budget: Budget) -> _Witness | None:
         """A kernel too dear to judge at the usual sizes gets more work, at the least sizes."""
+        if long and self.dear and work < _USUAL_TRIAL:
+            budget.spend(work)
+            return None
         if long or not self.dear:
-            found = self._try(recipe, Budget(max(work, _USUAL_TRIAL), budget))
+            trial = Budget(max(work, _USUAL_TRIAL), budget)
+            found = self._try(recipe, trial)
+            self.dear |= not long and trial.spent > _USUAL_TRIAL // 2
             if found or long or self.rule.compared or not self.tried:
                 return found
             self.dear = True
