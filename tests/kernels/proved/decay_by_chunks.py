@@ -1,7 +1,6 @@
 # expect: PROVED
 # why: a decaying state, a chunk at a time, through cumulative decays
 # gap: decay_by_chunks: a recurrence is not matched with its closed form
-# imprecise: decay_by_chunks: where g is large, an empty state is multiplied by infinity
 import torch
 import triton
 import triton.language as tl
