@@ -41,6 +41,8 @@ class Gap:
     """
     step: int = 0
     output: str | None = None
+    reach: Term | None = None
+    """Of an output that starts as garbage: an `element` at which this has no solution stays so."""
 
 
 class HazardKind(StrEnum):

@@ -78,7 +78,7 @@ class Search:
         """A call that crashes, or breaks a promise before any kernel need run."""
         for real in self._real(route):
             end = real.trace.ending
-            if type(end) is not type(route.trace.ending) or real.trace.items:
+            if type(end) is not type(route.trace.ending) or real.condition.names - {"real"}:
                 continue
             if isinstance(end, Raised) and (end.deliberate or end.side is Side.REFERENCE):
                 continue

@@ -14,6 +14,7 @@ from theformalera.claims.variant import Variant
 from theformalera.core.obligations.threads import ThreadGap
 from theformalera.core.outcome import Gap
 from theformalera.errors import CompileError, Unsupported
+from theformalera.refute import unwritten
 from theformalera.refute.describe import counterexample
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.replay import Effort
@@ -227,13 +228,14 @@ class _Search:
             for lead, gap in itertools.islice(pairs, _MOST_LEADS):
                 for world in leads.follow(self.variant, gap, lead, budget):
                     finding = None
+                    if self._is_vast(world) and (fault := unwritten.find(world, gap)):
+                        yield Finding(world, fault)
                     if gap.suspicion in (Reason.OVERFLOW, Reason.OUT_OF_BOUNDS):
                         finding = self._replay(world, _BRIEF, budget, Depth.ACCESSES)
                     if not finding and gap.suspicion is Reason.OVERFLOW:
                         yield from self._largest()
                     finding = finding or self._replay(world, self._effort_for(gap), budget)
-                    grids = (math.prod(world.numbers(s.grid)) for s in self.variant.launches)
-                    if gap.suspicion is Reason.UNWRITTEN and max(grids) > _MANY_PROGRAMS:
+                    if gap.suspicion is Reason.UNWRITTEN and self._is_vast(world):
                         self._unsettled.append(world)
                     if finding and finding.fault.clarity < PLAIN:
                         self._faint.append(finding)
@@ -241,6 +243,10 @@ class _Search:
                         if gap.suspicion in _VAGUE:
                             yield self._shrunk(Recipe({}), finding, _QUICK)
                         yield finding
+
+    def _is_vast(self, world: World) -> bool:
+        grids = (math.prod(world.numbers(launch.grid)) for launch in self.variant.launches)
+        return max(grids, default=0) > _MANY_PROGRAMS
 
     def _effort_for(self, gap: Gap) -> Effort:
         thorough = gap.suspicion in (Reason.UNWRITTEN, Reason.RACE)

@@ -65,10 +65,11 @@ class Methods:
             _Tensor.__index__: lambda x: self.item(x).__index__(),
             _Tensor.__float__: lambda x: float(self.item(x)),
             _Tensor.__format__: lambda x, _: repr(x),
+            _Tensor.data.__set__: self.replace_data,
             torch.numel: self.numel,
             torch.as_strided: self.as_strided,
         }
-        for method in (_Tensor.untyped_storage, _Tensor.numpy, _Tensor.set_, _Tensor.data.__set__):
+        for method in (_Tensor.untyped_storage, _Tensor.numpy, _Tensor.set_):
             self.table[method] = _refusal(method)
 
     def size(self, x: Any, dim: Any = None) -> Any:
@@ -101,6 +102,11 @@ class Methods:
         if self.numel(x) != 1:
             raise RuntimeError("only a tensor with one element can be a Python number")
         return self.recorder.item(views.without(w := self.recorder.window(x), range(w.rank)).read())
+
+    def replace_data(self, x: Any, new: Any) -> None:
+        """`module.to(device)` does this, and changes nothing."""
+        if self.recorder.window(x) is not self.recorder.window(new):
+            raise Stuck("giving a tensor other data")
 
     def tolist(self, x: Any) -> Any:
         raise Stuck("tolist() of a tensor")

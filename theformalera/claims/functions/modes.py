@@ -11,7 +11,7 @@ from torch._library.custom_ops import OPDEFS
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from theformalera.claims.functions import graph
+from theformalera.claims.functions import graph, layers
 from theformalera.claims.functions.aten import Aten
 from theformalera.claims.functions.derivatives import COMPOSITES
 from theformalera.claims.functions.methods import Methods
@@ -176,7 +176,7 @@ class Functions(Pretence):
         if _updates_statistics(function, args, keywords):
             raise Stuck(f"{function.__name__} that updates its running statistics (call eval())")
         try:
-            found = recorder.compute(function, args, given)
+            found = layers.computed(recorder, function, args, given)
         except Unsupported:
             return function(*args, **keywords)
         return recorder.tensors(_layers()[function], found, tensors)

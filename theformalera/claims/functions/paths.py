@@ -81,6 +81,8 @@ class Path:
         self.log: list[Answer] = []
         self.assumed: list[Term] = []
         self.picks = dict(picks)
+        self.combinations = 1
+        """Of the choices that it has met."""
         self._script, self._pending = script, pending
         self._tied: set[Term] = set()
         """The variables of which more is known than their bounds."""
@@ -135,6 +137,7 @@ class Path:
     def pick(self, key: Hashable, count: int) -> int:
         """One of `count` options: the same one whenever the key is the same."""
         if self.picks.get(key, count) >= count:
+            self.combinations *= count
             self.picks[key] = self._answer(key, lambda: range(count)).value
         return self.picks[key]
 

@@ -39,7 +39,7 @@ _KEEP_ROW_MAJOR = {
 
 
 @cache
-def _is_pointwise(name: str) -> bool:
+def is_pointwise(name: str) -> bool:
     packet = getattr(torch.ops.aten, name, None)
     overloads = (getattr(packet, n) for n in packet.overloads()) if packet else ()
     tagged = name not in ("max", "min") and any(torch.Tag.pointwise in o.tags for o in overloads)
@@ -77,7 +77,7 @@ def result_order(
         return plain, True
     orders = [_order(path, w) for w in operands]
     row_major = all(order is not None and order == sorted(order) for order in orders)
-    if _is_pointwise(name):
+    if is_pointwise(name):
         ranked = [order for order in orders if order is None or len(order) > 1]
         first = next((order for order in ranked if order and len(order) == rank), plain)
         return first, row_major or all(order == first for order in ranked)
@@ -90,4 +90,4 @@ def result_order(
 
 def keeps_last_dim(name: str, operands: Sequence[Window]) -> bool:
     """Whether the result's last stride is 1, whatever the order of its other dims."""
-    return _is_pointwise(name) and all(w.strides[-1:] in ((), (ints.ONE,)) for w in operands)
+    return is_pointwise(name) and all(w.strides[-1:] in ((), (ints.ONE,)) for w in operands)

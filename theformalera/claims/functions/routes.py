@@ -43,7 +43,10 @@ class Explorer:
         self, approach: Approach, facts: Sequence[Term], picks: Mapping[Hashable, int]
     ) -> list[Route]:
         def run(path: Path) -> Trace:
-            return SymbolicRun(self.signature, self.state, path, approach).trace()
+            trace = SymbolicRun(self.signature, self.state, path, approach).trace()
+            if path.combinations > MOST_ROUTES:
+                raise TooManyPaths
+            return trace
 
         found: dict[Trace, list[Splits]] = {}
         with machine():

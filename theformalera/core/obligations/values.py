@@ -128,7 +128,10 @@ class Checker:
             place = writes[-1].place if writes else self.place
             for gap in self.compare(missed, index, left, place):
                 message = f"an element of {self.tensor.name} may never be written"
-                yield Gap(Reason.UNWRITTEN, message, place, gap.leads[::-1], output=gap.output)
+                ways = (all_of(store.guard, same(store.index, index)) for store in places)
+                reach = any_of(not_(self.context.formula), *ways) if left.bad is TRUE else None
+                leads = gap.leads[::-1]
+                yield Gap(Reason.UNWRITTEN, message, place, leads, output=gap.output, reach=reach)
 
     def _unwrapped(self, buffer: Buffer, total: Formula, index: Index) -> Value:
         """A total that equals the spec has not wrapped if the spec's value fits the type."""

@@ -11,7 +11,7 @@ from theformalera.claims.functions import signature, wording
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.points import Point, facts_of
-from theformalera.claims.functions.traces import Fault, Refused, Route, Skipped
+from theformalera.claims.functions.traces import Check, Fault, Refused, Route, Skipped
 from theformalera.claims.variant import Variant, trace
 from theformalera.core import vacuity
 from theformalera.core.outcome import Outcome
@@ -29,6 +29,7 @@ from theformalera.refute.calls import Search
 from theformalera.results import Counterexample, Obligation, Reason, Result, Settings, statuses
 from theformalera.run import policy
 from theformalera.run.decision import LOOKS, Ended, noted, which
+from theformalera.run.functions.piecewise import Piecewise
 from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 
@@ -72,6 +73,7 @@ class _Decision:
         self.work, self.survey, self.settings = work, survey, settings
         self.signature, self.explorer = survey.signature, survey.explorer
         self.search = Search(survey.claim, self.explorer, settings)
+        self.piecewise = Piecewise(self.signature, settings)
         self.open: list[Ended] = []
         """Why it is not PROVED, unless a fault shows."""
         self.holds = frozenset(Obligation)
@@ -156,11 +158,20 @@ class _Decision:
             self._leave_open(Reason.INCOMPLETE, f"Triton may reject a kernel: {error}")
 
     def _prove(self, route: Route) -> None:
-        work, (variant, checks, _) = self.work, lower(self.signature, route)
-        if vacuity.is_inhabited(variant) is False:
-            return
-        meter = Meter((total, partial(self._look, route, quick)) for total, quick in LOOKS)
-        outcome = prove(variant, trace(variant), self.settings, GUESSES, meter)
+        work, checks = self.work, dict[str, Check]()
+        if self.signature.plain_inputs and not (work.proved or self.open):
+            self._glance(route)
+        if proof := self.piecewise.proof(route):
+            variant, outcome = proof
+        else:
+            variant, checks = (
+                (lowered := lower(self.signature, route)).variant,
+                dict(lowered.checks),
+            )
+            if vacuity.is_inhabited(variant) is False:
+                return
+            meter = Meter((total, partial(self._look, route, quick)) for total, quick in LOOKS)
+            outcome = prove(variant, trace(variant), self.settings, GUESSES, meter)
         work.result = noted(work.result, outcome)
         work.proved.append((route, variant, outcome))
         self.holds &= outcome.proved
@@ -180,6 +191,12 @@ class _Decision:
             if gap.suspicion is Reason.MISMATCH and (alone := self.signature.unpaired):
                 unsure = f"and the other module has nothing to pair with {listed(alone)}"
             self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
+
+    def _glance(self, route: Route) -> None:
+        """Generated code is often wrong, and far quicker to refute than to give up on."""
+        self._look(route, quick=True)
+        if not policy.accepts_witness(self.settings.policy):
+            self._failed(self.search.witness({route: Outcome()}))
 
     def _look(self, route: Route, quick: bool) -> None:
         self._failed(self.search.fault(route, quick))

@@ -1,0 +1,169 @@
+"""Cuts a trace where its launches have computed a value that the reference computes too.
+
+Each piece is a small claim of its own. Pieces recur from route to route, so the configs of
+different launches add up instead of multiplying, and no formula is deeper than one piece.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+
+from theformalera.claims.functions import graph, views
+from theformalera.claims.functions.graph import Expr, Given, Written
+from theformalera.claims.functions.result_strides import is_pointwise
+from theformalera.claims.functions.traces import Check, Launched, Pointed, Trace
+from theformalera.core.terms import ints
+
+_MOST_CANDIDATES = 5
+_PLAIN = (views.reshaped, views.permuted, views.expanded, views.stripped, graph.converted)
+_NAMES: dict[Expr, Expr] = {}
+
+
+def nodes(roots: Iterable[Expr]) -> dict[Expr, None]:
+    """Every expression under these, each after its operands."""
+    found: dict[Expr, None] = {}
+    waiting = [(root, False) for root in roots]
+    while waiting:
+        x, is_ready = waiting.pop()
+        if is_ready:
+            found[x] = None
+        elif x not in found:
+            waiting += [(x, True), *((operand, False) for operand in x.operands)]
+    return found
+
+
+def _read(launches: Iterable[Launched]) -> list[Expr]:
+    return [
+        x.memory.contents for one in launches for _, x in one.arguments if isinstance(x, Pointed)
+    ]
+
+
+def _rewritten(trace: Trace, new: Mapping[Expr, Expr]) -> Trace:
+    known = dict(new)
+
+    def part(x: object) -> object:
+        return (
+            tuple(map(part, x)) if isinstance(x, tuple) else known[x] if isinstance(x, Expr) else x
+        )
+
+    every = [
+        *_read(trace.launches),
+        *(x for c in trace.checks for x in (c.actual, c.expected) if x),
+    ]
+    for x in nodes(every):
+        if x not in known:
+            args, keywords = (tuple(map(part, given)) for given in (x.args, x.keywords))
+            known[x] = graph.expr(x.function, args, x.sizes, x.dtype, keywords)  # type: ignore[arg-type]
+
+    def launch(old: Launched) -> Launched:
+        arguments = (
+            (n, x._replace(memory=x.memory._replace(contents=known[x.memory.contents])))
+            if isinstance(x, Pointed)
+            else (n, x)
+            for n, x in old.arguments
+        )
+        return replace(old, arguments=tuple(arguments))
+
+    checks = (
+        c._replace(actual=known[c.actual], expected=c.expected and known[c.expected])
+        for c in trace.checks
+    )
+    kept = tuple(check for check in checks if check.actual is not check.expected)
+    return replace(trace, launches=tuple(map(launch, trace.launches)), checks=kept)
+
+
+def bare(trace: Trace) -> Trace:
+    """Without what only tells one path from another."""
+    return replace(trace, instructions=(), state=(), shapes=())
+
+
+def is_heavy(x: Expr) -> bool:
+    name = getattr(x.function, "__name__", "").strip("_")
+    return bool(x.operands) and x.function not in _PLAIN and not is_pointwise(name)
+
+
+def _carried(trace: Trace, count: int) -> list[Expr]:
+    """What the first `count` launches leave that is used afterwards."""
+    later = (*_read(trace.launches[count:]), *(check.actual for check in trace.checks))
+    leaves = dict.fromkeys(leaf for x in later for leaf in x.leaves)
+    return [x for x in leaves if isinstance(x.function, Written) and x.function.launch < count]
+
+
+def candidates(trace: Trace, count: int) -> Iterator[tuple[Expr, Expr, Expr]]:
+    """Guess what the first `count` launches compute: the leaf, and the reference's value for it.
+
+    That value comes as it is, and then in the leaf's shape and type.
+    """
+    carried = _carried(trace, count)
+    if len(carried) != 1:
+        return
+    left, roots = carried[0], [check.expected for check in trace.checks if check.expected]
+    if count == len(trace.launches) and not any(
+        map(is_heavy, nodes(c.actual for c in trace.checks))
+    ):
+        return
+    read = nodes(_read(trace.launches[:count]))
+    given = {x for x in read if isinstance(x.function, Given)}
+    every = nodes(roots)
+    alike = [
+        x
+        for x in every
+        if ints.product(x.sizes) is ints.product(left.sizes) and x.dtype.is_floating_point
+        if set(x.leaves) <= given and x.operands and x.function not in _PLAIN and x not in read
+    ]
+    most = max((len(x.leaves) for x in alike), default=0)
+    # A fused kernel tends to stop just before the next reduction, or just after its own.
+    feeding = {y for x in every if is_heavy(x) or x.function in _PLAIN for y in x.operands}
+    ranked = sorted(
+        alike[::-1], key=lambda x: (len(x.leaves) < most, x not in feeding, not is_heavy(x))
+    )
+    for x in ranked[:_MOST_CANDIDATES] if left.dtype.is_floating_point else ():
+        shaped = x if x.sizes == left.sizes else views.reshaping(left.sizes).of(x)
+        yield left, x, graph.cast(shaped, left.dtype)
+
+
+def head(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
+    """The claim that the first `count` launches leave this value."""
+    check = Check("result", "what a kernel leaves", left, value)
+    return replace(trace, launches=trace.launches[:count], checks=(check,))
+
+
+def tail(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
+    """What is left to show, given that claim."""
+    rest = replace(trace, launches=trace.launches[count:])
+    leaves = nodes([*_read(rest.launches), *(check.actual for check in rest.checks)])
+    moved = {
+        x: graph.expr(Written(x.function.launch - count, x.function.storage), (), x.sizes, x.dtype)
+        for x in leaves
+        if isinstance(x.function, Written)
+    }
+    return _rewritten(rest, moved | {left: value})
+
+
+def _named(x: Expr) -> Expr:
+    if x not in _NAMES:
+        _NAMES[x] = graph.expr(Given(f"shared_{len(_NAMES) + 1}"), (), x.sizes, x.dtype)
+    return _NAMES[x]
+
+
+def generalised(trace: Trace, is_finite: Callable[[Expr], bool]) -> Trace:
+    """Put a free input in place of each heavy value that both sides start from.
+
+    Side condition: the value is always finite, as a free input is. What then holds, held before.
+    """
+    own = nodes([*_read(trace.launches), *(check.actual for check in trace.checks)])
+    others = nodes(check.expected for check in trace.checks if check.expected)
+    free: dict[Expr, Expr] = {}
+
+    @cache
+    def is_deep(x: Expr) -> bool:
+        return is_heavy(x) or any(map(is_deep, x.operands))
+
+    for x in (x for x in own if x in others and is_deep(x) and x.dtype.is_floating_point):
+        if x.function not in _PLAIN and not x.is_launched:
+            inner = _rewritten(replace(trace, launches=(), checks=(Check("", "", x, None),)), free)
+            if is_finite(inner.checks[0].actual):
+                free[x] = _named(x)
+    return _rewritten(trace, free) if free else trace

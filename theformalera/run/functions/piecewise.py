@@ -1,0 +1,119 @@
+"""Proves a route piece by piece. This can only succeed: a gap is left to the proof of the whole."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+from theformalera.claims.functions import graph, pieces
+from theformalera.claims.functions.graph import Expr
+from theformalera.claims.functions.lowering import lower
+from theformalera.claims.functions.signature import Signature
+from theformalera.claims.functions.traces import Check, Route, Trace
+from theformalera.claims.variant import Variant, trace
+from theformalera.core.outcome import Outcome
+from theformalera.core.prove import SAFETY, prove
+from theformalera.core.solver.context import Context, Meter
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Term, fresh
+from theformalera.errors import AnnotationError, Unsupported
+from theformalera.guess import GUESSES
+from theformalera.results import Obligation, Settings
+
+_MOST_WORK = 12_000_000
+"""For one piece, in Z3's units: about three seconds."""
+_LONGEST = 3
+"""The most launches in a piece, but for the last."""
+
+Proof = tuple[Variant, Outcome]
+
+
+class _TooHard(Exception):
+    pass
+
+
+def _give_up() -> None:
+    raise _TooHard
+
+
+class Piecewise:
+    def __init__(self, signature: Signature, settings: Settings) -> None:
+        self.signature, self.settings = signature, settings
+        self._proved, self._is_finite = cache(self._prove), cache(self._never_infinite)
+        self._cuts: set[Expr] = set()
+        """The values that some launches have been shown to compute."""
+        self._hopeless: set[tuple[Expr, ...]] = set()
+
+    def _never_infinite(self, blank: Route, x: Expr) -> bool:
+        check = Check("result", "", graph.zeros(x.sizes, x.dtype), x)
+        with suppress(Unsupported, AnnotationError):
+            variant = lower(
+                self.signature, Route(replace(blank.trace, checks=(check,)), blank.condition)
+            ).variant
+            ((name, formula),) = trace(variant).outputs.items()
+            index = tuple(fresh("element") for _ in x.sizes)
+            context = Context(variant.facts, variant.axioms).assume(
+                variant.tensors[name].has(index)
+            )
+            return context.proves(logic.not_(formula(index).unusable), hard=True)
+        return False
+
+    def _prove(self, route: Route) -> Proof | None:
+        with suppress(Unsupported, AnnotationError, _TooHard):
+            variant = lower(self.signature, route).variant
+            meter = Meter([(_MOST_WORK, _give_up)])
+            return variant, prove(variant, trace(variant), self.settings, GUESSES, meter)
+        return None
+
+    def _general(self, whole: Trace, condition: Term) -> Route:
+        blank = Route(replace(whole, launches=(), checks=()), condition)
+        return Route(pieces.generalised(whole, partial(self._is_finite, blank)), condition)
+
+    def _cut(self, whole: Trace, count: int, condition: Term) -> tuple[Proof, Trace] | None:
+        """Side condition: the value is finite, since a proof leaves unchecked what is NaN."""
+        guesses = sorted(
+            pieces.candidates(whole, count), key=lambda guess: guess[1] not in self._cuts
+        )
+        if (
+            key := (guesses[0][0], *sorted((x for _, x, _ in guesses), key=id)) if guesses else ()
+        ) in self._hopeless:
+            return None
+        for left, x, value in guesses:
+            route = self._general(pieces.head(whole, count, left, value), condition)
+            expected, blank = route.trace.checks[0].expected, replace(whole, launches=(), checks=())
+            if expected is None or not self._is_finite(Route(blank, condition), expected):
+                continue
+            proof = self._proved(route)
+            if proof is None or not proof[1].proved >= SAFETY:
+                break
+            if not proof[1].gaps:
+                self._cuts.add(x)
+                return proof, pieces.tail(whole, count, left, value)
+        if not any(x in self._cuts for _, x, _ in guesses):
+            self._hopeless.add(key)
+        return None
+
+    def proof(self, route: Route) -> Proof | None:
+        """The last piece, with what holds of them all. None if cutting does not help."""
+        whole = rest = pieces.bare(route.trace)
+        is_plain = all(c.expected and not c.expected.is_launched for c in whole.checks)
+        if whole.items or self.signature.declaration.lengths or not is_plain:
+            return None
+        proofs, count = list[Proof](), 1
+        while count <= min(len(rest.launches), _LONGEST):
+            if cut := self._cut(rest, count, route.condition):
+                proofs.append(cut[0])
+            rest, count = (cut[1], 1) if cut else (rest, count + 1)
+        last = self._general(rest, route.condition)
+        if last.trace == whole or not (proof := self._proved(last)) or proof[1].gaps:
+            return None
+        outcomes = [outcome for _, outcome in (*proofs, proof)]
+        # A free input is taken to be of an input's size, which the value that it stands for is not.
+        return proof[0], Outcome(
+            proved=SAFETY | {Obligation.VALUES},
+            inferred=tuple(x for outcome in outcomes for x in outcome.inferred),
+            approximations=tuple(x for outcome in outcomes for x in outcome.approximations),
+            warnings=tuple(x for outcome in outcomes for x in outcome.warnings),
+            hazards=tuple(x for outcome in outcomes for x in outcome.hazards),
+        )
