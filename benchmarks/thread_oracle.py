@@ -38,7 +38,7 @@ def skewed(ptx):
     salts, lines, place, waited = itertools.count(1), [], None, None
     for line in ptx.split("\n"):
         place = line if line.lstrip().startswith(".loc") else place
-        if _ACCESS.match(line) and place is not waited:
+        if _ACCESS.match(line) and place != waited:
             lines.append(_WAIT.format(salt=next(salts) * 0x61C88647 % 2**32))
             waited = place
         lines.append(line)
@@ -67,7 +67,7 @@ def _wanted(inputs):
     return {n: x.double().numpy() for n, x in running.call(variant.node, given, dims).items()}
 
 
-def _wrong(inputs, wanted, offsets):
+def _wrong(inputs, wanted, offsets, options):
     """How many entries one launch gets wrong, with its pointers so many elements off alignment."""
     launch, tensors = inputs.launch, {}
     storages = {buffer: oracle.Storage(inputs, buffer, 77.0) for buffer in launch.buffers}
@@ -75,7 +75,7 @@ def _wrong(inputs, wanted, offsets):
         skipped = offsets.get(buffer.name, 0)
         data = torch.tensor(np.concatenate([storage.data[:skipped], storage.data]))
         tensors[buffer] = data.to(torch_dtype(buffer.dtype)).cuda()[skipped:]
-    arguments = {name: value for name, value in launch.options.items() if type(value) is int}
+    arguments = {n: x for n, x in (launch.options | options).items() if type(x) is int}
     for name, argument in launch.arguments.items():
         value = tensors[argument.buffer] if isinstance(argument, Pointer) else argument.value
         arguments[name] = inputs.of(value) if isinstance(value, Term) else value
@@ -91,10 +91,10 @@ def _wrong(inputs, wanted, offsets):
     return count
 
 
-def wrong_entries(inputs, offsets):
+def wrong_entries(inputs, offsets, options):
     """How many entries were wrong over a few runs: as compiled, and with warps held back."""
     wanted, found = _wanted(inputs), {}
     for way, change in (("plain", str), ("skewed", skewed)):
         with _compiling(inputs.launch.kernel, change):
-            found[way] = sum(_wrong(inputs, wanted, offsets) for _ in range(RUNS))
+            found[way] = sum(_wrong(inputs, wanted, offsets, options) for _ in range(RUNS))
     return found

@@ -144,7 +144,7 @@ def _summed_in_memory(rng, n, at, between, computed):
     wait = textwrap.indent(between if "barrier" in between else "", "    ")
     kernel = f"""
 for t in tl.range(0, T, num_stages={rng.choice([1, 1, 2, 3, 4])}):
-    tl.store(X + c, tl.load(X + c) + tl.load(W + t * {n} + c))
+    tl.store(X + c, tl.load(X + c) + tl.load(W + t * {n} + c).to(tl.float32))
 {wait}
 tl.store(Z + c, u)"""
     return kernel, "return x + w.sum(1), u"

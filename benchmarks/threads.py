@@ -2,8 +2,8 @@
 
     python benchmarks/threads.py [FOLDER ...] [--count N] [--seed N] [--jobs N] [--log FILE]
 
-It verifies generated pairs of accesses. Each that is PROVED with a barrier, and each such case in
-the folders, is then mutated to drop that barrier. With a GPU, every kernel is run against its spec.
+It verifies generated pairs of accesses, and the cases in the folders. Each that is PROVED is then
+mutated to drop each of its barriers. With a GPU, every kernel is run against its spec.
 Exits 1 on a false proof, or on a false alarm: a race that is FAILED and goes right in every run.
 """
 
@@ -65,11 +65,15 @@ def ran(row):
         free = [b.name for b in variant.launches[0].buffers if b.name not in row.get("aligned", ())]
         # More rows may need a longer stride, which keeps its alignment.
         wishes = {n: x + 2**13 if "stride" in n else x for n, x in row.get("at", {}).items()}
-        ways, wishes["M"] = [(0, {})], PROGRAMS
+        named = re.findall(r"with (num_warps)=(\d+)", row["message"])
+        options = {name: int(value) for name, value in named}
+        ways, largest = [(0, {})], {name: dim.hi for name, dim in variant.dims.items()}
+        wishes = {n: x for n, x in largest.items() if x <= 2**12} | wishes | {"M": PROGRAMS}
         if row["verdict"] != "FAILED":
             ways.append((rng.choice((1, 16)), {name: rng.randrange(2) for name in free}))
         for padding, offsets in ways:
-            wrong.update(wrong_entries(Wide(variant, wishes, 0, "ties", padding), offsets))
+            inputs = Wide(variant, wishes, 0, "ties", padding)
+            wrong.update(wrong_entries(inputs, offsets, options))
     except (Unsuitable, RuntimeError) as error:
         return row | {"excuse": repr(error)[:200]}
     return row | {"wrong": dict(wrong)}
@@ -115,7 +119,7 @@ def _mutated(folder, row):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", nargs="*", type=Path, help="folders of cases to mutate")
+    parser.add_argument("folders", nargs="*", type=Path, help="folders of cases")
     parser.add_argument("--count", type=int, default=100, help="how many pairs")
     parser.add_argument("--seed", type=int, default=0, help="of the first pair")
     parser.add_argument("--jobs", type=int, default=1)
@@ -132,7 +136,7 @@ def main():
         rows += [
             _written(folder, name, "case", text)
             for name, text in texts.items()
-            if text.startswith("# expect: PROVED") and mutants(text) and "# needs:" not in text
+            if text.startswith("# expect:") and "# needs:" not in text
         ]
         with forks.Pool(options.jobs) as pool:
             rows = pool.map(verified, rows, 1)

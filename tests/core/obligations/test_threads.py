@@ -113,6 +113,7 @@ def test_a_sum_over_warps_may_take_a_spare_copy():
 def test_one_warp_keeps_its_order_across_an_exchange_if_the_addresses_may_alias():
     assert is_ordered(READ_BACK.format(SUM, "31 - c"), size=32)
     assert not is_ordered(READ_BACK.format(SUM, "c + 1"), size=32)
+    assert not is_ordered(READ_BACK.format(SUM, "(c + 1) % 32"), size=32)
     assert not is_ordered(READ_BACK.format("s = 0", "31 - c"), size=32)
 
 

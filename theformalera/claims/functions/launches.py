@@ -13,10 +13,10 @@ from triton.runtime import Autotuner
 from triton.runtime.jit import JITFunction
 
 from theformalera.claims.functions.paths import Stuck
+from theformalera.core.program.steps import OPTIONS
 from theformalera.core.triton.compiler import launch_options
 
 MOST_LAUNCHES = 256
-_NOTED = ("num_warps", "num_stages", "num_ctas")
 
 
 class Timing(NamedTuple):
@@ -26,8 +26,8 @@ class Timing(NamedTuple):
     """The parameters whose tensors it then puts back as they were."""
     alike: bool
     """The configs differ only in how the kernel is compiled."""
-    varied: frozenset[str]
-    """The options that differ among the configs for which this one stands."""
+    others: tuple[tuple[tuple[str, Any], ...], ...]
+    """The options of the other configs for which this one stands, as `Launch.other_options`."""
     doubt: str | None
     """Why the tuner may never choose this config."""
     keyed: bool
@@ -140,7 +140,7 @@ class Launcher:
         axes = tuple(sizes[axis] for axis in range(max(min(len(sizes), 3), 1)))
         if any(isinstance(axis, float) for axis in axes):
             raise TypeError("a grid takes integers, not floats")
-        noted = {n: options.get(n) for n in _NOTED if not (timing and n in timing.varied)}
+        noted = {name: options.get(name) for name in OPTIONS}
         self.backend.launch(kernel, axes, dict(bound.arguments), noted, timing)
         return compiled
 
@@ -184,13 +184,20 @@ class Launcher:
             self._timing = Timing(
                 frozenset((*tuner.restore_value, *tuner.reset_to_zero)),
                 len(groups) == 1,
-                frozenset(n for n in _NOTED if len({getattr(c, n) for c in group}) > 1),
+                _other_options(group, [] if tuner.perf_model else configs[:sure]),
                 None if config in configs[:sure] and not tuner.perf_model else doubt,
                 constexprs & given.keys() <= set(tuner.keys),
             )
         if config.pre_hook is not None:
             config.pre_hook({**given, **config.all_kwargs()})
         return tuner.fn.run(*args, **named, **config.all_kwargs())
+
+
+def _other_options(group: list[Any], sure: list[Any]) -> tuple[tuple[tuple[str, Any], ...], ...]:
+    rows = [tuple((n, getattr(config, n)) for n in OPTIONS) for config in group if config in sure]
+    if len(rows) < len(group):
+        rows.append(tuple((n, tuple({getattr(c, n): 0 for c in group})) for n in OPTIONS))
+    return tuple(rows) if len(group) > 1 else ()
 
 
 def _jit(wrapper: Any) -> Any:

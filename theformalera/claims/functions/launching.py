@@ -147,6 +147,7 @@ class Launches:
             self.recorder.will_write(storage)
         launch = Launched(kernel, None, grid, (), tuple(options.items()), place, self.in_reference)
         if timing:
+            launch = replace(launch, other_options=timing.others)
             restored = {windows[name].storage for name in timing.restored if name in windows}
             self._timed(
                 launch, passed, written, [s for s in written if s not in restored], found, timing

@@ -287,9 +287,8 @@ class _Lowering:
                 arguments[name] = Scalar(self.narrow(x.value))
             else:
                 arguments[name] = x
-        return Launch(
-            launched.kernel, self._sizes(launched.grid), arguments, options=dict(launched.options)
-        )
+        options, others = dict(launched.options), tuple(map(dict, launched.other_options))
+        return Launch(launched.kernel, self._sizes(launched.grid), arguments, None, options, others)
 
     def _as_left(self, check: Check) -> Check:
         """The check on what a launch leaves, if the result only shows that in another shape."""

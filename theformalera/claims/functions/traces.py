@@ -51,6 +51,7 @@ class Launched:
     in_reference: bool
     is_rerun: bool = False
     """It is one of the tuner's timing runs."""
+    other_options: tuple[tuple[tuple[str, Any], ...], ...] = ()
 
 
 class Check(NamedTuple):

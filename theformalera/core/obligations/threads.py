@@ -267,8 +267,13 @@ def _may_alias(conflict: Conflict, a: Node, b: Node) -> bool:
     """Whether the distance between a thread's two addresses differs from thread to thread.
 
     The assembler then keeps the two in order, and a warp that has just exchanged values makes
-    them together. At a fixed distance it knows that the thread's own never meet, and may swap them.
+    them together. At a fixed distance it knows that the thread's own never meet, and swaps them.
+    Side condition: the addresses are linear in the lanes, so one register stands for all.
     """
+    for access in (conflict.first, conflict.second):
+        atoms = {atom for product in access.address.poly for atom in product} - {*access.lanes}
+        if any(not atom.free.isdisjoint(access.lanes) for atom in atoms):
+            return False
     thread = var("thread", 0, WARP_THREADS - 1)
 
     def address(access: Access, node: Node) -> Term:

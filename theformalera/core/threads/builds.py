@@ -38,9 +38,8 @@ def _choices(given: Mapping[str, Any], graph: Graph, unknown: slice) -> list[Bui
             return _UNKNOWN[name][:1]
         if name not in given:
             return _UNKNOWN[name][unknown]
-        return (
-            given[name] if isinstance(given[name], tuple) else (given[name] or _UNKNOWN[name][0],)
-        )
+        listed = given[name] if isinstance(given[name], tuple) else (given[name],)
+        return tuple(value or _UNKNOWN[name][0] for value in listed)
 
     return [Build(w, s, c) for w, s, c in itertools.product(*map(values, OPTIONS))]
 
