@@ -142,6 +142,7 @@ BINS = {"requires": ["0 <= x < 1", "N == 64"]}
     ("proved", "(i * x).sin()", "tl.sin(i.to(tl.float16) * x)", LONG),
     ("proved", "i // 4", "(i * 0.25).to(tl.int32)", IDS),
     ("PRECISION", "i // 10", "(i * 0.1).to(tl.int32)", IDS),
+    ("proved", "i // 4", "tl.floor(i / 4)"),
     ("PRECISION", "i // 3", "tl.floor(i / 3)"),
     ("proved", "(x > 0).sum() + 0.0 * i", "tl.sum((x > 0).to(tl.bfloat16)).to(tl.float32)"),
     (

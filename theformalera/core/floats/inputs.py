@@ -57,6 +57,8 @@ def _float_below(form: dtypes.Format, limit: Fraction, strictly: bool) -> float:
 
 
 def of_integer(term: Term) -> Range:
+    if term.op == "const" and abs(term.data) <= 2**53:
+        return point(float(term.data))
     lo, hi = (Fraction(max(-(2**64), min(end, 2**64))) for end in (term.lo, term.hi))
     whole = between(ranges.enclosed(lo)[0], ranges.enclosed(hi)[1], 1.0)
     return whole._replace(exact=True, grain=1.0)

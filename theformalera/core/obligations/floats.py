@@ -14,6 +14,7 @@ from theformalera.core.floats.functions import ROUNDINGS
 from theformalera.core.floats.graph import Graph, Node
 from theformalera.core.floats.program import Flow
 from theformalera.core.outcome import Gap, Hazard, HazardKind
+from theformalera.core.program.tensors import Role
 from theformalera.core.triton.ir import Op
 from theformalera.results import Reason
 
@@ -26,8 +27,15 @@ def check(execution: Execution, unsafe: Unsafe) -> tuple[list[Gap], tuple[Hazard
     """The gaps, and why `range` is not proved. Side condition: the values are proved."""
     graphs = [Graph(effects) for effects in execution.effects]
     flow = Flow(execution, graphs, ordinary=True)
-    gaps = [gap for analysis in flow.analyses for gap in integers.gaps(analysis)]
-    gaps += (gap for analysis in flow.analyses for gap in _vanished(analysis, flow))
+    outputs = (t for t in execution.program.tensors.values() if t.role is Role.OUTPUT)
+    # With no value to match, a rounding matters only if it may steer the program.
+    matters = flow.steered or not all(tensor.unspecified for tensor in outputs)
+    gaps = [
+        gap
+        for analysis in flow.analyses
+        if matters
+        for gap in (*integers.gaps(analysis), *_vanished(analysis, flow))
+    ]
     if not gaps and any(node.kind == "to_int" for graph in graphs for node in graph.nodes):
         gaps += _misplaced(execution, Flow(execution, graphs, ordinary=False), unsafe)
     return gaps, tuple(flow.hazards)
