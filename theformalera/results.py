@@ -153,6 +153,8 @@ class Result:
     """The inputs that may hold -inf."""
     rejected: tuple[str, ...] = ()
     """The calls that a function turns away by its own `assert` or `raise`."""
+    launches: tuple[str, ...] = ()
+    """The kernels that a function launches."""
     scope: str | None = None
     """Of `compare`: whether the result is for the `given` shapes or for `all`."""
     bindings: Mapping[str, Any] = field(default_factory=dict)

@@ -21,12 +21,17 @@ def _add(parent: ElementTree.Element, tag: str, /, **attributes: object) -> Elem
 def render_junit(report: Report) -> str:
     root, tags = ElementTree.Element("testsuites"), Counter[str]()
     suite = _add(root, "testsuite", name="theformalera")
+    uses = Counter[tuple[str, str]]()
     for position, result in enumerate(report.results):
+        name = f"{result.kernel}[{result.target}]" if result.target else result.kernel
+        # A service keeps one test case of each name, and claims on lambdas are named alike.
+        uses[result.file, name] += 1
+        count = uses[result.file, name]
         case = _add(
             suite,
             "testcase",
             classname=result.file.removesuffix(".py").strip("/").replace("/", "."),
-            name=f"{result.kernel}[{result.target}]" if result.target else result.kernel,
+            name=name if count == 1 else f"{name[:-1]}-{count}]",
             file=result.file,
             line=result.line,
             time=f"{result.seconds:.3f}",

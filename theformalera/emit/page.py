@@ -37,7 +37,7 @@ class Excerpt:
 class _Source:
     lines: list[str]
     statements: list[tuple[int, int, str | None]]
-    """The first and last line of each function and top-level statement, and a function's name."""
+    """The first and last line of each function and top-level statement, and the name that it defines."""
 
 
 def _source(root: Path, file: str) -> _Source:
@@ -49,7 +49,11 @@ def _source(root: Path, file: str) -> _Source:
             if isinstance(node, ast.FunctionDef):
                 first = min([node.lineno, *(part.lineno for part in node.decorator_list)])
                 statements.append((first, node.end_lineno or first, node.name))
-        statements += [(node.lineno, node.end_lineno or node.lineno, None) for node in tree.body]
+        statements += [
+            (node.lineno, node.end_lineno or node.lineno, getattr(node, "name", None))
+            for node in tree.body
+            if not isinstance(node, ast.FunctionDef)
+        ]
     return _Source(lines, statements)
 
 
@@ -67,10 +71,14 @@ def _definitions(
 
 
 def _excerpts(result: Result, others: Sequence[str], read: Any) -> list[Excerpt]:
-    """The annotation, its kernels, and the code around the fault."""
+    """The annotation, its function and kernels, and the code around the fault."""
     fault = wording.fault_place(result) if result.reason else None
     wanted = [(result.file, result.line)]
-    for name in result.kernel.split("+") if result.target else ():
+    for name in (
+        (*result.kernel.removesuffix(".apply").split("+"), *result.launches)
+        if result.target
+        else ()
+    ):
         wanted += _definitions(name, result, others, read)
     excerpts: dict[tuple[str, int], Excerpt] = {}
     for file, line in (*wanted, *filter(None, [fault])):
@@ -107,7 +115,8 @@ def render_page(
 
     def read(file: str, name: str = "") -> _Source:
         """A library's many other files are not worth parsing."""
-        wanted = not name or any(f"def {name}(" in line for line in text(file))
+        starts = f"def {name}(", f"class {name}("
+        wanted = not name or any(line.lstrip().startswith(starts) for line in text(file))
         return parsed(file) if wanted else _Source([], [])
 
     environment = jinja2.Environment(

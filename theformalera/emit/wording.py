@@ -78,9 +78,10 @@ def fault_place(result: Result) -> tuple[str, int]:
 
 
 def warning_line(result: Result, warning: Caution, root: Path) -> int:
-    """The warning's line if the kernel is in the annotating file, or else the annotation's."""
-    start = f"def {result.kernel}("
-    here = any(line.lstrip().startswith(start) for line in source_lines(root, result.file))
+    """The warning's line if its kernel is in the annotating file, or else the annotation's."""
+    lines = [line.lstrip() for line in source_lines(root, result.file)]
+    names = result.launches or [result.kernel]
+    here = all(any(line.startswith(f"def {name}(") for line in lines) for name in names)
     return warning.line if here and warning.line else result.line
 
 

@@ -70,11 +70,13 @@ class Survey:
         """A result with no verdict yet."""
         claim = self.claim
         named = claim.name, claim.place.file, claim.place.line, claim.target
+        own = (launch for route in self.live for launch in route.trace.launches)
         blank = Result(
             *named,
             Reason.INTERNAL,
             scope=claim.extent,
             rejected=wording.rejections(self.rejections),
+            launches=tuple(dict.fromkeys(x.kernel.fn.__name__ for x in own if not x.in_reference)),
             variants=wording.labels(self.returning),
         )
         return wording.described(blank, self.signature)
