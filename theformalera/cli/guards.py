@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +13,10 @@ from theformalera.cli.session import Session, discover, prove, report_faults, ru
 from theformalera.emit.files import write_atomically
 from theformalera.project.problems import UsageError
 from theformalera.run.proving import Prover
-from theformalera.tools.guards.cases import cases_of, sources_of
+from theformalera.tools.guards.cases import cases_of, function_case_of, sources_of
 from theformalera.tools.guards.module import (
     FIRST_LINE,
+    by_function,
     by_kernel,
     count_assumptions,
     render_guards,
@@ -35,7 +35,7 @@ def guards(
     no_cache: options.NoCache = False,
     profile: options.Profile = None,
 ) -> None:
-    """Verify, then write a module that checks at run time that a launch is one that was proved."""
+    """Verify, then write a module that checks at run time that a launch or call is proved."""
     file = emit or check
     if file is None or (emit and check):
         raise UsageError("give one of --emit FILE and --check FILE")
@@ -55,31 +55,35 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
     with session.pool(file) as pool:
         prover = Prover(pool, session.cache)
         found = discover(prover)
-        found = replace(found, claims=tuple(c for c in found.claims if not c.is_function))
         results = dict(zip(found.claims, prove(prover, found.claims), strict=True))
         proved = [claim for claim, result in results.items() if result.reason is None]
         bounded = frozenset(claim for claim in proved if results[claim].inferred)
-        answers, failed = run_job(pool, "writing", partial(cases_of, bounded=bounded), proved)
-        code = report_faults(session, pool, [*results.values(), *found.broken, *failed])
+        launched = [claim for claim in proved if not claim.is_function]
+        called = [claim for claim in proved if claim.is_function]
+        answers, failed = run_job(pool, "writing", partial(cases_of, bounded=bounded), launched)
+        calls, more = run_job(pool, "writing", partial(function_case_of, bounded=bounded), called)
+        code = report_faults(session, pool, [*results.values(), *found.broken, *failed, *more])
+        annotated = [claim for claim in found.claims if not claim.is_function]
         cases = [case for own in answers.values() for case in own]
         named = {case.kernel for case in cases}
-        namesakes = [c for c in results if c not in answers and named & {*c.kernel.split("+")}]
+        namesakes = [c for c in annotated if c not in answers and named & {*c.kernel.split("+")}]
         unproved = run_job(pool, "writing", sources_of, namesakes)[0]
-    if found.broken or not cases:
+    if found.broken or not (cases or calls):
         why = "a file cannot be imported" if found.broken else "no kernel is proved"
         say(f"✗ {file} was not {'written' if write else 'checked'}: {why}")
         return code
-    names = [name for claim in found.claims for name in claim.kernel.split("+")]
+    names = [name for claim in annotated for name in claim.kernel.split("+")]
     try:
-        text, kernels = render_guards(cases, names), by_kernel(cases)
+        text, kernels = render_guards(cases, names, calls.values()), by_kernel(cases)
         for claim, sources in unproved.items():
             for name, digest in (source for source in sources if source[0] in kernels):
                 require_same(kernels[name][0], digest, f"{claim.file}:{claim.line}")
     except UsageError as error:
         complain(str(error))
         return 1 if code == 1 else 2
-    summary = f"guards for {counted(len(kernels), 'kernel')}"
-    summary += f" ({counted(count_assumptions(cases), 'assumption')})"
+    counts = {"kernel": len(kernels), "function": len(by_function(calls.values()))}
+    summary = "guards for " + " and ".join(counted(n, noun) for noun, n in counts.items() if n)
+    summary += f" ({counted(count_assumptions(cases, calls.values()), 'assumption')})"
     if write:
         write_atomically(file, text)
         say(f"✓ wrote {file}: {summary}")
@@ -91,6 +95,10 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
         say(f"✓ {file} is up to date: {summary}")
     if refused := [name for name in dict.fromkeys(names) if name not in kernels]:
         say(f"✗ with no proof, the guards of {', '.join(refused)} reject every launch")
+    covered = {claim.kernel for claim in calls}
+    functions = (claim.kernel for claim in found.claims if claim.is_function)
+    if refused := [name for name in dict.fromkeys(functions) if name not in covered]:
+        say(f"✗ there is no guard for {', '.join(refused)}, so `guarded` turns each away")
     return code
 
 

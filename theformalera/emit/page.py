@@ -37,7 +37,7 @@ class Excerpt:
 class _Source:
     lines: list[str]
     statements: list[tuple[int, int, str | None]]
-    """The first and last line of each function and top-level statement, and the name that it defines."""
+    """The first and last line of each function and top-level statement, and any name it has."""
 
 
 def _source(root: Path, file: str) -> _Source:

@@ -9,6 +9,7 @@ import operator
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -186,20 +187,25 @@ def _declared(node: Node, types: Mapping[str, str], keywords: Any) -> Declaratio
     return declaration
 
 
-def _takes(function: Any, field: str, positional: list[str], keywords: Any) -> None:
+def parameters_of(function: Any, follow_wrapped: bool = False) -> inspect.Signature | None:
+    """What a call of a function, a module or an `apply` takes, if that can be told."""
     owner = getattr(function, "__self__", None)
-    skipped: list[None] = []
     if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
         kind: Any = owner
-        function = kind.forward
-        skipped = [None] * (kind.setup_context is torch.autograd.Function.setup_context)
+        takes_context = kind.setup_context is torch.autograd.Function.setup_context
+        function = partial(kind.forward, *[None] * takes_context)
     function = function.forward if isinstance(function, torch.nn.Module) else function
     try:
-        parameters = inspect.signature(function, follow_wrapped=False)
+        return inspect.signature(function, follow_wrapped=follow_wrapped)
     except (TypeError, ValueError):
+        return None
+
+
+def _takes(function: Any, field: str, positional: list[str], keywords: Any) -> None:
+    if (parameters := parameters_of(function)) is None:
         return
     try:
-        parameters.bind(*skipped, *positional, **dict.fromkeys(keywords))
+        parameters.bind(*positional, **dict.fromkeys(keywords))
     except TypeError as error:
         given = listed([*positional, *keywords]) or "no arguments"
         raise AnnotationError(

@@ -77,6 +77,8 @@ class State:
     def __init__(self) -> None:
         self._seen: dict[int, Any] = {}
         self._saved: list[tuple[Any, dict[Any, Any]]] = []
+        self.ever_changed: dict[int, set[Any]] = {}
+        """For the id of each holder that some run has changed, its keys that are strings."""
 
     def _save(self, holder: Any) -> None:
         self._seen[id(holder)] = holder
@@ -118,7 +120,10 @@ class State:
         return found
 
     def restore(self) -> None:
-        changed = {holder for holder, _, _ in self.changes()}
+        changed = set()
+        for holder, key, _ in self.changes():
+            changed.add(holder)
+            self.ever_changed.setdefault(holder, set()).update([key] if type(key) is str else [])
         for holder, old in self._saved:
             if id(holder) in changed:
                 _refill(holder, old)

@@ -94,7 +94,7 @@ def ending(end: Raised | Fault) -> str:
     return f"{who} raises {end.kind.__name__}" + f": {end.text}" * bool(end.text)
 
 
-def _condition(route: Route) -> str:
+def condition(route: Route) -> str:
     region = region_of(route)
     own = {v.data: v for v in route.trace.numbers}
     parts = []
@@ -113,7 +113,7 @@ def rejections(routes: Sequence[Route]) -> tuple[str, ...]:
         found.setdefault(route.trace.ending, []).append(route)
     lines = []
     for end, alike in found.items():
-        conditions = list(dict.fromkeys(map(_condition, alike)))
+        conditions = list(dict.fromkeys(map(condition, alike)))
         where = ", or ".join(conditions[:3]) + (
             f", or in {len(conditions) - 3} more ways" if conditions[3:] else ""
         )

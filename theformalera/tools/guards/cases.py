@@ -35,6 +35,40 @@ class Case:
     guard: Function
 
 
+@dataclass(frozen=True)
+class Check:
+    """The check of the calls that have some of a function claim's options."""
+
+    parameters: str
+    body: tuple[str, ...]
+    contents: tuple[str, ...]
+    """What it checks only in full mode."""
+    unchecked: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FunctionCase:
+    """One proved function claim."""
+
+    name: str
+    digest: str
+    state: tuple[str, ...]
+    """The globals and attributes that calls change, which the digest leaves out."""
+    place: str
+    target: str
+    fingerprint: str
+    assumptions: tuple[str, ...]
+    checks: tuple[Check, ...]
+    uncompared: tuple[str, ...]
+    """The code that runs and that the digest does not cover."""
+
+
+def function_case_of(subject: Subject, bounded: Collection[ClaimId]) -> FunctionCase:
+    from theformalera.tools.guards.call_jobs import function_case
+
+    return function_case(subject, subject.claim in bounded)
+
+
 def cases_of(subject: Subject, bounded: Collection[ClaimId]) -> list[Case]:
     """`bounded` has the claims with inferred bounds, which a stored result has only as text."""
     from theformalera.claims.annotated.resolve import resolve

@@ -28,7 +28,7 @@ from theformalera.tools.guards.python import (
     own_keyword,
     tuple_of,
 )
-from theformalera.tools.guards.recovery import Recovery
+from theformalera.tools.guards.recovery import Recovery, equations_of
 from theformalera.tools.guards.selectors import Selectors
 from theformalera.tools.guards.tensors import Tensors
 
@@ -117,7 +117,7 @@ def check_function(
         _grid(parts),
     ]
     wanted = [*_facts(writer), *tensors.views(), tensors.overlap(), contents.block]
-    recovery = Recovery(writer, arguments, tensors)
+    recovery = Recovery(writer, equations_of(writer, arguments, tensors), arguments.passed)
     reads = [{name for block in blocks for name in names_in(block)} for blocks in (needed, wanted)]
     found = list(recovery.blocks(*reads))
     body = parts.under_configs([*first, *found, *needed, *wanted], passed=True)

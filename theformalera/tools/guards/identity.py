@@ -164,6 +164,12 @@ class _Describer:
             self.within.pop()
         return self.seen[id(value)][1]
 
+    def named(self, pairs: Any) -> list[Any]:
+        return [(name, self(value)) for name, value in pairs]
+
+    def reads(self, function: Any, nodes: list[ast.AST], jit: bool) -> list[tuple[str, Any]]:
+        return _reads(function, nodes, jit)
+
     def parts(self, value: Any) -> Any:
         if type(value).__name__ == "constexpr":
             return "constexpr", self(value.value)
@@ -180,7 +186,7 @@ class _Describer:
         if isinstance(value, types.FunctionType) and not _is_framework(value):
             return self.code(value, _definitions_of(value), jit=False)
         if isinstance(value, type):
-            return value.__name__, [(name, self(member)) for name, member in _members(value)]
+            return value.__name__, self.named(_members(value))
         if isinstance(value, functools.partial):
             return self(value.func), self(value.args), self(value.keywords)
         if isinstance(value, types.MethodType):
@@ -189,7 +195,7 @@ class _Describer:
             return self(value.fget)
         if not _is_framework(value) or isinstance(value, types.SimpleNamespace):
             slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
-            return self(type(value)), self(slots | getattr(value, "__dict__", {}))
+            return self(type(value)), self.named((slots | getattr(value, "__dict__", {})).items())
         return self.framework(value)
 
     def framework(self, value: Any) -> Any:
@@ -216,7 +222,7 @@ class _Describer:
 
     def code(self, function: Any, definitions: list[Any], jit: bool) -> Any:
         nodes = [node for definition in definitions for node in _nodes(definition)]
-        reads = [(text, self(value)) for text, value in _reads(function, nodes, jit)]
+        reads = self.named(self.reads(function, nodes, jit))
         words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
         texts = [n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str]
         variables = [os.environ.get(text) for text in texts if words & {"environ", "getenv"}]
@@ -239,7 +245,8 @@ def _members(cls: type) -> list[tuple[str, Any]]:
         for name, member in vars(base).items():
             member = member.__func__ if isinstance(member, staticmethod | classmethod) else member
             if isinstance(member, types.FunctionType):
-                found += [(name, member)] * (not _is_framework(member) and _has_source(member))
+                inner = inspect.unwrap(member) if _is_framework(member) else member
+                found += [(name, member)] * (not _is_framework(inner) and _has_source(inner))
             elif not name.startswith(("__", "_abc_", "_field")):
                 found.append((name, member))
     return found

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from theformalera.emit.templates import render_template
 from theformalera.project.problems import UsageError
-from theformalera.tools.guards.cases import Case
+from theformalera.tools.guards.cases import Case, FunctionCase
 from theformalera.tools.guards.functions import Function
 from theformalera.tools.guards.python import own_keyword, tuple_of
 
@@ -126,11 +126,22 @@ def by_kernel(cases: Iterable[Case]) -> dict[str, list[Case]]:
     return kernels
 
 
-def count_assumptions(cases: Iterable[Case]) -> int:
-    return len({(case.kernel, text) for case in cases for text in case.assumptions})
+def by_function(cases: Iterable[FunctionCase]) -> list[list[FunctionCase]]:
+    """A function is known by its code, so two may have one name."""
+    functions: dict[tuple[str, str, tuple[str, ...]], list[FunctionCase]] = {}
+    for case in cases:
+        functions.setdefault((case.name, case.digest, case.state), []).append(case)
+    return list(functions.values())
 
 
-def render_guards(cases: Sequence[Case], unproved: Iterable[str] = ()) -> str:
+def count_assumptions(cases: Iterable[Case], calls: Iterable[FunctionCase] = ()) -> int:
+    owned = {(case.kernel, text) for case in cases for text in case.assumptions}
+    return len(owned | {(case.digest, text) for case in calls for text in case.assumptions})
+
+
+def render_guards(
+    cases: Sequence[Case], unproved: Iterable[str] = (), calls: Iterable[FunctionCase] = ()
+) -> str:
     """`unproved` names kernels that have an annotation but no proof. Their guards always raise."""
     kernels = by_kernel(cases)
     described = [
@@ -152,13 +163,14 @@ def render_guards(cases: Sequence[Case], unproved: Iterable[str] = ()) -> str:
         runtime=_runtime(),
         kernels=described,
         refused=refused,
+        functions=by_function(calls),
     )
 
 
 def _runtime() -> str:
-    """The two files that every guard module starts with, as one."""
+    """The files that every guard module starts with, as one."""
     modules, bodies = set(), []
-    for file in ("identity.py", "runtime.py"):
+    for file in ("identity.py", "call_identity.py", "runtime.py", "call_runtime.py"):
         source = files("theformalera.tools.guards").joinpath(file).read_text("utf-8")
         imports = [n for n in ast.parse(source).body if isinstance(n, ast.Import | ast.ImportFrom)]
         modules |= {ast.unparse(node) for node in imports if isinstance(node, ast.Import)}

@@ -1,4 +1,4 @@
-"""Writes terms and expressions as Python, for one launch."""
+"""Writes terms and expressions as Python."""
 
 from __future__ import annotations
 
@@ -86,35 +86,16 @@ def own_keyword(wanted: str, parameters: Iterable[str]) -> str:
     return wanted
 
 
-class Writer:
-    """Knows which local name holds each variable. A parameter's is its own."""
+class Names:
+    """Knows which local name holds each variable."""
 
-    def __init__(self, frame: Parameters) -> None:
-        self.frame, self.instance = frame, frame.instance
-        self.parameters = list(frame.step.bindings)
-        self._taken = {*self.parameters, "ENABLED", "FULL", "math"}
-        self.grid, self.target = self.fresh("grid"), self.fresh("target")
-        self.passed = {name: name for name in self.parameters}
-        """The local name that holds each argument just as it was passed."""
-        self.locals = {frame.variable_name(name): name for name in self.parameters}
+    def __init__(self, parameters: Iterable[str]) -> None:
+        self._taken = {*parameters, "ENABLED", "FULL", "math"}
+        self.locals: dict[str, str] = {}
         self.unknowns: dict[str, Term] = {}
         """By local name: the dims, scalars and pool sizes, which the arguments must show."""
-        self.numbers: dict[str, str] = {}
-        """The local name of each of the node's dims and scalars."""
-        for name, value in {**self.instance.dims, **self.instance.scalars}.items():
-            source = frame.step.bindings[name].source if name in self.parameters else None
-            itself = isinstance(source, Expression) and source.name == name
-            self.numbers[name] = name if itself else self.fresh(name)
-            self.locals[name] = self.numbers[name]
-            if value.op == "var":
-                self.unknowns[self.numbers[name]] = value
-        for pointer in frame.step.pointers:
-            for size in frame.own_buffer(pointer).sizes:
-                for variable in sorted(size.free, key=lambda v: v.data):
-                    if re.match(r"(pages|slots|tokens)\b", variable.data):
-                        self._pool(variable)
 
-    def _pool(self, variable: Term) -> None:
+    def add_unknown(self, variable: Term) -> None:
         if variable.data not in self.locals:
             self.locals[variable.data] = self.fresh(re.sub(r"\W", "_", variable.data))
             self.unknowns[self.locals[variable.data]] = variable
@@ -138,20 +119,9 @@ class Writer:
     def terms(self, index: Index) -> str:
         return tuple_of(map(self.term, index))
 
-    def expression(self, expression: Expression, given: dict[str, str] | None = None) -> str:
-        """`given` has the code for any name that is not to be read in the usual way."""
-        codes = {name: (given or {}).get(name) or self.name(name) for name in expression.names}
+    def written(self, expression: Expression, codes: dict[str, str]) -> str:
+        """`codes` has the code for each of its names."""
         return self._finish(ast.Expression(copy.deepcopy(expression.tree)), codes)
-
-    def name(self, name: str) -> str:
-        if name in self.instance.numbers or name not in self.parameters or self._is_tokens(name):
-            value = self.frame[name]
-            return self.term(value) if isinstance(value, Term) else literal(value)
-        return name
-
-    def _is_tokens(self, name: str) -> bool:
-        forms = self.frame.step.forms.values()
-        return name == "tokens" and any(form.kind == "ragged" for form in forms)
 
     def _finish(self, tree: ast.Expression, codes: dict[str, str]) -> str:
         builtin = self.builtin
@@ -176,3 +146,45 @@ class Writer:
         )
         values = "".join(f", {name}={name}" for name in names)
         return [f"if {negated(code)}:", f"    raise _violated({one_line(message)!r}{values})"]
+
+
+class Writer(Names):
+    """For one launch, where a parameter's local name is its own."""
+
+    def __init__(self, frame: Parameters) -> None:
+        self.frame, self.instance = frame, frame.instance
+        self.parameters = list(frame.step.bindings)
+        super().__init__(self.parameters)
+        self.grid, self.target = self.fresh("grid"), self.fresh("target")
+        self.passed = {name: name for name in self.parameters}
+        """The local name that holds each argument just as it was passed."""
+        self.locals = {frame.variable_name(name): name for name in self.parameters}
+        self.numbers: dict[str, str] = {}
+        """The local name of each of the node's dims and scalars."""
+        for name, value in {**self.instance.dims, **self.instance.scalars}.items():
+            source = frame.step.bindings[name].source if name in self.parameters else None
+            itself = isinstance(source, Expression) and source.name == name
+            self.numbers[name] = name if itself else self.fresh(name)
+            self.locals[name] = self.numbers[name]
+            if value.op == "var":
+                self.unknowns[self.numbers[name]] = value
+        for pointer in frame.step.pointers:
+            for size in frame.own_buffer(pointer).sizes:
+                for variable in sorted(size.free, key=lambda v: v.data):
+                    if re.match(r"(pages|slots|tokens)\b", variable.data):
+                        self.add_unknown(variable)
+
+    def expression(self, expression: Expression, given: dict[str, str] | None = None) -> str:
+        """`given` has the code for any name that is not to be read in the usual way."""
+        codes = {name: (given or {}).get(name) or self.name(name) for name in expression.names}
+        return self.written(expression, codes)
+
+    def name(self, name: str) -> str:
+        if name in self.instance.numbers or name not in self.parameters or self._is_tokens(name):
+            value = self.frame[name]
+            return self.term(value) if isinstance(value, Term) else literal(value)
+        return name
+
+    def _is_tokens(self, name: str) -> bool:
+        forms = self.frame.step.forms.values()
+        return name == "tokens" and any(form.kind == "ragged" for form in forms)

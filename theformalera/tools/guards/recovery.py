@@ -1,49 +1,62 @@
-"""Works out the dims of a launch from its arguments.
+"""Works out the dims of a launch or a call from its arguments.
 
 Every equation used here is also checked in full afterwards, so a wrong guess can only reject.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from theformalera.core.program.steps import Scalar
 from theformalera.core.terms import ints
-from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.core import Index, Sort, Term
+from theformalera.errors import Unsupported
 from theformalera.nodes.expressions import Expression
 from theformalera.tools.guards.arguments import Arguments
-from theformalera.tools.guards.python import Block, Writer, indented, tidy
+from theformalera.tools.guards.python import Block, Names, Writer, indented, tidy
 from theformalera.tools.guards.tensors import Tensors
 
 
-class _Equation(NamedTuple):
+class Equation(NamedTuple):
     seen: str
     """Code for the value that the launch has."""
     term: Term
-    pointer: str | None = None
+    shape: tuple[str, str, Index] | None = None
+    """If that is a size whose tensor's rank is not yet checked: its name, shape and sizes."""
+
+
+def equations_of(writer: Writer, arguments: Arguments, tensors: Tensors) -> list[Equation]:
+    found = [
+        Equation(f"{tensors.shape[name]}[{d}]", size, (name, tensors.shape[name], buffer.sizes))
+        for name, buffer in tensors.buffers.items()
+        if tensors.is_shaped(name)
+        for d, size in enumerate(buffer.sizes)
+    ]
+    for name, source in arguments.passed.items():
+        argument = writer.frame.argument(name)
+        term = argument.value if isinstance(argument, Scalar) else None
+        if isinstance(source, Expression) and isinstance(term, Term):
+            found.append(Equation(name, term))
+    return found
 
 
 class Recovery:
-    def __init__(self, writer: Writer, arguments: Arguments, tensors: Tensors) -> None:
-        self.writer, self.tensors = writer, tensors
+    def __init__(
+        self, writer: Names, equations: Iterable[Equation], known: Iterable[str] = ()
+    ) -> None:
+        self.writer, self._known = writer, set(known)
         self.keywords: list[str] = []
         """The dims that the caller may, or must, give."""
         self.required: list[str] = []
-        self._known = set(arguments.passed)
         self._ranked: set[str] = set()
-        self._equations = [
-            _Equation(f"{tensors.shape[name]}[{d}]", size, name)
-            for name, buffer in tensors.buffers.items()
-            if tensors.is_shaped(name)
-            for d, size in enumerate(buffer.sizes)
-        ]
-        for name, source in arguments.passed.items():
-            argument = writer.frame.argument(name)
-            term = argument.value if isinstance(argument, Scalar) else None
-            if isinstance(source, Expression) and isinstance(term, Term):
-                self._equations.append(_Equation(name, term))
-        self._equations = [e for e in self._equations if writer.can_write(e.term)]
+        self._equations = [e for e in equations if writer.can_write(e.term)]
+        self._asks = True
+
+    def witnesses(self) -> list[Block]:
+        """Define each unknown with no help from the caller."""
+        self._asks = False
+        return list(self.blocks((), self.writer.unknowns))
 
     def blocks(self, needed: Collection[str], wanted: Collection[str]) -> Iterator[Block]:
         """Define each unknown. One that is only `wanted` may default to its greatest value."""
@@ -64,22 +77,21 @@ class Recovery:
             self._known.add(name)
             yield block + self._domain(name)
 
-    def _about(self, name: str) -> Iterator[_Equation]:
+    def _about(self, name: str) -> Iterator[Equation]:
         for equation in self._equations:
             if {self.writer.locals[v.data] for v in equation.term.free} - self._known == {name}:
                 yield equation
 
-    def _rank(self, equation: _Equation) -> Block:
-        name = equation.pointer
-        if name is None or name in self._ranked:
+    def _rank(self, equation: Equation) -> Block:
+        if equation.shape is None or equation.shape[0] in self._ranked:
             return []
+        name, local, sizes = equation.shape
         self._ranked.add(name)
-        sizes = self.tensors.buffers[name].sizes
         message = f"{name}.shape == {self.writer.terms(sizes)}"
-        rank = f"{self.writer.builtin('len')}({self.tensors.shape[name]})"
+        rank = f"{self.writer.builtin('len')}({local})"
         return self.writer.require(f"{rank} == {len(sizes)}", message)
 
-    def _less(self, equation: _Equation, rest: Term) -> str:
+    def _less(self, equation: Equation, rest: Term) -> str:
         return (
             equation.seen
             if rest is ints.ZERO
@@ -126,11 +138,15 @@ class Recovery:
         least = [f"{name} = {tidy(limits[0])}"]
         for limit in (*map(tidy, limits[1:]), str(variable.hi)):
             least += [f"if {limit} < {name}:", f"    {name} = {limit}"]
-        return [*lines, f"if {name} is None:", *indented(least)]
+        return [*lines, f"if {name} is None:", *indented(least)] if self._asks else lines + least
 
     def _asked(self, name: str, needed: bool) -> Block:
         self.keywords.append(name)
         variable = self.writer.unknowns[name]
+        if not self._asks:
+            if any(variable in equation.term.free for equation in self._equations):
+                raise Unsupported(f"a guard for the dim {name}, which no argument shows by itself")
+            return [f"{name} = {variable.hi}"]
         if needed or variable.sort is not Sort.INT:
             self.required.append(name)
             return [f"{name} = _given({name!r}, {name})"]

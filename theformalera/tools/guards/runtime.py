@@ -22,7 +22,7 @@ from theformalera.tools.guards.identity import (
 
 
 class AssumptionViolated(AssertionError):
-    """A launch lies outside what was proved."""
+    """A launch or a call lies outside what was proved."""
 
 
 ENABLED = os.environ.get("THEFORMALERA_GUARDS") != "0"
@@ -358,14 +358,8 @@ class _Guarded:
         return launch
 
 
-def guarded(kernel: Any) -> Any:
-    """`guarded(kernel)[grid](...)` checks the launch and then makes it.
-
-    It also takes the keywords of the kernel's check: `target=`, and dims that no argument shows.
-    """
+def _guarded_kernel(kernel: Any) -> Any:
     address = id(kernel)
-    if address in _RECOGNISED:
-        return _RECOGNISED[address]
     name = _name_at(address) if _tracing() else _name(kernel)
     wrapped = _Guarded(kernel, name) if name in _KERNELS else kernel
     if ENABLED and not _tracing():
