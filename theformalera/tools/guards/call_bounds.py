@@ -8,6 +8,7 @@ from typing import NamedTuple
 from theformalera import dtypes
 from theformalera.claims.functions import wording
 from theformalera.claims.functions.launching import dtype_name
+from theformalera.claims.functions.points import region_of
 from theformalera.claims.functions.traces import Pointed, Route
 from theformalera.claims.variant import Variant
 from theformalera.core.hardware import ALIGNED
@@ -48,10 +49,15 @@ class Bounds:
         """Code that holds on these routes. What no argument shows is left out of it."""
         alternatives = []
         for route in routes:
-            known = filter(self._can_write, logic.conjuncts(route.condition))
-            alternatives.append(
-                joined("and", [*self._options(route), *map(self.names.term, known)])
-            )
+            region, own = region_of(route), {v.data: v for v in route.condition.free}
+            spans = [
+                f"{lo} <= {self.names.locals[name]} <= {hi}"
+                for name, (lo, hi) in region.bounds.items()
+                if name in own and name in self.names.locals
+            ]
+            rest = filter(self._can_write, logic.conjuncts(region.within(route.condition)))
+            tests = [*self._options(route), *spans, *map(self.names.term, rest)]
+            alternatives.append(joined("and", tests))
         return "True" if "True" in alternatives else joined("or", alternatives)
 
     def of_reference(self, rejections: Sequence[Route]) -> Iterator[Block]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 
+from theformalera.project.claims import ClaimId
 from theformalera.tools.triage.model import Change, Condition, Kind
 
-_NAMED_BY_SUBJECT = (Kind.SPEC, Kind.DOMAIN, Kind.CONSTANT, Kind.INFERRED)
+_NAMED_BY_SUBJECT = (Kind.SPEC, Kind.DOMAIN, Kind.CONSTANT, Kind.INFERRED, Kind.ARGUMENT)
 
 
 def _words(condition: Condition) -> set[str]:
@@ -35,6 +37,17 @@ def _related(old: Condition, new: Condition) -> bool:
     calls = [set(re.findall(r"(\w+)\(", condition.text)) for condition in (old, new)]
     same = _words(old) == _words(new) and calls[0] == calls[1] and old.subject == new.subject
     return same and old.kind not in _NAMED_BY_SUBJECT
+
+
+def partners(olds: Sequence[ClaimId], news: Sequence[ClaimId]) -> dict[int, int]:
+    """For the position of each new claim that has one, that of the old claim most like it."""
+    found: dict[int, int] = {}
+    for fields in (("target", "file"), ("target",), ("file",), ()):
+        for (n, new), (o, old) in itertools.product(enumerate(news), enumerate(olds)):
+            is_free = n not in found and o not in found.values()
+            if is_free and all(getattr(old, name) == getattr(new, name) for name in fields):
+                found[n] = o
+    return found
 
 
 def changes(olds: Sequence[Condition], news: Sequence[Condition]) -> list[Change]:

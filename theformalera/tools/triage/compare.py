@@ -15,7 +15,8 @@ from theformalera.project.problems import UsageError
 from theformalera.run.pool import Pool
 from theformalera.tools.triage import jobs
 from theformalera.tools.triage.cells import worst
-from theformalera.tools.triage.changes import changes
+from theformalera.tools.triage.changes import changes, partners
+from theformalera.tools.triage.functions import function_findings
 from theformalera.tools.triage.judge import Case, Judgement
 from theformalera.tools.triage.model import (
     ANNOTATED,
@@ -50,8 +51,12 @@ def compare(pool: Pool, old: Side | None, new: Side, cache: bool) -> Triage:
     config = new.project.config
     profiles = list(config.profiles.values()) or [Profile("default")]
     head = read_tree(pool, new, cache)
-    base = read_tree(pool, old, False, head) if old else replace(head, entries=[], faults=[])
-    if not head.entries and not base.entries and not head.faults:
+    base = (
+        read_tree(pool, old, False, head)
+        if old
+        else replace(head, entries=[], functions=[], faults=[])
+    )
+    if not (head.entries or base.entries or head.functions or base.functions or head.faults):
         raise UsageError(NO_CLAIM)
     notes = [f"in the baseline, {fault}; its conditions count as added" for fault in base.faults]
     findings = [_undecided(fault, config, profiles) for fault in head.faults]
@@ -88,9 +93,9 @@ def compare(pool: Pool, old: Side | None, new: Side, cache: bool) -> Triage:
         if e.result and not e.proved and any(stage.sites for stage in e.stages)
     ]
     findings += [*_with_stale(judged), *_unneeded(pool, judged)]
-    return Triage(
-        _merged(findings), [profile.name for profile in profiles], [*dict.fromkeys(notes)]
-    )
+    names = [profile.name for profile in profiles]
+    findings += function_findings(pool, base, head, names)
+    return Triage(_merged(findings), names, [*dict.fromkeys(notes)])
 
 
 def _by_kernel(tree: Tree) -> dict[str, list[Stage]]:
@@ -103,21 +108,12 @@ def _by_kernel(tree: Tree) -> dict[str, list[Stage]]:
 
 def _paired(olds: list[Stage], news: list[Stage]) -> Iterator[tuple[list[Change], list[Launched]]]:
     """Each new stage's changes, and the old stages that it was compared with."""
-    left, partners = list(olds), dict[int, Launched]()
-    for fields in (("target", "file"), ("target",), ("file",), ()):
-        for n, (entry, _) in enumerate(news):
-            same = (
-                o
-                for o in left
-                if all(getattr(o[0].claim, f) == getattr(entry.claim, f) for f in fields)
-            )
-            if n not in partners and (match := next(same, None)):
-                partners[n] = match[1]
-                left.remove(match)
+    paired = partners(*([entry.claim for entry, _ in stages] for stages in (olds, news)))
+    left = [stage for o, stage in enumerate(olds) if o not in paired.values()]
     kept = {c.key for _, launched in news for c in launched.conditions}
     for n, (_, launched) in enumerate(news):
-        if n in partners:
-            found = changes(partners[n].conditions, launched.conditions)
+        if n in paired:
+            found = changes(olds[paired[n]][1].conditions, launched.conditions)
         else:
             # A further annotation of a kernel brings only the conditions that none had before.
             known = {c.key for _, stage in olds for c in stage.conditions}

@@ -73,15 +73,13 @@ def describe(subject: Subject) -> Described:
     return Described(stages, mark)
 
 
-class _Writing:
-    """States an annotation's conditions, each at the line where it is written."""
+class Stating:
+    """States conditions, each at the line where it is written in the call at one of `places`."""
 
-    def __init__(self, subject: Subject, claim: reading.Claim) -> None:
-        self.claim, self.node = claim, subject.node
-        self.annotated = subject.written.place
-        self._sources = {p.file: Source(Path(p.file)) for p in (self.annotated, self.node.place)}
+    def __init__(self, places: Sequence[Place]) -> None:
+        self._sources = {p.file: Source(Path(p.file)) for p in places}
 
-    def _made(self, kind: Kind, text: str, subject: str, call: Place, word: str) -> Condition:
+    def made(self, kind: Kind, text: str, subject: str, call: Place, word: str) -> Condition:
         """`word` is a string in the call at `call`, or else in a top-level value that it uses."""
         source = self._sources[call.file]
         calls = [
@@ -95,16 +93,24 @@ class _Writing:
         line = next((string.lineno for string in strings), call.line)
         return stated(kind, text, Place(call.file, line), subject, source.comment(line))
 
+
+class _Writing(Stating):
+    """For an annotation."""
+
+    def __init__(self, subject: Subject, claim: reading.Claim) -> None:
+        self.claim, self.node, self.annotated = claim, subject.node, subject.written.place
+        super().__init__([self.annotated, self.node.place])
+
     def conditions(self, step: reading.Step) -> Iterator[Condition]:
         declared, spec = self.claim.declaration, self.node.place
         for dim, (lo, hi) in self.claim.domain.items():
             least, most = declared.dims[dim]
-            yield self._made(Kind.SPEC, _within(dim, least, most), dim, spec, dim)
+            yield self.made(Kind.SPEC, within(dim, least, most), dim, spec, dim)
             if (lo, hi) != (least, most):
-                text = _within(dim, lo, hi, lo == least, hi == most)
-                yield self._made(Kind.DOMAIN, text, dim, self.annotated, dim)
+                text = within(dim, lo, hi, lo == least, hi == most)
+                yield self.made(Kind.DOMAIN, text, dim, self.annotated, dim)
         for required in declared.requires:
-            yield self._made(Kind.SPEC, required.text, required.text, spec, required.text)
+            yield self.made(Kind.SPEC, required.text, required.text, spec, required.text)
         numbers = {**{d: span[0] for d, span in declared.dims.items()}, **declared.constants}
         unbound = dict(declared.constants)
         for name, binding in step.bindings.items():
@@ -112,14 +118,14 @@ class _Writing:
             if is_model_constant(self.claim, source):
                 unbound = {c: value for c, value in unbound.items() if c not in source.names}
                 text = f"{name} == {source.evaluate(numbers)!r}"
-                yield self._made(Kind.CONSTANT, text, name, spec, source.names[0])
+                yield self.made(Kind.CONSTANT, text, name, spec, source.names[0])
         for name, value in unbound.items():
-            yield self._made(Kind.SPEC, f"{name} == {value!r}", name, spec, name)
+            yield self.made(Kind.SPEC, f"{name} == {value!r}", name, spec, name)
         for text in dict.fromkeys(assumption.text for assumption in step.assumptions):
-            yield self._made(Kind.ASSUMPTION, text, "", self.annotated, text)
+            yield self.made(Kind.ASSUMPTION, text, "", self.annotated, text)
 
 
-def _within(dim: str, lo: int, hi: int, no_least: bool = False, no_most: bool = False) -> str:
+def within(dim: str, lo: int, hi: int, no_least: bool = False, no_most: bool = False) -> str:
     if lo == hi:
         return f"{dim} == {lo}"
     return (

@@ -16,7 +16,17 @@ from theformalera.tools.triage.symbols import Symbols
 from theformalera.tools.triage.syntax import decorators, is_kernel
 
 Body = Function | ast.Module
-_TRANSPARENT = {"staticmethod", "classmethod", "no_grad", "inference_mode", "compile", "disable"}
+_TRANSPARENT = {
+    "matches",
+    "safe",
+    "guarded",
+    "staticmethod",
+    "classmethod",
+    "no_grad",
+    "inference_mode",
+    "compile",
+    "disable",
+}
 _TRANSPARENT |= {"custom_fwd", "custom_bwd", "allow_in_graph"}
 """Decorators that give a function no callers of their own."""
 

@@ -42,6 +42,8 @@ class Kind(StrEnum):
     LAUNCHER = "launcher assert"
     BRANCH = "launcher branch"
     GUARD = "guard"
+    ARGUMENT = "argument"
+    CODE = "function"
 
 
 ANNOTATED = (Kind.DOMAIN, Kind.CONSTANT, Kind.ASSUMPTION, Kind.INFERRED)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from theformalera.results import Reason, Result
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
 from theformalera.tools.check.project import check_first
-from theformalera.tools.triage import jobs
+from theformalera.tools.triage import function_jobs, jobs
+from theformalera.tools.triage.function_jobs import Called
 from theformalera.tools.triage.index import Index
 from theformalera.tools.triage.launches import Finder, stated
-from theformalera.tools.triage.model import GuardModule, Kind, Launched
+from theformalera.tools.triage.model import Condition, GuardModule, Kind, Launched
 
 _BOUND = re.compile(r"(.*) \(so that i32 offsets into (\S+) cannot wrap\)")
 
@@ -34,11 +35,9 @@ class Side:
     """The library's other version, which may lie inside the project."""
 
 
-@dataclass(frozen=True)
-class Entry:
+@dataclass(frozen=True, eq=False)
+class _Claimed:
     claim: ClaimId
-    fingerprint: str
-    stages: tuple[Launched, ...]
     result: Result | None
 
     @property
@@ -47,9 +46,21 @@ class Entry:
         return self.result is not None and self.result.reason in (None, Reason.POLICY)
 
 
+@dataclass(frozen=True, eq=False)
+class Entry(_Claimed):
+    fingerprint: str
+    stages: tuple[Launched, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionEntry(_Claimed):
+    called: Called
+
+
 @dataclass(frozen=True)
 class Tree:
     entries: list[Entry]
+    functions: list[FunctionEntry]
     guards: Mapping[str, GuardModule]
     finder: Finder
     faults: list[str]
@@ -95,17 +106,42 @@ def read_tree(pool: Pool, side: Side, cache: bool, newer: Tree | None = None) ->
     for claim, own in described.items():
         result = results.get(claim) or known.get(own.fingerprint)
         stages = tuple(finder.complete(s) for s in _bounded(own.stages, claim, result))
-        entries.append(Entry(claim, own.fingerprint, stages, result))
-    return Tree(entries, finder.guard_modules(), finder, faults)
+        entries.append(Entry(claim, result, own.fingerprint, stages))
+    claimed = [claim for claim in found.claims if claim.is_function]
+    functions = _functions(prover, claimed, newer, faults)
+    return Tree(entries, functions, finder.guard_modules(), finder, faults)
+
+
+def _functions(
+    prover: Prover, claims: Sequence[ClaimId], newer: Tree | None, faults: list[str]
+) -> list[FunctionEntry]:
+    answers = dict(zip(claims, prover.pool.map(function_jobs.describe, claims), strict=True))
+    faults += [f"{c.kernel}: {a.message}" for c, a in answers.items() if isinstance(a, Failure)]
+    described = {claim: a for claim, a in answers.items() if not isinstance(a, Failure)}
+    known = {e.called.fingerprint: e.result for e in (newer.functions if newer else ())}
+    known.pop(None, None)
+    wanted = [claim for claim, own in described.items() if own.fingerprint not in known]
+    results, entries = dict(zip(wanted, prover.prove(wanted), strict=True)), []
+    for claim, own in described.items():
+        result = results.get(claim) or known[own.fingerprint]
+        conditions = (*own.conditions, *_inferred(claim, result))
+        entries.append(FunctionEntry(claim, result, replace(own, conditions=conditions)))
+    return entries
+
+
+def _inferred(claim: ClaimId, result: Result | None) -> Iterator[Condition]:
+    """Each bound, with its pointer as its subject."""
+    for text in result.inferred if result else ():
+        if bound := _BOUND.fullmatch(text):
+            comment = f"so that i32 offsets into {bound[2]} cannot wrap"
+            place = Place(str(claim.path), claim.line)
+            yield stated(Kind.INFERRED, bound[1], place, bound[2], comment)
 
 
 def _bounded(stages: Sequence[Launched], claim: ClaimId, result: Result | None) -> list[Launched]:
     """Give each inferred bound to the first launch that has its pointer."""
-    found, place = list(stages), Place(str(claim.path), claim.line)
-    for text in result.inferred if result else ():
-        if bound := _BOUND.fullmatch(text):
-            n = next((n for n, stage in enumerate(found) if bound[2] in stage.pointers), 0)
-            comment = f"so that i32 offsets into {bound[2]} cannot wrap"
-            made = stated(Kind.INFERRED, bound[1], place, bound[2], comment)
-            found[n] = replace(found[n], conditions=(*found[n].conditions, made))
+    found = list(stages)
+    for made in _inferred(claim, result):
+        n = next((n for n, stage in enumerate(found) if made.subject in stage.pointers), 0)
+        found[n] = replace(found[n], conditions=(*found[n].conditions, made))
     return found
