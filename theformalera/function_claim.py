@@ -33,6 +33,8 @@ class FunctionClaim(Annotation):
     """The keywords of the call, as written."""
     extent: str | None = None
     """Of `compare`: whether it is for the `given` shapes or for `all`."""
+    reference_file: str | None = None
+    """Of `compare`."""
 
     @property
     def name(self) -> str:

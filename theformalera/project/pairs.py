@@ -113,7 +113,9 @@ def claims(reference: Path, candidate: Path, scopes: Sequence[str]) -> list[Func
     code = getattr(function.forward, "__code__", None)
     line = code.co_firstlineno if code and code.co_filename == str(candidate) else 1
     common = ("Model", (), None, None, None, Place(str(candidate), line), vars(new) if new else {})
-    blank = FunctionClaim(*common, function=function, reference=model)
+    blank = FunctionClaim(
+        *common, function=function, reference=model, reference_file=str(reference)
+    )
 
     def claim(scope: str, found: Needs) -> FunctionClaim:
         free = found if scope == ALL else Needs({}, {}, [])

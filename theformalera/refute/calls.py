@@ -33,6 +33,7 @@ from theformalera.function_claim import FunctionClaim
 from theformalera.guess import GUESSES
 from theformalera.refute import describe
 from theformalera.refute.precision.search import witness
+from theformalera.refute.reproduce.functions.script import written
 from theformalera.refute.search import find
 from theformalera.refute.state.storage import entry
 from theformalera.refute.trial import Finding
@@ -185,7 +186,7 @@ class Search:
     def _in_arguments(
         self, found: Counterexample, route: Route, point: Point, finding: Finding | None
     ) -> Counterexample:
-        """Give the call's own sizes, scalars and strides."""
+        """Give the call's own sizes, scalars and strides, and a script that makes it."""
         trace, domain = route.trace, self.signature.domain
         names = [n + s for s in (EARLIER, "")[not trace.has_earlier_call :] for n in domain]
         dims = {
@@ -204,7 +205,9 @@ class Search:
                 params[f"{x.name}.stride()"] = list(strides)
             if offset := point.of(x.origin):
                 params[f"{x.name}.storage_offset()"] = offset
-        return replace(found, dims=dims, params={**trace.label, **params})
+        found = replace(found, dims=dims, params={**trace.label, **params})
+        text = written(found, self.claim, self.signature, trace, point, finding, self.settings)
+        return replace(found, script=text)
 
 
 def _as_promised(found: Counterexample, lowered: Lowered, point: Point) -> Counterexample:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,6 +76,14 @@ class Trace:
     program: Point
     writes: dict[Allocation, Chunk]
     reads: dict[Allocation, list[tuple[Array, Place]]] = field(default_factory=dict)
+
+
+class Extent(NamedTuple):
+    """How much of its launches a replay ran."""
+
+    programs: Mapping[int, tuple[Point, ...]]
+    """For each stage that it reached, those that finished."""
+    sampled_loops: frozenset[Place]
 
 
 def module_for(launch: Launch, world: World, specialised: bool = True) -> Module:
@@ -154,6 +162,11 @@ class Replay:
     def schedule(self) -> Schedule:
         """The order that it was first run in."""
         return Schedule.FORWARD if self.synchronised else Schedule.AT_ONCE
+
+    @property
+    def extent(self) -> Extent:
+        programs = {n: tuple(t.program for t in traces) for n, traces in self.traces.items()}
+        return Extent(programs, frozenset(filter(None, self.memory.sampled)))
 
     def again(
         self, schedule: Schedule, memory: Memory | None = None, machine: type[Machine] = Machine

@@ -23,7 +23,7 @@ from theformalera.refute.execute.machine import Choices
 from theformalera.refute.execute.slices import Depth
 from theformalera.refute.precision import rule
 from theformalera.refute.precision.replay import TypedReplay
-from theformalera.refute.replay import Effort, Replay, module_for
+from theformalera.refute.replay import Effort, Extent, Replay, module_for
 from theformalera.refute.scenarios import admission, recipes
 from theformalera.refute.state.world import World
 from theformalera.refute.threads import race
@@ -42,6 +42,7 @@ _MODEST = 64
 class Finding:
     world: World
     fault: Fault
+    extent: Extent
 
 
 def operations(world: World) -> Iterator[Op]:
@@ -85,7 +86,7 @@ class Trials:
 
     def _once(
         self, world: World, reading: Choices, effort: Effort, budget: Budget, depth: Depth
-    ) -> tuple[Fault | None, bool]:
+    ) -> tuple[Finding | None, bool]:
         """A fault, and whether garbage had any say."""
 
         def with_junk(junk: float) -> Replay:
@@ -99,7 +100,7 @@ class Trials:
         try:
             replay.run()
         except Halt as halt:
-            return halt.fault, False
+            return Finding(world, halt.fault, replay.extent), False
         if depth is not Depth.VALUES:
             return None, False
         replay.memory.past_cut_off &= self._calls(world, "log")
@@ -110,23 +111,19 @@ class Trials:
             fault = fault or garbage.find(replay, with_junk)
             if fault is None and self.threads and (found := race.find(replay)):
                 fault = found.fault
-        return fault, replay.memory.swayed is not None
+        return fault and Finding(world, fault, replay.extent), replay.memory.swayed is not None
 
     def run(
         self, world: World, effort: Effort, budget: Budget, depth: Depth = Depth.VALUES
     ) -> Finding | None:
         """Replay an admitted scenario. Raises `Exhausted` only when the whole budget is spent."""
         try:
-            fault, swayed = self._once(world, self.reading, effort, budget, depth)
-            for junk in _OTHER_JUNK if fault is None and swayed else ():
+            found, swayed = self._once(world, self.reading, effort, budget, depth)
+            for junk in _OTHER_JUNK if found is None and swayed else ():
                 world = World(self.variant, replace(world.scenario, junk=junk))
-                if fault := self._once(world, self.reading, effort, budget, depth)[0]:
+                if found := self._once(world, self.reading, effort, budget, depth)[0]:
                     break
-            return (
-                Finding(world, fault)
-                if fault and self._stands(world, fault, effort, budget)
-                else None
-            )
+            return found if found and self._stands(world, found.fault, effort, budget) else None
         except Exhausted:
             budget.spend(0)
             return (

@@ -39,7 +39,7 @@ def _at_most(size: Term, entry: Term, _: Index) -> Term:
     return logic.le(entry, size)
 
 
-def _of_one_call(
+def of_one_call(
     signature: Signature, declaration: Declaration, own: dict[str, Tensor], numbers: dict[str, Any]
 ) -> list[Axiom]:
     """Complete the tensors in `own`, which go by the names of their arguments."""
@@ -95,7 +95,7 @@ def inputs(
             n: variables[n + suffix] for n in declaration.numbers if n + suffix in variables
         }
         own = {n: tensors[n + suffix] for n in declaration.inputs if n + suffix in tensors}
-        axioms += _of_one_call(signature, declaration, own, {**numbers, **declaration.constants})
+        axioms += of_one_call(signature, declaration, own, {**numbers, **declaration.constants})
         tensors |= {tensor.name: tensor for tensor in own.values()}
     variances = (tensors[w.name] for w in signature.weights if w.is_variance and w.name in tensors)
     axioms += [entries.for_each(x, lambda entry, _: reals.le(reals.ZERO, entry)) for x in variances]

@@ -166,9 +166,9 @@ class SymbolicRun(Run):
         dims = {name: self.recorder.numbers.of(numbers[name]) for name in node.dims}
         inputs = {name: arguments[name] for name in node.inputs}
         if self.signature.grad:
-            return _node_function(node)(*inputs.values(), **dims)
+            return node_function(node)(*inputs.values(), **dims)
         try:
-            found = self.recorder.compute(_node_function(node), tuple(inputs.values()), dims)
+            found = self.recorder.compute(node_function(node), tuple(inputs.values()), dims)
         except Unsupported as error:
             raise Stuck(error.construct, error.place) from None
         return self.recorder.tensors("tensor", found, ())
@@ -313,7 +313,7 @@ def _varies(x: Term | Expr) -> bool:
 
 
 @cache
-def _node_function(node: Node) -> Any:
+def node_function(node: Node) -> Any:
     """A node as a function of its inputs, with the types that it declares for its outputs."""
     types = [torch_dtype(running.output_type(node, name).dtype) for name in node.outputs]
 

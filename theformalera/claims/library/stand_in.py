@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
 
 _IMPORTS: list[_StandIn] = []
+_is_wanted = True
 DEFAULT_DEVICES: list[Any] = []
 """Each device that the code has asked to make torch's default, which was not done."""
 
@@ -86,8 +87,16 @@ def stand_in_gpu(sees: Callable[[str], bool], moves_tensors: bool = True) -> Ite
         yield
 
 
+def step_aside() -> None:
+    """From now on, let all code in this process see the real GPU."""
+    global _is_wanted
+    _is_wanted = False
+
+
 def notice(module: str) -> None:
     """Hear that a module has been imported."""
+    if not _is_wanted:
+        return
     if _IMPORTS and module == "triton":
         _IMPORTS[-1].enter_triton()
     elif _IMPORTS and module == "torch":

@@ -284,9 +284,8 @@ class _Search:
         line = f" (line {cause.place.line})" if cause.place else ""
         text = f"{cause.text}{line}, so {effect}" + (f"; {cause.advice}" if cause.advice else "")
         place = cause.place or fault.place
-        return Finding(
-            replay.world, replace(fault, reason=Reason.PRECISION, message=text, place=place)
-        )
+        fault = replace(fault, reason=Reason.PRECISION, message=text, place=place)
+        return Finding(replay.world, fault, replay.extent)
 
     def _stored(self, replay: TypedReplay, wrong: Wrong) -> Fault:
         """The wrong entry, with the program that stored it."""

@@ -61,6 +61,13 @@ def _numpy_type(storage: Allocation) -> Any:
     return np.dtype("float32" if storage.type.is_float else f"{kind}{storage.type.bits}")
 
 
+def check_grid(grid: Point) -> None:
+    if 0 not in grid and not all(0 < n <= most for n, most in zip(grid, GRID_LIMITS, strict=True)):
+        raise Shown(f"the grid {grid} is outside CUDA's limits {GRID_LIMITS}")
+    if math.prod(grid) > MOST_PROGRAMS:
+        raise Shown(f"the grid {grid} has 2**31 programs or more, which Triton cannot launch")
+
+
 class Run:
     """It stands in for the interpreter's own memory, and for parts of its builder."""
 
@@ -106,7 +113,9 @@ class Run:
             number = self.memory.number(argument.buffer)
             element = getattr(tl, _numpy_type(self.memory.storages[number]).name)
             element = tl.int1 if argument.buffer.dtype == "bool" else element
-            return language.scalar((number + 1) << _SPACING, tl.pointer_type(element))
+            size = _numpy_type(self.memory.storages[number]).itemsize
+            start = ((number + 1) << _SPACING) + size * self.world.number(argument.offset)
+            return language.scalar(start, tl.pointer_type(element))
         value = (
             self.world.number(argument.value)
             if isinstance(argument.value, Term)
@@ -122,12 +131,7 @@ class Run:
 
     def _launch(self, stage: int, launch: Launch, programs: list[Point]) -> None:
         grid = self.world.numbers(launch.axes)
-        if 0 not in grid and not all(
-            0 < n <= most for n, most in zip(grid, GRID_LIMITS, strict=True)
-        ):
-            raise Shown(f"the grid {grid} is outside CUDA's limits {GRID_LIMITS}")
-        if math.prod(grid) > MOST_PROGRAMS:
-            raise Shown(f"the grid {grid} has 2**31 programs or more, which Triton cannot launch")
+        check_grid(grid)
         arguments = {n: self._argument(launch, n, a) for n, a in launch.arguments.items()}
         self._builder.set_grid_dim(*grid)
         held: list[tuple[Allocation, Chunk]] = []

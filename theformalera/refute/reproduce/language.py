@@ -35,6 +35,7 @@ def widen_floats() -> None:
         setattr(tl, name, tl.float32)
 
 
+@cache
 def use_doubles() -> None:
     """Make the interpreter hold each fp32 in 64 bits, to show an error that fp32 would hide."""
     numpy_type, builder = interpreter._get_np_dtype, start()

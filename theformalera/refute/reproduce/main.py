@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
 import sys
@@ -15,22 +14,16 @@ from pathlib import Path
 import numpy as np
 
 from theformalera.refute.precision import rule
-from theformalera.refute.replay import Schedule
-from theformalera.refute.reproduce import language, own_types, staging
-from theformalera.refute.reproduce.interpreted import Options, Run
-from theformalera.refute.reproduce.record import Record, Shown
+from theformalera.refute.reproduce import hazards, language, own_types, staging
+from theformalera.refute.reproduce.record import Call, Laid, Record, Shown, Unable
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.storage import entry
-from theformalera.refute.state.world import Point, Scenario, World
-from theformalera.refute.threads.swaps import Swapped
+from theformalera.refute.state.world import Scenario, World
 from theformalera.refute.tiles import ConcreteTile
 from theformalera.refute.wording import pair
 
-__all__ = ["Fill", "Record", "Scenario", "reproduce"]
-
-_MOST_STEPS = 20_000
-_FP32_NOISE = 1e-4
+__all__ = ["Call", "Fill", "Laid", "Record", "Scenario", "reproduce"]
 
 
 def _check_entry(
@@ -50,65 +43,6 @@ def _check_entry(
     if actual != wanted and (exact or not rule.is_within(actual, wanted, tolerance)):
         raise Shown(text + " (it was never written)" * bool(found and found.sites[0] < 0))
     print(text)
-
-
-def _difference(a: Memory, b: Memory) -> tuple[str, str, str] | None:
-    """An entry that two runs leave different, and its two values."""
-    for one, two in zip(a.storages, b.storages, strict=True):
-        written = [
-            chunk.addresses for layer in (a.shared[one], b.shared[two]) for chunk in layer.chunks
-        ]
-        if written:
-            addresses = np.unique(np.concatenate(written))
-            x, y = a.look(one, addresses).values.data, b.look(two, addresses).values.data
-            noise = _FP32_NOISE * one.type.is_float
-            scale = np.median(np.abs(np.nan_to_num(x)))
-            apart = ~np.isclose(x, y, noise, noise * scale, equal_nan=True) & one.matters(addresses)
-            for lane in np.flatnonzero(apart)[:1]:
-                return one.name(addresses[lane]), *pair(x[lane].item(), y[lane].item())
-    return None
-
-
-def _check_orders(usual: Run, programs: dict[int, list[Point]]) -> None:
-    for schedule in (Schedule.AT_ONCE, Schedule.BACKWARD):
-        other = Run(usual.world, programs, replace(usual.options, schedule=schedule))
-        if found := _difference(usual.memory, other.memory):
-            name, x, y = found
-            raise Shown(f"{name} is {x} {usual.options.schedule.value}, and {y} {schedule.value}")
-
-
-def _check_threads(record: Record, world: World) -> None:
-    """The interpreter has no threads, so it is made to swap what the compiled kernel's may."""
-    if (found := staging.thread_race(world, record)) is None:
-        return
-    programs = staging.programs(world, record)
-    print("In Triton's interpreter, with two accesses in an order that the compiled kernel allows:")
-    language.widen_floats()  # only now, since the layouts depend on the types
-    plain = Swapped(world, found.swap)
-    swapped = Swapped(world, found.swap, plain)
-    (number, address), values = found.entry, []
-    for memory in (plain, swapped):
-        Run(world, programs, Options(masked_load_zero=record.masked_load_zero), memory)
-        values.append(memory.look(memory.storages[number], np.array([address])).values.data.item())
-    if not np.array_equal(values[0], values[1], equal_nan=True):
-        name, (x, y) = plain.storages[number].name(address), pair(*values)
-        raise Shown(f"{found.account}: {name} is then {y} instead of {x}")
-
-
-def _check_wraps(usual: Run, programs: dict[int, list[Point]]) -> None:
-    ideal = Run(usual.world, programs, replace(usual.options, ideal=True))
-    nothing = ("", "nothing", np.empty(0))
-    for real, meant in itertools.zip_longest(usual.accesses, ideal.accesses, fillvalue=nothing):
-        if real[1] != meant[1] or not np.array_equal(real[2], meant[2]):
-            offsets = (
-                np.setdiff1d(a[2], b[2])[:3].tolist() for a, b in ((real, meant), (meant, real))
-            )
-            raise Shown(
-                f"{real[0] or meant[0]} uses {real[1]} + {next(offsets)}, where arithmetic that "
-                f"did not overflow would use {meant[1]} + {next(offsets)}"
-            )
-    if found := _difference(usual.memory, ideal.memory):
-        raise Shown("{} is {}, and {} if integer arithmetic does not overflow".format(*found))
 
 
 def _on_gpu(record: Record, world: World, wanted: float | None) -> None:
@@ -131,27 +65,14 @@ def _in_interpreter(record: Record, world: World, wanted: float | None) -> None:
     programs = staging.programs(world, record)
     grids = (math.prod(world.numbers(launch.grid)) for launch in world.variant.launches)
     print(f"In Triton's interpreter, {sum(map(len, programs.values()))} of {sum(grids)} programs:")
-    if _is_faint(record):
+    if hazards.is_faint(record):
         language.use_doubles()
-    most = _MOST_STEPS if record.reason == "GRID" else np.inf
-    usual = Run(world, programs, Options(masked_load_zero=record.masked_load_zero, most_steps=most))
-    if record.reason == "RACE":
-        _check_orders(usual, programs)
-    if record.reason == "OVERFLOW" and record.output is None:
-        _check_wraps(usual, programs)
+    usual = hazards.interpreted(record, world, programs)
     _check_entry(record, wanted, usual.memory, usual.hosted)
 
 
-def _is_faint(record: Record) -> bool:
-    """Whether fp32's own rounding could be taken for the fault."""
-    if not isinstance(record.actual, float) or record.expected is None:
-        return False
-    return abs(record.actual - record.expected) < _FP32_NOISE * (abs(record.expected) + 0.1)
-
-
-def _anchored(record: Record, annotated: Path) -> Record:
-    """The record with full paths. A script that has left its project goes by the file given."""
-    home = (Path(record.file) if os.path.exists(record.file) else annotated).parent.resolve()
+def _anchored(record: Record, home: Path) -> Record:
+    """The record with full paths."""
     return replace(
         record,
         spec_files=tuple(os.path.normpath(home / path) for path in record.spec_files),
@@ -159,32 +80,45 @@ def _anchored(record: Record, annotated: Path) -> Record:
     )
 
 
-def reproduce(record: Record, file: str | None = None) -> int:
-    """Return the script's exit status."""
+def _show(record: Record, annotated: Path) -> None:
+    if not (record.own_types or record.between_threads):
+        os.environ["TRITON_F32_DEFAULT"] = "ieee"
+        language.widen_floats()
+    world = staging.world_for(record, annotated)
+    if world is None:
+        print("The annotation no longer covers this launch, so the fault is not claimed.")
+        return
+    wanted = staging.expected(world, record)
+    if record.between_threads:
+        hazards.check_threads(record, world)
+    elif record.own_types:
+        own_types.on_gpu(record, world, partial(_check_entry, record, wanted))
+        own_types.in_replay(record, world, partial(_check_entry, record, wanted))
+    else:
+        if not hazards.is_faint(record):
+            _on_gpu(record, world, wanted)
+        _in_interpreter(record, world, wanted)
+
+
+def reproduce(record: Record, file: str | None = None, call: Call | None = None) -> int:
+    """Return the script's exit status. A function's counterexample has a `call`."""
     try:
-        if not (record.own_types or record.between_threads):
-            os.environ["TRITON_F32_DEFAULT"] = "ieee"
-            language.widen_floats()
         annotated = Path(os.path.abspath(file or record.file))
-        world = staging.world_for(_anchored(record, annotated), annotated)
-        if world is None:
-            print("The annotation no longer covers this launch, so the fault is not claimed.")
-            return 0
-        wanted = staging.expected(world, record)
-        if record.between_threads:
-            _check_threads(record, world)
-        elif record.own_types:
-            own_types.on_gpu(record, world, partial(_check_entry, record, wanted))
-            own_types.in_replay(record, world, partial(_check_entry, record, wanted))
+        # A script that has left its project goes by the file given.
+        home = (Path(record.file) if os.path.exists(record.file) else annotated).parent.resolve()
+        if call is None:
+            _show(_anchored(record, home), annotated)
         else:
-            if not _is_faint(record):
-                _on_gpu(record, world, wanted)
-            _in_interpreter(record, world, wanted)
+            from theformalera.refute.reproduce.functions.main import show  # It imports torch.
+
+            pair = call.pair and (os.path.normpath(home / call.pair[0]), call.pair[1])
+            show(_anchored(record, home), replace(call, pair=pair), annotated)
     except Shown as shown:
         print(f"{record.reason}: {shown}")
         return 1
-    except Exception as error:
-        traceback.print_exc(limit=-3)
+    except (Exception, Unable) as error:
+        if not isinstance(error, Unable):
+            traceback.print_exc(limit=-3)
         print(f"The reproducer could not run: {error}", file=sys.stderr)
         return 2
     print("The fault does not show.")

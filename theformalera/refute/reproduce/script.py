@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import textwrap
-from dataclasses import MISSING, fields
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, fields, replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -16,14 +17,19 @@ from theformalera.claims.annotated.kernels import kernel_name
 from theformalera.core.program.steps import Argument, Pointer
 from theformalera.core.terms.core import Term
 from theformalera.emit.paths import relative_text
+from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer, reads
-from theformalera.refute.reproduce.record import Record
-from theformalera.refute.state.world import World
+from theformalera.refute.reproduce.record import Call, Record
+from theformalera.refute.state.world import Scenario, World
 from theformalera.refute.trial import Finding, operations
 from theformalera.results import Counterexample, Reason, Settings
+from theformalera.spec import Node
 
 _SPELLED_OUT = ("file", "scenario")
 """The fields that the template writes itself."""
+_OF_THE_FAULT = (
+    *("stage", "programs", "output", "index", "expected", "actual", "bound", "between_threads"),
+)
 
 
 @cache
@@ -51,8 +57,10 @@ def _occurrence(annotation: Annotation, target: str) -> int:
         here = other.scope is annotation.scope and target in targets_of(other)
         return here and kernel_name(other) == kernel_name(annotation)
 
-    twins = [other.stages for other in RECORDED if alike(other)]
-    return next((n for n, stages in enumerate(twins) if stages is annotation.stages), 0)
+    # A claim may have been copied, to narrow its domain.
+    part = "options" if isinstance(annotation, FunctionClaim) else "stages"
+    twins = [getattr(other, part, None) for other in RECORDED if alike(other)]
+    return next((n for n, own in enumerate(twins) if own is getattr(annotation, part)), 0)
 
 
 def _given(record: Any) -> list[tuple[str, Any]]:
@@ -82,12 +90,17 @@ def _argument(world: World, name: str, argument: Argument) -> str:
     return f"{name} = {world.number(value) if isinstance(value, Term) else value!r},"
 
 
-def script(
-    found: Counterexample, finding: Finding, settings: Settings, annotation: Annotation, target: str
-) -> str:
-    world, fault = finding.world, finding.fault
-    file, spec_file = map(os.path.abspath, (annotation.place.file, world.variant.node.place.file))
-    catalog = world.variant.node.function.__module__.startswith("theformalera.")
+def record_of(
+    annotation: Annotation,
+    target: str,
+    node: Node | None,
+    reason: Reason,
+    finding: Finding | None,
+    settings: Settings,
+) -> Record:
+    file = os.path.abspath(annotation.place.file)
+    is_own = node is not None and not node.function.__module__.startswith("theformalera.")
+    spec_file = os.path.abspath(node.place.file) if node and is_own else file
     home = Path(file).parent.resolve()
     launcher = os.path.dirname(sys.executable)
     folders = (os.path.abspath(p) for p in sys.path if os.path.isdir(p) and p != launcher)
@@ -97,38 +110,52 @@ def script(
         file,
         kernel_name(annotation),
         target,
-        str(fault.reason),
-        world.scenario,
-        {name: str(value) for name, value in world.variant.label.items()},
-        _occurrence(annotation, target),
-        fault.stage,
-        fault.programs,
-        fault.output,
-        fault.index,
-        fault.expected,
-        fault.actual,
-        settings.masked_load_zero,
-        () if catalog or spec_file == file else (os.path.relpath(spec_file, home),),
-        tuple(dict.fromkeys(os.path.relpath(folder, home) for folder in own)),
-        tuple(name for finder in finders for name in getattr(finder, "names", ())),
-        _depends_on_rounding(finding),
-        fault.bound,
-        fault.between_threads,
+        str(reason),
+        Scenario({}),
+        occurrence=_occurrence(annotation, target),
+        masked_load_zero=settings.masked_load_zero,
+        spec_files=() if spec_file == file else (os.path.relpath(spec_file, home),),
+        import_folders=tuple(dict.fromkeys(os.path.relpath(folder, home) for folder in own)),
+        guard_modules=tuple(name for finder in finders for name in getattr(finder, "names", ())),
     )
-    launches = [
-        {
-            "name": launch.kernel.fn.__name__,
-            "grid": world.numbers(launch.grid),
-            "arguments": [_argument(world, *item) for item in launch.arguments.items()],
-        }
-        for launch in world.variant.launches
-    ]
+    if finding is None:
+        return record
+    world, fault = finding.world, finding.fault
+    return replace(
+        record,
+        scenario=world.scenario,
+        variant={name: str(value) for name, value in world.variant.label.items()},
+        own_types=_depends_on_rounding(finding),
+        **{name: getattr(fault, name) for name in _OF_THE_FAULT},
+    )
+
+
+def rendered(
+    found: Counterexample, record: Record, comments: Iterable[str], call: Call | None = None
+) -> str:
+    home = Path(record.file).parent.resolve()
     return _template().render(
         found=found,
-        annotated=file,
+        annotated=record.file,
         fault_file=os.path.relpath(found.file, home),
         message=textwrap.wrap(relative_text(found.message, home), 94),
-        launches=launches,
-        scenario=_given(world.scenario),
+        comments=comments,
+        scenario=_given(record.scenario),
         record=_given(record),
+        call=call and _given(call),
     )
+
+
+def _launches(world: World) -> Iterator[str]:
+    for launch in world.variant.launches:
+        yield from ("", f"{launch.kernel.fn.__name__}[{world.numbers(launch.grid)}](")
+        yield from (f"    {_argument(world, *item)}" for item in launch.arguments.items())
+        yield ")"
+
+
+def script(
+    found: Counterexample, finding: Finding, settings: Settings, annotation: Annotation, target: str
+) -> str:
+    node = finding.world.variant.node
+    record = record_of(annotation, target, node, finding.fault.reason, finding, settings)
+    return rendered(found, record, _launches(finding.world))

@@ -123,7 +123,7 @@ def expected(world: World, record: Record) -> float | None:
 def thread_race(world: World, record: Record) -> race.Race | None:
     """A race between the threads of a program, as the kernel compiles now."""
     wanted = (*record.programs, *world.scenario.programs)
-    ahead = World(world.variant, replace(world.scenario, programs=wanted))
+    ahead = world.starting_with(wanted)
     choices = Choices(masked_load_zero=record.masked_load_zero)
     try:
         return race.find(Replay(ahead, choices, ALL_PROGRAMS, Budget(10**9)).run())
@@ -136,7 +136,7 @@ def programs(world: World, record: Record) -> dict[int, list[Point]]:
     wanted = (*record.programs, *world.scenario.programs)
     whole = record.output is not None or record.reason == "RACE"
     effort = ALL_PROGRAMS if whole else replace(ALL_PROGRAMS, programs=2_000)
-    ahead = World(world.variant, replace(world.scenario, programs=wanted))
+    ahead = world.starting_with(wanted)
     replay = Replay(
         ahead, Choices(), effort, Budget(10**9), Depth.VALUES if whole else Depth.ACCESSES
     )

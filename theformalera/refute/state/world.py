@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -75,6 +76,12 @@ class World:
         """What reading entries is charged to."""
         self._numbers: dict[Term, Any] = {}
         self._pins: dict[str, tuple[Array, Array]] = {}
+
+    def starting_with(self, programs: Iterable[Point]) -> World:
+        """The same world, in which these programs run first."""
+        other = copy.copy(self)
+        other.scenario = replace(self.scenario, programs=tuple(programs))
+        return other
 
     @contextmanager
     def charging(self, budget: Budget) -> Iterator[Budget]:

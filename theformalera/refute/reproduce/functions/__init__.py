@@ -1,0 +1,1 @@
+"""Reproducers of function claims, which call the function itself."""
