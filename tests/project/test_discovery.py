@@ -63,7 +63,7 @@ def test_the_guard_module_is_not_needed(pool_of, guards):
         "from ks._theformalera_guards import guarded\n"
     )
     files = {
-        "ks/k.py": imports + GOOD + "assert guarded(add) is add\nguards.guard_new(1)",
+        "ks/k.py": imports + GOOD + "assert guarded(add).fn is add.fn\nguards.guard_new(1)",
         **guards,
     }
     assert names(pool_of(files).discover()) == [("ks/k.py", "add")]

@@ -197,6 +197,24 @@ def _is_foreign(name: str, path: Any) -> bool:
     return is_installed or name.startswith("theformalera.")
 
 
+class _Unguarded:
+    """`guarded(kernel)` with no check. It drops the keywords that only the check would take."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kernel, name)
+
+    def __getitem__(self, grid: Any) -> Any:
+        from theformalera.core.triton.compiler import launch_options
+
+        known = {*self._kernel.arg_names, *launch_options()}
+        return lambda *args, **named: self._kernel[grid](
+            *args, **{name: x for name, x in named.items() if name in known}
+        )
+
+
 class _GuardFinder:
     """Stands in for the guard module, which is written from the proofs and so follows them."""
 
@@ -222,6 +240,6 @@ class _GuardFinder:
         vars(module).update(
             AssumptionViolated=type("AssumptionViolated", (AssertionError,), {}),
             ENABLED=False,
-            guarded=lambda kernel, *args, **kwargs: kernel,
+            guarded=_Unguarded,
             __getattr__=guard,
         )

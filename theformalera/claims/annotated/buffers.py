@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from theformalera import dtypes
+from theformalera.claims.annotated import custom
 from theformalera.claims.annotated.arrangements import ARRANGEMENTS, Arrangement
 from theformalera.claims.annotated.entries import indices
 from theformalera.claims.annotated.forms import Plain
+from theformalera.claims.annotated.sites import PointerSite
 from theformalera.claims.annotated.sources import Holding
 from theformalera.core.program.strides import dense, dense_strides
 from theformalera.core.program.tensors import Buffer, View
@@ -27,7 +30,10 @@ def build(frame: Parameters, pointer: str) -> Buffer:
         dtype = frame.dtype(pointer) if pointer in step.dtypes else "fp32"
         return Buffer(pointer, dtype, (ints.ZERO,), (ints.ONE,), ())
     views = [_view(frame, pointer, holding) for holding in held.holdings]
-    arrangement = ARRANGEMENTS[form.kind](frame, pointer, views)
+    if form.kind == "custom":
+        arrangement = _custom(frame, pointer, views)
+    else:
+        arrangement = ARRANGEMENTS[form.kind](PointerSite(frame, pointer), views)
     home = next((instance.homes[name] for name in held.names if name in instance.homes), None)
     if home is not None and len(home.strides) == len(form.inner.strides):
         for stride, value in zip(form.inner.strides, home.strides, strict=True):
@@ -53,6 +59,18 @@ def build(frame: Parameters, pointer: str) -> Buffer:
     for name in held.names:
         instance.homes.setdefault(name, buffer)
     return buffer
+
+
+def _custom(frame: Parameters, pointer: str, views: list[View]) -> Arrangement:
+    view, shape, field = views[0], views[0].tensor.shape, f"layout.{pointer}"
+    function, instance = frame.step.forms[pointer].function, frame.instance
+    assert function is not None
+    known = {**instance.claim.declaration.constants, **instance.dims}
+    offset = custom.offset_of(function, view.index, known, field)
+    if view.after is not None:
+        custom.require_injective(instance, function, offset, view.index, shape, field)
+    first, last = custom.extent(instance, function, offset, view.index, shape)
+    return Arrangement((last - first + 1,), (replace(view, cell=(offset - first,)),), offset=first)
 
 
 def _view(frame: Parameters, pointer: str, holding: Holding) -> View:

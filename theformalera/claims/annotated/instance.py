@@ -14,7 +14,7 @@ from theformalera.claims.annotated.claim import Claim, Known
 from theformalera.claims.annotated.parameters import Parameters
 from theformalera.claims.annotated.parsing import wanted_names
 from theformalera.claims.annotated.regions import Path
-from theformalera.claims.annotated.tables import Table
+from theformalera.claims.annotated.sites import Table
 from theformalera.claims.tuner.calls import FirstCall, call
 from theformalera.claims.tuner.timeline import Timeline
 from theformalera.claims.variant import Variant

@@ -10,6 +10,7 @@ from theformalera.claims.annotated import buffers, entries, tables, usage
 from theformalera.claims.annotated.claim import Step
 from theformalera.claims.annotated.options import every_options
 from theformalera.claims.annotated.regions import MOST_VALUES, TooManyValues
+from theformalera.claims.annotated.sites import PointerSite
 from theformalera.claims.annotated.sources import Fixed, Heuristic, OneOf, Range, Source, plain_data
 from theformalera.claims.annotated.stand_ins import run_heuristic
 from theformalera.claims.tuner.wrappers import CONFIGS
@@ -55,7 +56,7 @@ class Parameters(Mapping[str, Any]):
             return self.instance.numbers[name]
         ragged = [p for p in self._pointers if self.step.forms[p].kind == "ragged"]
         if name == "tokens" and ragged:
-            return tables.tokens(self, ragged[0])
+            return tables.tokens(PointerSite(self, ragged[0]))
         if name in self._pointers:
             return _NotANumber("a pointer")
         argument = self.argument(name)

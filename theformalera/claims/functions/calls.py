@@ -183,7 +183,7 @@ class Run:
         function = signature.reference if side is Side.REFERENCE else signature.function
         entries, declaration = signature.chosen(self.pick)
         arguments, leaves = {}, {}
-        for name, entry in entries.items():
+        for name, entry in {**entries, **signature.implied}.items():
             if isinstance(entry, Literal):
                 arguments[name] = entry.text
                 continue
@@ -192,6 +192,8 @@ class Run:
                 leaves[name] = made.detach().requires_grad_()
                 arguments[name] = _Entering.apply(leaves[name], lambda made=made: made)
         tensors = {name: x for name, x in arguments.items() if name in declaration.inputs}
+        passed = signature.for_reference if side is Side.REFERENCE else entries.__contains__
+        arguments = {name: x for name, x in arguments.items() if passed(name)}
         with self._swapped(module_of(function), tensors, leaves):
             try:
                 with self.watcher.watching():
@@ -210,7 +212,8 @@ class Run:
         if isinstance(function, Node):
             value = self.node(function, arguments)
         else:
-            named = {name: arguments[name] for name in arguments if name in signature.keywords}
+            keywords = {*signature.keywords, *signature.implied}
+            named = {name: arguments[name] for name in arguments if name in keywords}
             value = function(*(x for n, x in arguments.items() if n not in named), **named)
         found.structure = _flattened(value, "result", results)
         found.results = {

@@ -12,6 +12,7 @@ from theformalera import dtypes
 from theformalera.claims.annotated import entries
 from theformalera.claims.functions.calls import EARLIER
 from theformalera.claims.functions.launching import dtype_name
+from theformalera.claims.functions.layouts import Layouts
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.traces import Trace
 from theformalera.core.program.tensors import Role, Tensor
@@ -40,8 +41,12 @@ def _at_most(size: Term, entry: Term, _: Index) -> Term:
 
 
 def of_one_call(
-    signature: Signature, declaration: Declaration, own: dict[str, Tensor], numbers: dict[str, Any]
-) -> list[Axiom]:
+    signature: Signature,
+    declaration: Declaration,
+    own: dict[str, Tensor],
+    numbers: dict[str, Any],
+    variables: Mapping[str, Term],
+) -> tuple[list[Axiom], Layouts]:
     """Complete the tensors in `own`, which go by the names of their arguments."""
     assumed = (a.expression for a in signature.assumptions if not a.predicate)
     every = (c for c in (*declaration.requires, *assumed) if c is not None)
@@ -59,7 +64,8 @@ def of_one_call(
     for name in own:
         if length := declaration.length_of(declaration.inputs[name].shape):
             own[name] = replace(own[name], length=own[length])
-    axioms = [
+    layouts = Layouts(signature, declaration, numbers, own, variables)
+    axioms = layouts.axioms + [
         entries.for_each(own[n], partial(_at_most, numbers[d]))
         for d, n in declaration.lengths.items()
     ]
@@ -78,16 +84,19 @@ def of_one_call(
             )
         elif a.predicate == "zeros":
             axioms.append(entries.for_each(own[a.subject], _is_zero))
-    return axioms
+    return axioms, layouts
 
 
 def inputs(
     signature: Signature, declaration: Declaration, trace: Trace, narrow: Callable[[Term], Term]
-) -> tuple[dict[str, Tensor], list[Axiom]]:
+) -> tuple[dict[str, Tensor], list[Axiom], list[Layouts]]:
+    """The layouts are those of the call, and then of any earlier one."""
+    types = {x.name: x.logical or (x.dtype, x.sizes) for x in trace.inputs}
     tensors = {
-        x.name: Tensor(x.name, Role.INPUT, dtype_name(x.dtype), tuple(map(narrow, x.sizes)))
-        for x in trace.inputs
+        name: Tensor(name, Role.INPUT, dtype_name(dtype), tuple(map(narrow, sizes)))
+        for name, (dtype, sizes) in types.items()
     }
+    layouts = []
     variables, axioms = {v.data: narrow(v) for v in trace.numbers}, list[Axiom]()
     for suffix in ("", EARLIER)[: 1 + trace.has_earlier_call]:
         numbers: dict[str, Any] = {n: var(n, *span) for n, span in signature.domain.items()}
@@ -95,8 +104,11 @@ def inputs(
             n: variables[n + suffix] for n in declaration.numbers if n + suffix in variables
         }
         own = {n: tensors[n + suffix] for n in declaration.inputs if n + suffix in tensors}
-        axioms += of_one_call(signature, declaration, own, {**numbers, **declaration.constants})
-        tensors |= {tensor.name: tensor for tensor in own.values()}
+        numbers |= declaration.constants
+        found, laid = of_one_call(signature, declaration, own, numbers, variables)
+        axioms += found
+        layouts.append(laid)
+        tensors |= laid.tensors | {tensor.name: tensor for tensor in own.values()}
     variances = (tensors[w.name] for w in signature.weights if w.is_variance and w.name in tensors)
     axioms += [entries.for_each(x, lambda entry, _: reals.le(reals.ZERO, entry)) for x in variances]
-    return tensors, [axiom for axiom in dict.fromkeys(axioms) if axiom.body is not logic.TRUE]
+    return tensors, [x for x in dict.fromkeys(axioms) if x.body is not logic.TRUE], layouts

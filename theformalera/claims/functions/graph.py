@@ -20,6 +20,8 @@ class Given(NamedTuple):
     """An input, or anything else with free contents."""
 
     name: str
+    physical: bool = False
+    """It is the input as its layout stores it, which only kernels may read."""
 
 
 class Written(NamedTuple):
@@ -68,6 +70,12 @@ class Expr:
         terms = (x for x in parts((self.args, self.keywords, self.sizes)) if isinstance(x, Term))
         own = frozenset().union(*(t.names for t in terms)) - {"real"}
         return own.union(*(x.told for x in self.operands))
+
+    @property
+    def stored_input(self) -> str | None:
+        """The input, if this is one as its layout stores it."""
+        given = self.function
+        return given.name if isinstance(given, Given) and given.physical else None
 
     @property
     def is_launched(self) -> bool:

@@ -40,6 +40,8 @@ class Input(NamedTuple):
     free: tuple[int, ...]
     shown: Index
     """Its shape for the function, which is larger if it is expanded."""
+    logical: tuple[Any, Index] | None = None
+    """Its type and shape for the reference, if it has a layout."""
 
 
 class Inputs:
@@ -98,6 +100,13 @@ class Inputs:
         return self._noted(
             self._storage(name, dtype, sizes, strides, origin=origin, **traits).whole, source
         )
+
+    def stored(self, window: Window, dtype: Any, sizes: Index) -> Window:
+        """Make an argument the physical form of a logical tensor of this type and shape."""
+        name = window.storage.name
+        window.storage.contents = graph.expr(Given(name, True), (), window.sizes, window.dtype)
+        self.made[name] = self.made[name]._replace(logical=(dtype, sizes))
+        return window
 
     def _about(self, source: str | None, rank: int) -> list[Any]:
         names = {stride_name(source, d) for d in range(rank)} if source else set()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import torch
@@ -45,6 +47,14 @@ def dtype_name(dtype: Any) -> str:
     if dtype not in _DTYPES:
         raise Stuck(f"the type {dtype}")
     return _DTYPES[dtype]
+
+
+@cache
+def _unread(kernel: Any) -> list[str]:
+    """The parameters that a kernel's body never names, such as keys for the tuner."""
+    body = (node for statement in kernel.parse().body[0].body for node in ast.walk(statement))
+    named = {node.id for node in body if isinstance(node, ast.Name)}
+    return [p.name for p in kernel.params if p.name not in named and not p.is_constexpr]
 
 
 class Launches:
@@ -130,6 +140,9 @@ class Launches:
     ) -> None:
         constexprs = {p.name for p in kernel.params if p.is_constexpr}
         passed = {name: self._passed(x, name in constexprs) for name, x in arguments.items()}
+        for name in _unread(kernel):
+            if isinstance(passed[name], Scalar):
+                passed[name] = Scalar(None)  # So that paths which differ only in it are one.
         options = {n: int(x) if isinstance(x, torch.SymInt) else x for n, x in options.items()}
         self.doubt = self.doubt or (timing.doubt if timing else None)
         found = self._compiled(self._settle(kernel, passed), timing)

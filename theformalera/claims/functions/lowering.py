@@ -81,9 +81,13 @@ class _Lowering:
         self.facts = logic.conjuncts(logic.all_of(*plain))
         self.declaration = signature.chosen(lambda key, _: self.trace.picks.get(key, 0))[1]
         self.dims, self.scalars = self._numbers()
-        self.tensors, self.axioms = conditions.inputs(
+        self.tensors, self.axioms, layouts = conditions.inputs(
             signature, self.declaration, self.trace, self.narrow
         )
+        self.layouts = layouts[0]
+        self.stored = {p.logical.name: p for laid in layouts for p in laid.inputs.values()}
+        self.placed = {p.view.tensor: p for p in self.stored.values()}
+        """For each tensor that a kernel finds under a layout, how."""
         self.learned = [f for f in facts_of(route) if not f.names <= {"real"}]
         """The facts about numbers that the function reads from tensors, until they are placed."""
         self.before: list[list[Step]] = [[] for _ in range(len(self.trace.launches) + 1)]
@@ -106,7 +110,7 @@ class _Lowering:
         every = {v.data: self.narrow(v) for v in (*trace.numbers, *ordered(used))}
         fixed = {n: var(n, *span) for n, span in self.signature.domain.items()}
         dims = {n: every.get(n, term) for n, term in fixed.items()}
-        return dims, {name: term for name, term in every.items() if name not in dims}
+        return dims, {n: term for n, term in every.items() if n not in dims and n.isidentifier()}
 
     def _sizes(self, terms: Index) -> Index:
         sizes = tuple(map(self.narrow, terms))
@@ -116,8 +120,12 @@ class _Lowering:
             )
         return sizes
 
-    def _new(self, stem: str, role: Role, x: Expr, **more: Any) -> Tensor:
+    def _new(
+        self, stem: str, role: Role, x: Expr, check: Check | None = None, **more: Any
+    ) -> Tensor:
+        """`check` is the promise that an output stands for."""
         name = stem
+        more["excused"] = check and self._excused(check)
         more["unspecified"] = role is Role.OUTPUT and self.signature.reference is None
         while name in self.tensors or name in self.dims or name in self.scalars:
             name += "_"
@@ -126,12 +134,22 @@ class _Lowering:
 
     def _given(self, leaf: Expr) -> Tensor:
         assert isinstance(leaf.function, Given)
+        self._require_plain(leaf)
         return self.tensors.get(leaf.function.name) or self._new(
             leaf.function.name, Role.INPUT, leaf
         )
 
+    def _refuse(self, construct: str) -> Unsupported:
+        return Unsupported(construct, self.signature.place)
+
+    def _require_plain(self, leaf: Expr) -> None:
+        if leaf.stored_input or (leaf in self.views and self.views[leaf].tensor in self.placed):
+            raise self._refuse("a torch operation on a tensor that has a layout")
+
     def _computation(self, results: Sequence[Expr], name: Callable[[Expr], str]) -> Computation:
         leaves = {leaf: name(leaf) for x in results for leaf in x.leaves}
+        if not all(v.data.isidentifier() for x in results for v in x.variables):
+            raise self._refuse("a torch operation that depends on the size of a layout's buffer")
         return Computation(
             results, leaves, [*self.dims, *self.scalars], self.region.within, self.narrow
         )
@@ -160,6 +178,7 @@ class _Lowering:
 
     def _read(self, leaf: Expr, time: int) -> str:
         """A tensor that holds a leaf just before a launch."""
+        self._require_plain(leaf)
         lost = self.overwritten.get(leaf, time)
         if isinstance(leaf.function, Given) and lost >= time:
             return self._given(leaf).name
@@ -225,7 +244,50 @@ class _Lowering:
 
     def _target(self, stem: str, left: Expr) -> Tensor:
         check = self.outputs.get(self._last_version(left))
-        return self._new(check.name if check else stem, Role.OUTPUT if check else Role.BUFFER, left)
+        role = Role.OUTPUT if check else Role.BUFFER
+        return self._new(check.name if check else stem, role, left, check=check)
+
+    def _excused(self, check: Check) -> Callable[[Index], Term] | None:
+        """The rows of a result that only pad a batch."""
+        sizes = (check.expected or check.actual).sizes
+        batches = {x.name: x.logical[1][0] for x in self.trace.inputs if x.logical}
+        pools = [name for name in self.layouts.padding if sizes[:1] == (batches[name],)]
+        if not pools or (check.name.endswith("_after") and check.layout not in pools):
+            return None
+        if sizes[0].op == "const" and not check.layout:
+            raise self._refuse(f"pad in {pools[0]}'s layout, for a batch of one fixed size,")
+        return lambda index: logic.any_of(*(self.layouts.padding[n](index[0]) for n in pools))
+
+    def _laid_out(self, stem: str, memory: Memory, time: int, left: Expr) -> View:
+        """How a launch finds an input that has a layout, or new memory for such a result."""
+        x, check = memory.contents, self.outputs.get(self._last_version(left))
+        given = self.stored.get(x.stored_input or "")
+        if given is None:
+            if x.function is not graph.unset and x is not graph.zeros(x.sizes, x.dtype):
+                raise self._refuse("a torch operation on a tensor that has a layout")
+        elif self.homes.setdefault(x, memory.name) != memory.name or x in self.overwritten:
+            raise self._refuse(f"a second copy of {x.stored_input}, which has a layout,")
+        elif not memory.is_written:
+            return given.view
+        elif given.view.tensor is not given.logical:
+            raise self._refuse(f"a change to {x.stored_input}, which is block-scaled,")
+        else:
+            self.overwritten[x] = time
+        placed = given
+        if check is not None:
+            shape = dtype_name(x.dtype), self._sizes(x.sizes)
+            placed = self.layouts.result(check.layout, *shape) if check.layout else None
+        if placed is None or (given and given.form.record != placed.form.record):
+            raise self._refuse(f"a result that lies in {x.stored_input} without its layout")
+        after = self._new(
+            check.name if check else stem,
+            Role.OUTPUT if check else Role.BUFFER,
+            graph.garbage(placed.logical.shape, x.dtype),
+            length=placed.logical.length,
+            check=check,
+        )
+        self.placed[after] = placed
+        return replace(placed.view, before=given.logical if given else None, after=after)
 
     def _view(self, stem: str, memory: Memory, time: int) -> tuple[View, bool]:
         """How a launch finds a storage, and whether that is full of zeros."""
@@ -235,14 +297,18 @@ class _Lowering:
         )
         left = graph.expr(Written(time, memory.name), (), x.sizes, x.dtype)
         is_zeros = x is graph.zeros(x.sizes, x.dtype)
+        check = self.outputs.get(self._last_version(left)) if memory.is_written else None
         if _continues(memory) and self.overwritten.get(x, time) >= time:
             found = self.views[x]
             if memory.is_written:
                 self.overwritten[x] = time
+        elif x.stored_input or (check and check.layout):
+            found = self._laid_out(stem, memory, time, left)
         elif x.is_launched or not x.told <= self._items.keys():
-            check = self.outputs.get(self._last_version(left)) if memory.is_written else None
             role = Role.OUTPUT if check else Role.BUFFER
-            found = view(None, self._hosted(check.name if check else stem, x, time, role))
+            found = view(
+                None, self._hosted(check.name if check else stem, x, time, role, check=check)
+            )
         elif memory.is_written and (is_zeros or x.function is graph.unset):
             found = view(None, self._target(stem, left))
         else:
@@ -262,7 +328,7 @@ class _Lowering:
         if memory.is_written:
             self.views[left] = found
             return found, is_zeros and found.before is None
-        return view(found.tensor, None), False
+        return replace(found, before=found.tensor, after=None), False
 
     def _launch(self, time: int, launched: Launched) -> Launch:
         self._read_numbers(time)
@@ -273,7 +339,7 @@ class _Lowering:
             if isinstance(x, Pointed):
                 if (m := x.memory).name not in buffers:
                     view, zeros = self._view(name, m, time)
-                    shape = view.tensor.shape, self._sizes(m.strides)
+                    shape = self._sizes(m.contents.sizes), self._sizes(m.strides)
                     free = tuple(d for d in m.free if shape[1][d].free)
                     traits: dict[str, Any] = {
                         "free": free,
@@ -281,7 +347,9 @@ class _Lowering:
                         "expands": m.expands,
                         "usual": usual,
                     }
-                    buffers[m.name] = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
+                    buffer = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
+                    placed = self.placed.get(view.tensor)
+                    buffers[m.name] = placed.laid_out(buffer) if placed else buffer
                 arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset))
             elif isinstance(x, Scalar) and isinstance(x.value, Term):
                 arguments[name] = Scalar(self.narrow(x.value))
@@ -293,7 +361,16 @@ class _Lowering:
     def _as_left(self, check: Check) -> Check:
         """The check on what a launch leaves, if the result only shows that in another shape."""
         actual, expected = check.actual, check.expected
-        if expected is not None and (expected.is_launched or expected.told):
+        is_launched = expected is not None and (expected.is_launched or bool(expected.told))
+        if check.layout:
+            is_final = isinstance(actual.function, Written) and self._last_version(actual) is actual
+            first = self.outputs.setdefault(actual, check)
+            if is_launched or not is_final or first.expected is not expected:
+                raise self._refuse(
+                    f"{check.what}, which has a layout, as other than a kernel's own output"
+                )
+            return first
+        if is_launched or (self._excused(check) and not isinstance(actual.function, Written)):
             return check
         while actual.function in (views.reshaped, views.permuted):
             source = actual.args[0]
@@ -318,7 +395,8 @@ class _Lowering:
         actual, expected = check.actual, check.expected
         blank = graph.zeros(actual.sizes, actual.dtype)
         if self.outputs.get(actual) is check:
-            return _holder(self.views[actual]), expected or blank
+            holder = _holder(self.views[actual])
+            return holder, expected or graph.zeros(holder.shape, actual.dtype)
         if expected is not None and (expected.is_launched or expected.told):
             dtype = actual.dtype if actual.dtype.is_floating_point else torch.bool
             actual = graph.expr(_difference, (actual, expected), actual.sizes, dtype)
@@ -326,12 +404,13 @@ class _Lowering:
         length = conditions.length_of(self.declaration, self.dims, self._sizes(actual.sizes))
         more: dict[str, Any] = {"length": self.tensors[length]} if length else {}
         return self._hosted(
-            check.name, actual, len(self.trace.launches), Role.OUTPUT, **more
+            check.name, actual, len(self.trace.launches), Role.OUTPUT, check=check, **more
         ), expected or blank
 
     def variant(self) -> Lowered:
         trace = self.trace
-        checks = [self._as_left(check) for check in trace.checks]
+        promises = {self._as_left(check): check for check in trace.checks}
+        checks = list(promises)
         launches = [self._launch(time, launch) for time, launch in enumerate(trace.launches)]
         self._read_numbers(len(launches))
         outputs = [self._returned(check) for check in checks]
@@ -363,8 +442,8 @@ class _Lowering:
             label=trace.label,
             node=node,
         )
-        pairs = zip(outputs, trace.checks, strict=True)
-        promised = {tensor.name: check for (tensor, _), check in pairs}
+        pairs = zip(outputs, checks, strict=True)
+        promised = {tensor.name: promises[check] for (tensor, _), check in pairs}
         as_left = {_holder(self.views[left]).name for left in self.outputs}
         return Lowered(variant, promised, frozenset(as_left))
 

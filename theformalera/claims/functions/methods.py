@@ -53,7 +53,7 @@ class Methods:
             "item",
             "tolist",
         )
-        own += ("is_contiguous", "contiguous", "view", "as_strided")
+        own += ("is_contiguous", "contiguous", "view", "as_strided", "equal")
         self.table: dict[Any, Callable[..., Any]] = {
             **{getattr(_Tensor, name): getattr(self, name) for name in own},
             _Tensor.shape.__get__: self.size,
@@ -67,6 +67,7 @@ class Methods:
             _Tensor.__format__: lambda x, _: repr(x),
             _Tensor.data.__set__: self.replace_data,
             torch.numel: self.numel,
+            torch.equal: self.equal,
             torch.as_strided: self.as_strided,
         }
         for method in (_Tensor.untyped_storage, _Tensor.numpy, _Tensor.set_):
@@ -107,6 +108,12 @@ class Methods:
         """`module.to(device)` does this, and changes nothing."""
         if self.recorder.window(x) is not self.recorder.window(new):
             raise Stuck("giving a tensor other data")
+
+    def equal(self, x: Any, other: Any) -> bool:
+        if self.size(x) != self.size(other):
+            return False
+        same = x.detach() == other.detach()
+        return bool(self.item(same.all() if x.ndim else same))
 
     def tolist(self, x: Any) -> Any:
         raise Stuck("tolist() of a tensor")

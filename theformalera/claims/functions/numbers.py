@@ -143,6 +143,13 @@ class Integer(Number, torch.SymInt):
     def __round__(self, digits: Any = None) -> Any:
         return self if digits is None else round(self.__index__(), digits)
 
+    def as_float(self) -> Any:
+        """`float(n)`, which rounds back to `n` where a double holds it exactly."""
+        result = self * 1.0
+        if self.oracle.decide(logic.within(self.term, -(2**53), 2**53)):
+            result.down = result.up = lambda: self
+        return result
+
     def __invert__(self) -> Any:
         return -1 - self
 
@@ -190,6 +197,8 @@ class Real(Number, torch.SymFloat):
         return int(self.__trunc__())
 
     def __round__(self, digits: Any = None) -> Any:
+        if digits is None and self.down is not None and self.down is self.up:
+            return self.down()
         return round(self.again(), digits)
 
 

@@ -52,7 +52,8 @@ def _converting(real: type, convert: Callable[[Any], Any]) -> type:
     return _posing_as(real, call)
 
 
-_INT, _FLOAT = _converting(int, math.trunc), _converting(float, lambda x: x * 1.0)
+_INT = _converting(int, math.trunc)
+_FLOAT = _converting(float, lambda x: x.as_float() if isinstance(x, Integer) else x)
 _TYPES = {int: _INT, Integer: _INT, float: _FLOAT, Real: _FLOAT}
 _TYPES |= {Symbolic: torch.Tensor, Size: torch.Size}
 _BUILTINS = {

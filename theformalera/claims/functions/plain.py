@@ -23,7 +23,7 @@ from theformalera.claims.functions.signature import Entry, Signature, Weight
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.traces import Fault, Launched, Pointed, Skipped, Trace
 from theformalera.claims.functions.watcher import machine, place_of
-from theformalera.core.program.steps import Constexpr
+from theformalera.core.program.steps import Constexpr, Scalar
 from theformalera.core.terms.core import Term
 from theformalera.errors import Place
 from theformalera.nodes.declaration import Declaration
@@ -54,6 +54,8 @@ class _Real(Pretence):
     def call(self, function: Any, args: Any, keywords: dict[str, Any], to_gpu: bool | None) -> Any:
         if function in _TOLD or function in _CONVERSIONS:
             return _CONVERSIONS.get(function, lambda x: x)(next(self.told, 0))
+        if function in (torch.equal, _Tensor.equal):
+            return args[0].shape == args[1].shape and bool(next(self.told, 0))
         return function(*args, **keywords)
 
 
@@ -78,6 +80,7 @@ class PlainRun(Run):
         self.trace, self.point = trace, point
         self._inputs = {x.name: x for x in trace.inputs}
         sizes = [x.shown for x in trace.inputs] + [sizes for _, _, sizes in trace.shapes]
+        sizes += [x.logical[1] for x in trace.inputs if x.logical]
         largest = max((math.prod(point.of(n) or 0 for n in shape) for shape in sizes), default=0)
         spans = (self._span(x.sizes, x.strides, x.origin) for x in trace.inputs)
         home = torch.device("cpu" if max([largest, *spans]) <= _MOST_ELEMENTS else "meta")
@@ -119,6 +122,9 @@ class PlainRun(Run):
         given, point = self._inputs[name], self.point
         sizes, options = point.each(given.sizes), {"dtype": given.dtype, "device": self._real.home}
         with self.pausing():
+            if self.side is Side.REFERENCE and given.logical:
+                dtype, shape = given.logical
+                return torch.zeros(point.each(shape), **{**options, "dtype": dtype})
             if self.side is Side.REFERENCE and not as_it_is:
                 return torch.zeros(sizes, **options).expand(point.each(given.shown)).detach()
             memory = torch.zeros(self._span(given.sizes, given.strides, given.origin), **options)
@@ -210,7 +216,7 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
         elif isinstance(x, Constexpr) and isinstance(value, list | tuple):
             alike = x.value == tuple(value)
         else:
-            alike = _agrees(point, x.value, value)
+            alike = x == Scalar(None) or _agrees(point, x.value, value)
         if not alike:
             return f"passes another {name} to {kernel.fn.__name__}"
     return None

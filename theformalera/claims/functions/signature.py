@@ -17,8 +17,10 @@ import torch
 from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.assumptions import Assumption, read_assumption
+from theformalera.claims.annotated.forms import Form
+from theformalera.claims.functions import layout_option
 from theformalera.claims.functions.loading import load
-from theformalera.errors import AnnotationError, Place
+from theformalera.errors import AnnotationError, Place, Unsupported
 from theformalera.function_claim import FunctionClaim, LibraryFunction
 from theformalera.nodes.declaration import Declaration, Span, declare, narrow
 from theformalera.nodes.expressions import Expression, parse
@@ -76,6 +78,10 @@ class Signature:
     weights: tuple[Weight, ...]
     grad: tuple[str, ...]
     overwrites: frozenset[str]
+    layouts: Mapping[str, Form]
+    """By the names of inputs and results. The declarations have their logical types."""
+    implied: Mapping[str, str]
+    """The types of the lengths that only a ragged layout's offsets give the function."""
     plain_inputs: bool = False
     """Each input is as `torch.empty` makes it, to the stride of a dim of size 1."""
 
@@ -98,8 +104,19 @@ class Signature:
             n for n in (*own, *constants) if n and module_of(self.reference) and "running_" not in n
         ]
 
+    def for_reference(self, name: str) -> bool:
+        """A table is the function's alone, and implied lengths are given to one that asks."""
+        return _is_for_reference(name, self.reference, self.layouts, self.implied)
+
     def assumes(self, predicate: str, name: str) -> bool:
         return any((a.predicate, a.subject) == (predicate, name) for a in self.assumptions)
+
+
+def _is_for_reference(name: str, reference: Any, forms: Mapping[str, Form], implied: Any) -> bool:
+    if name not in implied:
+        return all(form.table != name for form in forms.values())
+    function = reference.forward if isinstance(reference, torch.nn.Module) else reference
+    return isinstance(reference, Node) or name in inspect.signature(function).parameters
 
 
 def stride_name(tensor: str, dim: int) -> str:
@@ -244,8 +261,11 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
     return found
 
 
-def _assumptions(given: Any, declaration: Declaration, problems: Problems) -> list[Assumption]:
-    ranks = {name: len(type.shape or ()) for name, type in declaration.inputs.items()}
+def _assumptions(
+    given: Any, declaration: Declaration, forms: Mapping[str, Form], problems: Problems
+) -> list[Assumption]:
+    packed = [name for name, form in forms.items() if form.kind == "ragged"]
+    ranks = {n: len(type.shape or ()) - (n in packed) for n, type in declaration.inputs.items()}
     strides = [stride_name(name, d) for name, rank in ranks.items() for d in range(rank)]
     found = []
     for n, text in enumerate(problems.sequence(given, "assume", "['contiguous(x)']")):
@@ -304,25 +324,30 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         options.setdefault("inputs", {n: t for n, t in target.inputs.items() if n not in keywords})
     entries = _entries(options, node, problems)
     keywords = frozenset(options.get("keywords") or ()) if not problems.found else frozenset()
-    if target is not None and (missing := [n for n in target.inputs if n not in entries]):
+    forms = layout_option.read_forms(options.get("layout"), claim.scope, problems)
+    implied = layout_option.implied_lengths(forms, node, entries)
+    if missing := [n for n in node.inputs if n not in entries and n not in implied]:
         raise AnnotationError("inputs", f"the target's {listed(missing)} must be among them")
     declarations = {}
     for picks in itertools.product(*(range(len(x)) for x in entries.values())):
         chosen = {name: entries[name][n] for name, n in zip(entries, picks, strict=True)}
         types = {name: x for name, x in chosen.items() if isinstance(x, str)}
-        declarations[picks] = declaration = _declared(node, types, keywords)
+        declarations[picks] = declaration = _declared(node, types | implied, keywords)
+        layout_option.check_forms(forms, declaration, entries)
     positional = [name for name in entries if name not in keywords]
     _takes(function, "function", positional, keywords)
     if callable(reference):
-        _takes(reference, "reference", positional, keywords)
+        own = [n for n in (*entries, *implied) if _is_for_reference(n, reference, forms, implied)]
+        named = [name for name in own if name not in positional]
+        _takes(reference, "reference", [name for name in own if name in positional], named)
     tensors = {n: t for d in declarations.values() for n, t in d.inputs.items()}
     weights = _weights(function, reference, {*entries, *declaration.numbers})
     floats = [name for name, type in tensors.items() if type.dtype in dtypes.FLOATS]
     grad = _named(options, "grad", [*floats, PARAMETERS], problems)
     trained = [w.name for w in weights if w.is_parameter and w.tensor.is_floating_point()]
     overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
-    if options.get("layout"):
-        raise AnnotationError("layout", "layouts are not supported yet")
+    if grad and forms:
+        raise Unsupported("grad in a claim that has a layout", claim.place)
     every = replace(declaration, inputs=tensors)
     return Signature(
         claim.name,
@@ -333,9 +358,11 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         keywords,
         declarations,
         narrow(declaration, claim.domain, problems),
-        tuple(_assumptions(options.get("assume"), every, problems)),
+        tuple(_assumptions(options.get("assume"), every, forms, problems)),
         tuple(weights),
         (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),
         frozenset(overwrites),
+        forms,
+        implied,
         plain_inputs=claim.extent is not None,
     )

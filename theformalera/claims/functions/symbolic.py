@@ -13,7 +13,7 @@ import torch
 from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
-from theformalera.claims.functions import bytecode, graph, promises
+from theformalera.claims.functions import bytecode, graph, layouts, promises
 from theformalera.claims.functions.calls import EARLIER, Raised, Returned, Run, Side
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.inputs import Inputs, Layout
@@ -62,6 +62,7 @@ class SymbolicRun(Run):
             Launches(self.recorder),
         )
         self._numbers: dict[str, dict[str, Any]] = {}
+        self._layouts: dict[str, layouts.Layouts] = {}
         self._first = 0
         self._state_before: Hashable = None
         self._mutable: list[tuple[Any, Any]] = []
@@ -116,6 +117,13 @@ class SymbolicRun(Run):
             self.path.assume(logic.all_of(*map(logic.nonnegative, sizes)))
             if self.path.context.proves(logic.FALSE):
                 raise Abandoned
+            laid = layouts.declared(self.signature, declaration, scope, suffix)
+            self._layouts[suffix] = laid
+            for fact in dict.fromkeys(laid.facts):
+                self.path.assume(fact)
+            for goal, error in laid.goals:
+                if not self.path.context.proves(goal, hard=True):
+                    raise error
         return self._numbers[suffix]
 
     def _input(self, name: str, source: str | None, dtype: Any, sizes: Index, numbers: Any) -> Any:
@@ -142,7 +150,13 @@ class SymbolicRun(Run):
             value = self.recorder.numbers.of(numbers[name])
             return value != 0 if declaration.scalars[name] == "bool" else value
         type = declaration.inputs[name]
-        return self._input(name, name, torch_dtype(type.dtype), type.sizes(numbers), numbers)
+        dtype, sizes = torch_dtype(type.dtype), type.sizes(numbers)
+        placed = self._layouts[self._suffix].inputs.get(name)
+        if placed is None or self.side is Side.REFERENCE:
+            return self._input(name, name, dtype, sizes, numbers)
+        kept_as = torch_dtype(placed.view.tensor.dtype)
+        window = self.inputs.window(name + self._suffix, name, kept_as, placed.shape, numbers)
+        return self.recorder.tensor(self.inputs.stored(window, dtype, sizes))
 
     def weight(self, weight: Weight) -> Any:
         with self.pausing(), torch._C.DisableTorchFunction():
@@ -246,7 +260,8 @@ class SymbolicRun(Run):
         self._shapes = tuple(
             (n, x.dtype, x.sizes) for n, x in actual.results.items() if isinstance(x, Expr)
         )
-        return None, tuple(promises.checks(self.signature, self.recorder, actual, expected))
+        laid = self._layouts[""]
+        return None, tuple(promises.checks(self.signature, self.recorder, laid, actual, expected))
 
     def trace(self) -> Trace:
         ending: Any
@@ -266,7 +281,8 @@ class SymbolicRun(Run):
             self.state.restore()
             self.recorder.numbers.close()
         recorder = self.recorder
-        numbers = (x for scope in self._numbers.values() for x in scope.values())
+        scopes = (*self._numbers.values(), *(x.variables for x in self._layouts.values()))
+        numbers = (x for scope in scopes for x in scope.values())
         return Trace(
             ending=ending,
             launches=tuple(self.launches.made),

@@ -62,6 +62,8 @@ class Check(NamedTuple):
     actual: Expr
     expected: Expr | None
     """None if it must only be free of garbage."""
+    layout: str | None = None
+    """The name whose layout `actual` has. `expected` is the logical tensor."""
 
 
 @dataclass(frozen=True)

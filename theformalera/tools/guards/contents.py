@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from theformalera.claims.annotated import tables
 from theformalera.claims.annotated.assumptions import Assumption
+from theformalera.claims.annotated.sites import PointerSite
 from theformalera.core.program.tensors import Role
 from theformalera.core.terms.core import Sort
 from theformalera.nodes.expressions import Expression
@@ -41,7 +42,7 @@ class Contents:
         ]
         return list(
             dict.fromkeys(
-                t for p, t in ragged if tables.lengths_of(self.frame, p)[0].name == lengths
+                t for p, t in ragged if PointerSite(self.frame, p).lengths()[0].name == lengths
             )
         )
 
@@ -172,7 +173,9 @@ class Contents:
         if form.kind == "ragged":
             self._offsets(table, owner)
             return
-        pool = writer.term(tables.pool_size(self.frame, owner, "pages" if form.steps else "slots"))
+        pool = writer.term(
+            tables.pool_size(PointerSite(self.frame, owner), "pages" if form.steps else "slots")
+        )
         entry, pad = (
             writer.fresh(f"{table}_entry"),
             writer.expression(form.pad) if form.pad else None,
@@ -190,7 +193,7 @@ class Contents:
         read += [b.source for b in step.bindings.values() if isinstance(b.source, Expression)]
         read += [a.expression for a in step.assumptions if a.expression is not None]
         relation = "==" if any("tokens" in e.names for e in read) else "<="
-        tokens = writer.term(tables.tokens(self.frame, owner))
+        tokens = writer.term(tables.tokens(PointerSite(self.frame, owner)))
         text = f"{table}[0] == 0 and {table}[-1] {relation} {tokens}"
         first, last = writer.fresh(f"{table}_first"), writer.fresh(f"{table}_last")
         self.checked.append(text)
