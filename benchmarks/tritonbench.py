@@ -43,8 +43,8 @@ from theformalera.core.triton.compiler import compile_launch
 from theformalera.errors import CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Settings
+from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.draft import gpu
-from theformalera.tools.draft.launch import DTYPE_NAMES
 
 SCRIPT_SECONDS, KERNEL_SECONDS = 5, 20
 """Limits on processor time."""
@@ -113,12 +113,12 @@ def record(path):
             ]
             grid = tuple(var(f"grid.{axis}", 1, 65535) for axis in range(3))
             launches.setdefault(jit, {})[repr(form)] = Launch(jit, grid, arguments)
-            return gpu.COMPILED
+            return gpu.Compiled()
 
         return launch
 
     KernelInterface.__getitem__ = launcher
-    KernelInterface.warmup = triton.runtime.Autotuner.warmup = lambda *_, **__: gpu.COMPILED
+    KernelInterface.warmup = triton.runtime.Autotuner.warmup = lambda *_, **__: gpu.Compiled()
     # No kernel runs, so the file's checks of its results are switched off.
     torch.testing.assert_close = lambda *_, **__: None
     pretence = gpu.pretend()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +17,9 @@ from theformalera.emit.files import write_atomically
 from theformalera.project.config import find_config, load_config
 from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
-from theformalera.tools.draft.model import Draft
+from theformalera.tools.draft.model import ANNOTATED, Draft, FunctionDraft
 from theformalera.tools.draft.recording import record
-from theformalera.tools.draft.writing import merged, render
+from theformalera.tools.draft.writing import merged, merged_claims, render
 
 
 def draft(
@@ -32,7 +33,7 @@ def draft(
     ] = 20,
     force: Annotated[bool, options.switch("--force", "Replace earlier drafts.")] = False,
 ) -> None:
-    """Run a command with no GPU, and write an annotation for each kernel that it launches.
+    """Run a command with no GPU, and write claims about the kernels and launchers that it runs.
 
     For example: theformalera draft -- python script.py
     """
@@ -41,7 +42,7 @@ def draft(
     folder = Path(os.path.abspath(out or default))
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"--out {out}: expected a folder")
-    drafts, code = record(list(command), seconds, spec_files)
+    drafts, calls, code = record(list(command), seconds, spec_files)
     ending = f"the command exited with status {code}"
     if not drafts:
         hint = ending if code else "run a script or test that launches a Triton kernel"
@@ -49,14 +50,17 @@ def draft(
     by_file: dict[str, dict[str, list[Draft]]] = defaultdict(lambda: defaultdict(list))
     for found in drafts:
         by_file[found.file][found.kernel].append(found)
-    paths = _paths(list(by_file), folder)
+    functions: dict[str, dict[str, list[FunctionDraft]]] = defaultdict(lambda: defaultdict(list))
+    for call in calls:
+        functions[call.file][call.name].append(call)
+    paths = _paths(list({**by_file, **functions}), folder)
     say("")
-    written = [paths[file] for file in by_file if _write(paths[file], by_file[file], force)]
+    written = [p for file, p in paths.items() if _write(p, by_file[file], force, functions[file])]
     if code:
         say(f"note: {ending}, so it may not have reached every kernel")
     if written:
         say(f"next: theformalera verify {_shown(written[0] if len(written) == 1 else folder)}")
-    elif any(found.notes != ["it is annotated already"] for found in drafts):
+    elif any(found.notes != [ANNOTATED] for found in drafts):
         raise UsageError("no draft was written")
 
 
@@ -92,9 +96,25 @@ def _paths(files: list[str], folder: Path) -> dict[str, Path]:
     return {file: folder / f"draft_{name(file, depth_of(file))}.py" for file in files}
 
 
-def _write(path: Path, kernels: dict[str, list[Draft]], force: bool) -> bool:
+def _claims(functions: Mapping[str, list[FunctionDraft]]) -> list[FunctionDraft]:
+    claims = []
+    for name, drafts in functions.items():
+        found = merged_claims(drafts)
+        claims += found
+        for what in dict.fromkeys(claim.target or "safe" for claim in found):
+            say(f"✓ {name}(): {what}")
+        if not found:
+            say(f"  {name}(): no function claim: {drafts[0].refusal}")
+    return claims
 
-    annotations = []
+
+def _write(
+    path: Path,
+    kernels: Mapping[str, list[Draft]],
+    force: bool,
+    functions: Mapping[str, list[FunctionDraft]],
+) -> bool:
+    annotations, claims = [], _claims(functions)
     for kernel, drafts in kernels.items():
         found = merged(drafts)
         annotations += found
@@ -103,10 +123,10 @@ def _write(path: Path, kernels: dict[str, list[Draft]], force: bool) -> bool:
             say(f"{'?' if entry.skeleton else '✓'} {kernel}: {what}")
         for note in dict.fromkeys(note for entry in drafts for note in entry.notes):
             say(f"  {kernel}: {note}")
-    if annotations and path.exists() and not force:
+    if (annotations or claims) and path.exists() and not force:
         say(f"! kept {_shown(path)}, which exists; --force replaces it")
-    elif annotations:
-        write_atomically(path, render(annotations, path.parent))
+    elif annotations or claims:
+        write_atomically(path, render(annotations, path.parent, claims))
         say(f"✓ wrote {_shown(path)}")
         return True
     return False

@@ -67,19 +67,46 @@ def test_drafts_of_typical_kernels_verify(tmp_path):
     assert "? cube_kernel: no node fits" in out
     draft = folder / "proofs" / "draft_typical.py"
     text = draft.read_text()
-    assert '"BLOCK_SIZE": "next_power_of_2(N)",  # GUESS' in text
+    assert '"BLOCK_SIZE": "next_power_of_2(N)",\n' in text
+    assert '"BLOCK": "next_power_of_2(N)",  # GUESS' in text  # It is launched by no function.
+    assert '"a": "fp16[M, K]",\n        "b": "fp16[K, N]",' in text
     assert '"A": tfe.layout.strided("am", "ak"),\n' in text
     todo = 'raise NotImplementedError("TODO: return y, in PyTorch")'
     draft.write_text(text.replace(todo, "return gain * x**3 + 1"))
     code, out = run(folder, "verify", "--json", "report.json")
     assert code == 0, out
     results = json.loads((folder / "report.json").read_text())["results"]
+    claims, results = results[:7], results[7:]
+    assert [(r["kernel"], r["target"]) for r in claims] == [
+        *[("add", "add_reference")] * 2,
+        *[("activate_", "safe")] * 2,
+        *((name, f"{name}_reference") for name in ("softmax", "rms_norm", "matmul")),
+    ]
     assert [r["target"].rpartition(":")[2] for r in results] == [
         *("add", "relu", "tanh", "softmax", "rms_norm", "matmul", "layers[*].mlp.act"),
         *("total", "cube_kernel", "sum"),
     ]
     assert [variant["BLOCK"] for variant in results[0]["variants"]] == [256, 512]
     assert not any(result["narrowed"] for result in results)
+
+
+def test_a_launchers_own_python_shapes_its_drafts(tmp_path):
+    shutil.copy(SAMPLE.with_name("launchers.py"), tmp_path)
+    code, out = run(tmp_path, "draft", "--", sys.executable, "launchers.py")
+    assert code == 0 and "exited" not in out, out
+    assert "check(): no function claim: it returns no tensor" in out
+    draft = tmp_path / "proofs" / "draft_launchers.py"
+    text = draft.read_text()
+    assert 'grid=("min(1056, M)",)' in text and '"N": (1, 4),' in text
+    assert 'outputs={"out": "fp32[M, n]"}' in text and text.count('"n % 8 == 0"') == 2
+    assert 'grad=[\n        "x",' in text
+    todo = 'raise NotImplementedError("TODO: return out, in PyTorch")'
+    draft.write_text(text.replace(todo, "return (u * u)[:, None] + v"))
+    code, out = run(tmp_path, "verify", "proofs", "--json", "report.json")
+    assert code == 0, out
+    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    assert [r["kernel"] for r in results[:3]] == ["persistent", "outer", "Square.apply"]
+    assert "the row is too long" in results[0]["rejected"][0]
 
 
 def test_a_failing_pytest_run_is_drafted_against_the_projects_specs(tmp_path, monkeypatch):
@@ -96,7 +123,7 @@ def test_a_failing_pytest_run_is_drafted_against_the_projects_specs(tmp_path, mo
     assert "triple: the interpreter ran out of time" in out
     assert "annotated: it is annotated already" in out
     assert "stray: the interpreter could not run it (IndexError: a store leaves" in out
-    assert 'grid=("cdiv(L, 16)",)' in (tmp_path / "claims/draft_test_flat.py").read_text()
+    assert '"cdiv(L, BLOCK)",  # GUESS' in (tmp_path / "claims/draft_test_flat.py").read_text()
 
 
 @pytest.mark.parametrize(
@@ -120,7 +147,7 @@ def test_an_earlier_draft_is_kept(tmp_path, capsys):
 
     write(tmp_path, {"draft_k.py": "edited"})
     kernels = {"k": [Draft("k", "/k.py", "k", "ops@1.0:copy", ["N"])]}
-    assert not _write(tmp_path / "draft_k.py", kernels, force=False)
+    assert not _write(tmp_path / "draft_k.py", kernels, False, {})
     assert (tmp_path / "draft_k.py").read_text() == "edited"
     assert "--force replaces it" in capsys.readouterr().out
 

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from theformalera.annotation import RECORDED
+from theformalera.claims.functions import scripts
 from theformalera.claims.functions.bytecode import is_users
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.library import split_reference
@@ -50,9 +51,10 @@ def _import(where: str, beside: Path) -> ModuleType:
         top = top.parent
     sys.path.insert(0, str(top))
     name = ".".join(file.with_suffix("").relative_to(top).parts).removesuffix(".__init__")
-    if (module := importlib.import_module(name)).__file__ != str(file):
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin != str(file):
         raise AnnotationError("function", f"{file} has the name of another module: rename it")
-    return module
+    return sys.modules.get(name) or scripts.imported(spec)
 
 
 def _despite_missing(where: str, beside: Path) -> ModuleType:

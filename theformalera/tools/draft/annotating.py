@@ -2,41 +2,30 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import triton.language as tl
 
-from theformalera.nodes.expressions import parse
-from theformalera.tools.draft.launch import DTYPE_NAMES, Reading, Seen
+from theformalera.claims.annotated.regions import Region
+from theformalera.core.terms import ints, logic
+from theformalera.core.terms.core import Term
+from theformalera.nodes.expressions import next_power_of_2, parse
+from theformalera.tools.calls.proposal import DTYPE_NAMES
+from theformalera.tools.calls.sketch import block
+from theformalera.tools.draft.launch import Reading, Seen, Terms
 from theformalera.tools.draft.model import UNTRACED, Draft
-from theformalera.tools.draft.origins import FUNCTIONS, Origin
+from theformalera.tools.draft.spelling import Speller, product, tidy
 from theformalera.tools.draft.writing import literal
 
-_TILE = re.compile(r"(?i)block|tile|group|chunk|stage|split|^b[a-z_]")
 _BY_VALUE = "it equals the value that was seen"
 
 
 def quoted(text: str | int) -> str:
     """Python source for an expression."""
-    return literal(_plain(text))
-
-
-def _plain(text: str | int) -> str | int:
-    tidy = ast.unparse(ast.parse(str(text), mode="eval"))
-    return int(tidy) if tidy.lstrip("-").isdigit() else tidy
-
-
-def _product(factors: list[str]) -> str:
-    return " * ".join(f"({factor})" for factor in factors if factor != "1") or "1"
-
-
-def _is_written(origin: Origin) -> bool:
-    return all(leaf.kind == "literal" for leaf in origin.leaves())
+    return literal(tidy(text))
 
 
 class Annotator:
@@ -47,25 +36,24 @@ class Annotator:
         """For each pointer, a tensor of the node that it holds."""
         self.strides: dict[tuple[str, int], str] = {}
         """The parameter that passes each stride of a pointer."""
-        self.expressions: dict[str, str] = {}
+        self.speller = Speller({}, seen.terms.rounded if seen.terms else ())
 
     def fill(self) -> Draft:
         draft, node = self.draft, self.declaration.node
         draft.target, draft.dims = node.target, self.reading.free
+        draft.is_traced = self.seen.terms is not None
+        if self.seen.terms:
+            self._name_sizes(self.seen.terms)
+            self._restrict(self.seen.terms.condition)
         self._find_strides()
         self._pin_shared_strides()
+        self._grid()
         for name, x in self.seen.arguments.items():
             if name in self.seen.tensors:
                 self._pointer(name, x)
             elif name not in (*self.seen.tuned, *self.strides.values(), *draft.bind):
                 draft.bind[name] = self._scalar(name, x)
         draft.bind = {name: draft.bind[name] for name in self.seen.arguments if name in draft.bind}
-        for axis, origin in enumerate(self.seen.origins.grid):
-            written = origin.kind == "literal" and origin.value > 1
-            origin = Origin("seen", origin.value) if written else origin
-            draft.grid.append(_plain(self._text(origin, f"grid.{axis}")))
-        while len(draft.grid) > 1 and draft.grid[-1] == 1:
-            draft.grid.pop()
         for dim, size in self.reading.free.items():
             lo, hi = self.declaration.dims[dim]
             if not lo <= size <= hi:
@@ -80,21 +68,68 @@ class Annotator:
         shape = tuple(self.seen.tensors[pointer].shape)
         return pointer in self.held and self.reading.shape(self.held[pointer]) == shape
 
+    def _runs(self, pointer: str) -> Iterator[tuple[slice, slice]]:
+        """The runs of the tensor's axes and of the node's that hold the same entries."""
+        real, meant = self.seen.tensors[pointer].shape, self.reading.shape(self.held[pointer])
+        cuts = [(n, n) for n in range(len(real) + 1)]
+        if not self._is_direct(pointer):
+            starts = {math.prod(meant[:n]): n for n in range(1, len(meant))}
+            inner = {starts.get(math.prod(real[:n])): n for n in range(1, len(real))}
+            cuts = [(0, 0), *((a, b) for b, a in inner.items() if b), (len(real), len(meant))]
+        return ((slice(a, c), slice(b, d)) for (a, b), (c, d) in itertools.pairwise(cuts))
+
+    def _name_sizes(self, terms: Terms) -> None:
+        """Where the function's sizes are less free than the node's, narrow the claim."""
+        names, draft = self.speller.names, self.draft
+        for pointer in self.held:
+            for real, meant in self._runs(pointer):
+                term = ints.product(terms.shapes[pointer][real])
+                text = str(tidy(product(self._sizes(pointer)[meant])))
+                if not term.free:
+                    draft.domain |= {text: term.data} if text in self.reading.free else {}
+                elif (other := names.setdefault(term, text)) != text:
+                    is_new = {other, text} <= self.reading.free.keys()
+                    draft.assume += {f"{other} == {text}"} - {*draft.assume} if is_new else []
+
+    def _restrict(self, condition: Term) -> None:
+        """Leave out the calls that the function turns away, or launches in another way."""
+        draft, region = self.draft, Region().narrowed(condition) or Region()
+        whole = [v for v in condition.free if self.speller.names.get(v) in self.reading.free]
+        region = Region({v.data: region.bounds[v.data] for v in whole if v.data in region.bounds})
+        for variable in (v for v in whole if v.data in region.bounds):
+            dim = self.speller.names[variable]
+            (lo, hi), (least, most) = region.bounds[variable.data], self.declaration.dims[dim]
+            ends = [int(max(lo, least)), most if hi == variable.hi else int(min(hi, most))]
+            draft.domain |= {dim: ends} if ends != [least, most] and ends[0] <= ends[1] else {}
+        for fact in logic.conjuncts(condition):
+            if region.within(fact) is logic.TRUE:
+                continue
+            if text := self.speller(fact):
+                draft.assume.append(text)
+            else:
+                draft.notes.append("its launcher has a condition that the annotation leaves out")
+
+    def _grid(self) -> None:
+        grid, terms = list(self.seen.grid), self.seen.terms.grid if self.seen.terms else {}
+        while len(grid) > 1 and grid[-1] == 1 and terms.get(len(grid) - 1, ints.ONE) is ints.ONE:
+            grid.pop()
+        self.speller.names |= {block(name): name for name in self.seen.constexprs}
+        for axis, value in enumerate(grid):
+            self.draft.grid.append(tidy(self._text(terms.get(axis), value, f"grid.{axis}")))
+
     def _find_strides(self) -> None:
-        origins = self.seen.origins.arguments
-        free = [
-            p
-            for p in origins
-            if p not in (*self.seen.constexprs, *self.seen.tuned, *self.seen.unused)
-        ]
-        for parameter in free:
-            origin = origins[parameter]
-            if origin.kind == "stride" and self._is_direct(origin.name):
-                self.strides.setdefault((origin.name, origin.axis), parameter)
-        for parameter in (p for p in free if origins[p].kind == "seen" and "stride" in p.lower()):
+        seen = self.seen
+        taken = (*seen.constexprs, *seen.tuned, *seen.unused)
+        free = [p for p, x in seen.arguments.items() if type(x) is int and p not in taken]
+        if seen.terms:
+            for parameter, (pointer, axis) in seen.terms.strides.items():
+                if parameter in free and self._is_direct(pointer):
+                    self.strides.setdefault((pointer, axis), parameter)
+            return
+        for parameter in (p for p in free if "stride" in p.lower()):
             for pointer in filter(self._is_direct, self.seen.tensors):
                 steps = enumerate(self.seen.tensors[pointer].stride())
-                axes = [n for n, step in steps if step == origins[parameter].value]
+                axes = [n for n, step in steps if step == seen.arguments[parameter]]
                 axes = [n for n in axes if (pointer, n) not in self.strides]
                 if axes and self.seen.tensors[pointer].ndim > 1:
                     self.strides[pointer, axes[0]] = parameter
@@ -109,7 +144,7 @@ class Annotator:
             others = [p for p in self.held if p not in owners and tensors[p].shape == x.shape]
             if others and x.is_contiguous():
                 del self.strides[pointer, axis]
-                self.draft.bind[parameter] = quoted(_product(self._sizes(pointer)[axis + 1 :]))
+                self.draft.bind[parameter] = quoted(product(self._sizes(pointer)[axis + 1 :]))
                 why = f"{pointer} is dense, as {others[0]} may share this stride"
                 self.draft.guesses[f"bind.{parameter}"] = why
                 self.draft.guesses.pop(f"layout.{pointer}", None)
@@ -118,7 +153,9 @@ class Annotator:
         draft, dtype = self.draft, DTYPE_NAMES[x.dtype]
         if name not in self.held:
             if name in self.seen.writes:
-                sizes = (str(_plain(self._by_value(n) or n)) for n in x.shape)
+                terms = self.seen.terms.shapes[name] if self.seen.terms else [None] * x.ndim
+                pairs = zip(terms, x.shape, strict=True)
+                sizes = [str(tidy(self._text(term, n, f"bind.{name}"))) for term, n in pairs]
                 draft.bind[name] = f'tfe.scratch("{dtype}[{", ".join(sizes)}]")'
                 draft.guesses[f"bind.{name}"] = "it is written, but the node has no such output"
             else:
@@ -152,7 +189,7 @@ class Annotator:
             strides[axis] = passed.get(axis) or (span if dense else str(x.stride(axis)))
             if axis not in passed and not dense:
                 self.draft.guesses[f"layout.{name}"] = "a stride is the one that was seen"
-            span, extent = _product([sizes[axis], strides[axis]]), x.shape[axis] * x.stride(axis)
+            span, extent = product([sizes[axis], strides[axis]]), x.shape[axis] * x.stride(axis)
         listed = ", ".join(quoted(strides[axis]) for axis in range(x.ndim))
         self.draft.layout[name] = f"tfe.layout.strided({listed})"
 
@@ -166,7 +203,7 @@ class Annotator:
         if scalars and not (is_constexpr and scalars[0] in self.declaration.scalars):
             return quoted(scalars[0])
         if type(x) is int:
-            return self._integer(name, self.seen.origins.arguments[name])
+            return self._integer(name, x)
         if is_constexpr:
             self.draft.literals.append(name)
         if type(x) is float:
@@ -181,19 +218,16 @@ class Annotator:
             return "..."
         return repr(x)
 
-    def _integer(self, name: str, origin: Origin) -> str:
-        field = f"bind.{name}"
+    def _integer(self, name: str, value: int) -> str:
+        field, term = (
+            f"bind.{name}",
+            self.seen.terms.integers.get(name) if self.seen.terms else None,
+        )
         if name not in self.seen.constexprs:
-            namesake = origin.kind == "seen" and self.reading.dims.get(name) == origin.value
-            self.expressions[name] = name if namesake else self._text(origin, field)
-            return quoted(self.expressions[name])
-        if origin.kind == "literal" and _TILE.search(name) and not self._has_written_rows():
-            text = str(origin.value)
-        elif origin.kind in ("seen", "literal"):
-            text = self._constexpr(name, origin)
-        else:
-            text = self._text(origin, field, sizes=origin.kind == "next_power_of_2")
-        self.expressions[name], expression = text, parse(text, field)
+            is_namesake = term is None and self.reading.dims.get(name) == value
+            return quoted(name if is_namesake else self._text(term, value, field))
+        text = (term is not None and self.speller(term)) or self._constexpr(name, value)
+        expression = parse(text, field)
         if not expression.names:
             self.draft.literals.append(name)
         elif "next_power_of_2" not in text:
@@ -202,95 +236,46 @@ class Annotator:
                 self.draft.guesses[f"domain.{dim}"] = f"{name} is constexpr; widen it to 256 values"
         return quoted(text)
 
-    def _has_written_rows(self) -> bool:
-        """Whether the grid is a dim written as a number: the block then suits just one shape."""
-        first, *rest = self.seen.origins.grid
-        others = len(self.reading.free) > 1 and all(axis.value == 1 for axis in rest)
-        return others and first.kind == "literal" and first.value in self.reading.free.values()
-
-    def _constexpr(self, name: str, origin: Origin) -> str:
-        """A block that the grid does not divide by must hold a whole dim."""
+    def _constexpr(self, name: str, value: int) -> str:
+        """With no trace: a block that the grid does not divide by must hold a whole dim."""
         is_block = "BLOCK" in name.upper()
-        divides = any(leaf.name == name for o in self.seen.origins.grid for leaf in o.leaves())
+        divides = any(name in parse(axis, "grid").names for axis in self.draft.grid)
         for dim, size in reversed(self.reading.free.items()):
-            if is_block and not divides and FUNCTIONS["next_power_of_2"](size) == origin.value:
+            if is_block and not divides and next_power_of_2(size) == value:
                 self.draft.guesses[f"bind.{name}"] = _BY_VALUE
                 return f"next_power_of_2({dim})"
-            if not is_block and size == origin.value > 4:
+            if not is_block and size == value > 4:
                 self.draft.guesses[f"bind.{name}"] = _BY_VALUE
                 return dim
-        return str(origin.value)
+        return str(value)
 
-    def _text(self, origin: Origin, field: str, sizes: bool = True) -> str:
-        """An origin over the node's dims and the kernel's constexprs.
-
-        A script often writes its sizes as numbers, so with `sizes` a number may stand for a dim.
-        """
-        if origin.kind in ("*", "+") and sizes and _is_written(origin):
-            whole = self._text(Origin("literal", origin.value), field)
-            if not whole.isdigit():
-                return whole
-        if origin.parts:
-            # A divisor or a limit is a choice of the launcher's.
-            each = [sizes and origin.kind not in ("min", "max"), sizes and origin.kind == "*"]
-            parts = [self._text(p, field, each[min(n, 1)]) for n, p in enumerate(origin.parts)]
-            if origin.kind in FUNCTIONS:
-                return f"{origin.kind}({', '.join(parts)})"
-            return f"({parts[0]}) {origin.kind} ({parts[1]})"
-        if origin.kind == "literal":
-            found = self._by_value(origin.value) if sizes and origin.value > 1 else None
-            self.draft.guesses |= {field: _BY_VALUE} if found else {}
-            return found or str(origin.value)
-        if origin.kind == "parameter":
-            is_block = origin.name in self.seen.constexprs and origin.name not in self.reading.scope
-            return origin.name if is_block else self.expressions.get(origin.name, origin.name)
-        if origin.kind == "stride" and origin.value == 1 and origin.name not in self.held:
-            return "1"
-        if origin.name in self.held and (text := self._fact(origin)):
+    def _text(self, term: Term | None, value: int, field: str) -> str:
+        """The term over the node's dims, or else something that has the same value."""
+        if term is not None and (text := self.speller(term)):
             return text
-        found = self._by_value(
-            origin.value, tiles=field.startswith("grid") and origin.kind == "seen"
-        )
+        found = self._by_value(value, tiles=field.startswith("grid"))
         self.draft.guesses[field] = _BY_VALUE if found else UNTRACED
-        return found or str(origin.value)
-
-    def _fact(self, origin: Origin) -> str | None:
-        sizes, x = self._sizes(origin.name), self.seen.tensors[origin.name]
-        if origin.kind == "numel":
-            return _product(sizes)
-        shape, direct = self.reading.shape(self.held[origin.name]), self._is_direct(origin.name)
-
-        def cut(axis: int) -> int | None:
-            """Where the node's dims start that hold the tensor's dims from this axis on."""
-            count = math.prod(x.shape[axis:])
-            starts = (n for n in range(len(shape), -1, -1) if math.prod(shape[n:]) == count)
-            return axis if direct or axis == 0 else next(starts, None)
-
-        first, stop = cut(origin.axis), cut(origin.axis + 1)
-        if origin.kind == "shape":
-            return None if first is None or stop is None else _product(sizes[first:stop])
-        dense = _product(sizes[stop:]) if x.is_contiguous() and stop is not None else None
-        return self.strides.get((origin.name, origin.axis), dense)
+        return found or str(value)
 
     def _candidates(self, tiles: bool) -> Iterator[tuple[str, int]]:
         dims = list(self.reading.free.items())
-        wholes = [(_product(self._sizes(p)), self.seen.tensors[p].numel()) for p in self.held]
+        wholes = [(product(self._sizes(p)), self.seen.tensors[p].numel()) for p in self.held]
         yield from (*dims, *wholes)
         for pointer, name in self.held.items():
             sizes, shape = self._sizes(pointer), self.reading.shape(name)
             for first, stop in itertools.combinations(range(len(shape) + 1), 2):
-                yield _product(sizes[first:stop]), math.prod(shape[first:stop])
+                yield product(sizes[first:stop]), math.prod(shape[first:stop])
         dims += [(dim, n) for dim, n in self.reading.dims.items() if dim not in self.reading.free]
         blocks = [p for p in self.seen.constexprs if type(self.seen.arguments[p]) is int and tiles]
         counts = [
-            (f"cdiv({text}, {block})", FUNCTIONS["cdiv"](n, self.seen.arguments[block]))
+            (f"cdiv({text}, {name})", -(-n // self.seen.arguments[name]))
             for text, n in (*self.reading.free.items(), *wholes, *dims)
-            for block in blocks
-            if self.seen.arguments[block] > 0
+            for name in blocks
+            if self.seen.arguments[name] > 0
         ]
         yield from counts
         for (a, m), (b, n) in itertools.combinations([*self.reading.free.items(), *counts], 2):
-            yield _product([a, b]), m * n
+            yield product([a, b]), m * n
 
     def _by_value(self, value: int, tiles: bool = False) -> str | None:
         return next((text for text, n in self._candidates(tiles) if n == value), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -11,6 +11,7 @@ import torch
 
 from theformalera.claims.library.cpu_tensors import CpuTensors
 from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.tools.calls.sketch import MACHINE
 
 _CUDA = torch.device("cuda", 0)
 _CONSTANT_ANSWERS = {torch.Tensor.is_cuda.__get__: True, torch.Tensor.device.__get__: _CUDA}
@@ -38,10 +39,27 @@ def _run_once(function: Callable[[], Any], *_: Any, quantiles: Any = None, **__:
     return 1.0 if quantiles is None or len(quantiles) == 1 else [1.0] * len(quantiles)
 
 
-COMPILED = SimpleNamespace(
-    n_regs=32, n_spills=0, metadata=SimpleNamespace(shared=1024), _init_handles=lambda: None
-)
-"""What a launch or a warm-up returns. Launchers read it to size a persistent grid."""
+class Compiled:
+    """What a launch or a warm-up returns. Launchers read it to size a persistent grid."""
+
+    n_regs, n_spills = MACHINE["registers"], 0
+    metadata = SimpleNamespace(shared=MACHINE["shared_memory"])
+
+    def __init__(self, kernel: Any = None, options: Mapping[str, Any] | None = None) -> None:
+        self._kernel, self._options = kernel, options or {}
+
+    def _init_handles(self) -> None:
+        pass
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        """It takes every argument by position, or leaves out the constexprs that it was given."""
+
+        def launch(*args: Any, **_: Any) -> Any:
+            passed = self._kernel.arg_names[: len(args)]
+            rest = {name: x for name, x in self._options.items() if name not in passed}
+            return self._kernel[grid](*args, **rest)
+
+        return launch
 
 
 def pretend() -> Pretence:

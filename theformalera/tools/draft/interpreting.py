@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import torch
+import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 from triton.runtime import interpreter
@@ -27,10 +29,11 @@ _LIBDEVICE: dict[str, Callable[..., Any]] = {
     "fast_logf": np.log,
     "fast_dividef": np.divide,
 }
+_REWRITTEN: dict[Any, Any] = {}
 
 
-def supply_libdevice() -> None:
-    """The interpreter has no libdevice, so give it the commonest functions."""
+def supply_libdevice() -> ExitStack:
+    """The interpreter has no libdevice, so give it the commonest functions until closed."""
 
     def apply(function: Callable[..., Any], x: Any, *rest: Any) -> Any:
         others = (
@@ -39,8 +42,32 @@ def supply_libdevice() -> None:
         data = np.asarray(function(x.handle.data, *others), x.handle.data.dtype)
         return tl.tensor(interpreter.TensorHandle(data, x.handle.dtype), x.type)
 
+    undo = ExitStack()
     for name, function in _LIBDEVICE.items():
-        setattr(libdevice, name, partial(apply, function))
+        undo.enter_context(patch.object(libdevice, name, partial(apply, function), create=True))
+    return undo
+
+
+@contextmanager
+def _interpreter() -> Iterator[None]:
+    """Kernels stay jit functions, since they are compiled too when their callers are traced."""
+
+    def call(function: Any, /, *args: Any, **keywords: Any) -> Any:
+        if function.fn not in _REWRITTEN:
+            _REWRITTEN[function.fn] = interpreter.InterpretedFunction(function.fn).rewrite()
+        return _REWRITTEN[function.fn](*args, **keywords)
+
+    def bind(function: Any, instance: Any, _: Any = None) -> Any:
+        return partial(function, instance) if isinstance(instance, tl.tensor) else function
+
+    with supply_libdevice() as undo, triton.knobs.runtime.scope():
+        triton.knobs.runtime.interpret = True
+        undo.enter_context(patch.object(triton.JITFunction, "__call__", call))
+        undo.enter_context(patch.object(triton.JITFunction, "__get__", bind, create=True))
+        # It patches the language modules that a function's globals hold.
+        both = SimpleNamespace(__globals__={"tl": tl, "core": tl.core})
+        undo.callback(interpreter._patch_lang(both).restore)
+        yield
 
 
 class Copy:
@@ -146,13 +173,13 @@ def interpret(
         "create_atomic_rmw": lambda _, pointers, __, mask, *___: touch("atomic", pointers, mask),
         "create_atomic_cas": lambda pointers, *_: touch("atomic", pointers, None),
     }
-    with ExitStack() as stack, np.errstate(all="ignore"):
+    with _interpreter(), ExitStack() as stack, np.errstate(all="ignore"):
         stack.enter_context(patch.object(semantic, "cast", partial(_cast, semantic.cast)))
         for name, watcher in watchers.items():
             watched = partial(_watched, watcher, getattr(builder, name))
             stack.enter_context(patch.object(builder, name, watched))
         try:
-            function.run(grid=grid, warmup=False, **given)
+            interpreter.InterpretedFunction(function.fn).run(grid=grid, warmup=False, **given)
         except _OutOfTime:
             run.is_cut_short = True
         except Exception as error:

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from theformalera import dtypes
-from theformalera.core.torch.calling import torch_dtype
+from theformalera.core.terms.core import Index, Term
 from theformalera.nodes.declaration import Declaration
-from theformalera.tools.draft.origins import Origins
 
-DTYPE_NAMES = {torch_dtype(name): name for name in dtypes.ALL}
+
+@dataclass(frozen=True)
+class Terms:
+    """A launch's numbers, over the dims of the function that made it."""
+
+    grid: Mapping[int, Term]
+    integers: Mapping[str, Term]
+    shapes: Mapping[str, Index]
+    strides: Mapping[str, tuple[str, int]]
+    """The parameters that are given a pointer's stride, with that pointer and the axis."""
+    rounded: Sequence[Term]
+    """Those of which a term may be the next power of 2."""
+    condition: Term
+    """Where the function accepts the call, and makes the launch so."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,9 @@ class Seen:
     """The parameters that autotune or heuristics set."""
     unused: frozenset[str]
     """The parameters that the kernel never mentions."""
-    origins: Origins
+    grid: tuple[int, ...]
+    terms: Terms | None
+    """None if no function that can be traced made the launch."""
     reads: tuple[str, ...]
     """The pointers whose contents at the launch were loaded."""
     writes: tuple[str, ...]

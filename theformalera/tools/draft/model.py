@@ -8,6 +8,31 @@ from typing import Any
 RECORDS = "THEFORMALERA_DRAFT_RECORDS"
 """The variable that names the folder for drafts. `settings.json` there holds the options."""
 UNTRACED = "only this value was seen"
+ANNOTATED = "it is annotated already"
+
+
+@dataclass
+class FunctionDraft:
+    """One function claim. The values of `inputs` and `keywords` are Python source."""
+
+    name: str
+    file: str
+    module: str
+    target: str = ""
+    reference: list[str] = field(default_factory=list)
+    """The lines of a reference that calls the target. With none, the claim is `tfe.safe`."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    keywords: dict[str, str] = field(default_factory=dict)
+    dims: dict[str, list[int]] = field(default_factory=dict)
+    requires: list[str] = field(default_factory=list)
+    assume: list[str] = field(default_factory=list)
+    grad: list[str] = field(default_factory=list)
+    guesses: dict[str, str] = field(default_factory=dict)
+    """Why an entry is a guess, by its dotted path."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The dims of the recorded call."""
+    refusal: str = ""
+    """Why there is no claim."""
 
 
 @dataclass
@@ -22,7 +47,8 @@ class Draft:
     bind: dict[str, str] = field(default_factory=dict)
     layout: dict[str, str] = field(default_factory=dict)
     dtypes: dict[str, str] = field(default_factory=dict)
-    domain: dict[str, int] = field(default_factory=dict)
+    domain: dict[str, Any] = field(default_factory=dict)
+    """For a dim, its one value or the ends of its range."""
     assume: list[str] = field(default_factory=list)
     literals: list[str] = field(default_factory=list)
     """The constexprs that are bound to the value that was seen."""
@@ -34,6 +60,7 @@ class Draft:
     """The free dims of the recorded launch."""
     skeleton: dict[str, Any] | None = None
     """If no node fits: the arguments of a node for the user to finish."""
+    is_traced: bool = False
     notes: list[str] = field(default_factory=list)
     """What went wrong while recording. With no target, there is no annotation."""
 

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import ast
 import inspect
+import io
 import json
 import os
 import runpy
 import sys
 import textwrap
 import time
+import traceback
 import uuid
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
+from unittest import mock
 
 import torch
 import triton
@@ -27,32 +32,54 @@ from triton.runtime.jit import KernelInterface
 from theformalera import annotation
 from theformalera.catalog import BUILT_IN
 from theformalera.claims.annotated.kernels import is_autotuner, is_heuristics, layers
+from theformalera.claims.functions.paths import Stuck
+from theformalera.function_claim import FunctionClaim
 from theformalera.spec import DECLARED, Node
+from theformalera.tools.calls.dims import Unfollowed
+from theformalera.tools.calls.noting import Call, Callers, is_in_backward
+from theformalera.tools.calls.proposal import DTYPE_NAMES
+from theformalera.tools.calls.sketch import Outline
 from theformalera.tools.draft import gpu, matching
 from theformalera.tools.draft.annotating import Annotator
-from theformalera.tools.draft.interpreting import Run, constexprs_of, interpret, supply_libdevice
-from theformalera.tools.draft.launch import DTYPE_NAMES, Reading, Seen
-from theformalera.tools.draft.model import RECORDS, Draft
-from theformalera.tools.draft.origins import origins_of
+from theformalera.tools.draft.claiming import claim
+from theformalera.tools.draft.interpreting import Run, constexprs_of, interpret
+from theformalera.tools.draft.launch import Reading, Seen
+from theformalera.tools.draft.model import ANNOTATED, RECORDS, Draft, FunctionDraft
 from theformalera.tools.draft.skeleton import skeleton
+from theformalera.tools.draft.study import Study
 
 _MOST_DRAFTS = 8
-"""Of one kernel."""
+"""Of one kernel, or of one function."""
 _PROBE_SECONDS = 2.0
+_TRITONS = [
+    (KernelInterface, "__getitem__", KernelInterface.__getitem__),
+    *((kind, "warmup", kind.warmup) for kind in (triton.JITFunction, triton.runtime.Autotuner)),
+]
+"""What the recorder replaces."""
+
+T = TypeVar("T")
 
 
 def install() -> None:
     """Called as the interpreter starts."""
-    triton.knobs.runtime.interpret = True
-    supply_libdevice()
+    triton.knobs.runtime.interpret = False
     recorder = Recorder(Path(os.environ[RECORDS]), gpu.pretend())
 
     def launcher(kernel: Any, grid: Any) -> Any:
         return lambda *args, **kwargs: recorder.launch(kernel, grid, args, kwargs, sys._getframe(1))
 
     KernelInterface.__getitem__ = launcher
-    for kind in (KernelInterface, triton.runtime.Autotuner):
-        kind.warmup = lambda *_, **__: gpu.COMPILED
+    for kind, name, _ in _TRITONS[1:]:
+        setattr(kind, name, lambda kernel, *_, grid=None, **given: gpu.Compiled(kernel, given))
+    recorder.callers.start()
+
+
+def _apart(work: Callable[[], T]) -> T:
+    """Run the tracer on a new thread, which has none of the modes of the call that is under way."""
+    with ExitStack() as undo, redirect_stdout(io.StringIO()), ThreadPoolExecutor(1) as thread:
+        for owner, name, own in _TRITONS:
+            undo.enter_context(mock.patch.object(owner, name, own))
+        return thread.submit(work).result()
 
 
 def _arguments(chain: list[Any], args: Any, kwargs: Any) -> tuple[dict[str, Any], set[str]]:
@@ -83,6 +110,9 @@ class Recorder:
         self.settings = json.loads((folder / "settings.json").read_text())
         self.spent: dict[Any, float] = defaultdict(float)
         self.drafted: dict[Any, set[str]] = defaultdict(set)
+        self.callers = Callers()
+        self.studies: dict[Call, Study | None] = {}
+        self.claimed: set[Study] = set()
 
     def launch(self, kernel: Any, grid: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
         chain = layers(kernel)
@@ -90,11 +120,11 @@ class Recorder:
         grid = tuple(map(int, grid({**kwargs, **arguments}) if callable(grid) else grid))
         self.pretence.paused = True
         try:
-            with torch.no_grad():
+            with self.callers.aside(), torch.no_grad():
                 self._run(chain, grid, arguments, tuned, frame)
         finally:
             self.pretence.paused = False
-        return gpu.COMPILED
+        return gpu.Compiled(chain[-2], {n: arguments[n] for n in constexprs_of(chain[-1])})
 
     def _run(self, chain: list[Any], grid: Any, arguments: Any, tuned: Any, frame: Any) -> None:
         function, began = chain[-1], time.monotonic()
@@ -110,15 +140,17 @@ class Recorder:
             blank.notes.append(f"the interpreter could not run it ({run.error})")
         if "<locals>" in function.__qualname__:
             blank.notes.append("it is defined in a function: move it to the top level to verify it")
-        if _is_annotated(function):
-            self._save(replace(blank, notes=["it is annotated already"]), key="annotated")
-        elif key not in drafted and len(drafted) < _MOST_DRAFTS and all(grid):
+        if key not in drafted and len(drafted) < _MOST_DRAFTS and all(grid):
             drafted.add(key)
             try:
-                self._save(self._draft(blank, chain, grid, arguments, tuned, frame, run))
-            except Exception as error:
+                draft = self._draft(blank, chain, grid, arguments, tuned, frame, run)
+            except (Exception, Stuck) as error:
                 # A fault in drafting must not end the user's run, or lose the other kernels.
-                self._save(replace(blank, notes=[*blank.notes, f"it cannot be drafted: {error!r}"]))
+                _debug()
+                draft = replace(blank, notes=[*blank.notes, f"it cannot be drafted: {error!r}"])
+            if _is_annotated(function):
+                draft = Draft(blank.kernel, blank.file, blank.module, notes=[ANNOTATED])
+            self._save(draft)
         for copy in run.copies.values():
             copy.give_back()
 
@@ -146,23 +178,72 @@ class Recorder:
         if not writes:
             return replace(blank, notes=[*blank.notes, "the launch stored nothing"])
         atomic = tuple(p for p, copy in run.copies.items() if copy.is_accumulated)
-        origins = origins_of(frame, grid, arguments, constexprs)
         unused = frozenset(arguments) - _names_in(chain[-1])
-        seen = Seen(arguments, constexprs, frozenset(tuned), unused, origins, reads, writes, atomic)
+        study, outline = self._traced(chain[-2], arguments, frame) or (None, None)
+        terms = (
+            study.terms(outline, grid, arguments, frozenset(tuned)) if study and outline else None
+        )
+        seen = Seen(
+            arguments, constexprs, frozenset(tuned), unused, grid, terms, reads, writes, atomic
+        )
         readings: list[Reading] = []
         if not run.error:
             # The script's own data, all ones or all positive, would fit too many nodes.
             probe = interpret(chain[-2], grid, arguments, _PROBE_SECONDS, noisy=reads)
             readings = matching.matches(self._nodes(), seen, probe)
         drafts = [Annotator(Draft(**asdict(blank)), reading, seen).fill() for reading in readings]
+        order = sorted(range(len(drafts)), key=lambda n: drafts[n].doubt)
+        if study and outline:
+            self._claim(study, outline, [readings[n] for n in order])
         if drafts:
-            best, *others = sorted(drafts, key=lambda draft: draft.doubt)
+            best, *others = (drafts[n] for n in order)
             rivals = dict.fromkeys(draft.target for draft in others)
             return replace(best, also=[target for target in rivals if target != best.target])
         reading, node = skeleton(blank.kernel, seen)
         fitting = [n.target for n in self._nodes() if next(matching.readings(n, seen), None)]
         draft = Annotator(blank, reading, seen).fill()
         return replace(draft, skeleton=node, also=fitting if run.error else [])
+
+    def _study(self, call: Call) -> Study | None:
+        others = sum(other.function == call.function for other in self.studies)
+        if call not in self.studies and others < _MOST_DRAFTS:
+            self.studies[call] = None
+            try:
+                self.studies[call] = _apart(lambda: Study(call))
+            except (Exception, Stuck) as error:
+                _debug()
+                self._refuse(call, str(error) if isinstance(error, Unfollowed) else repr(error))
+        return self.studies.get(call)
+
+    def _traced(
+        self, kernel: Any, arguments: Any, frame: FrameType
+    ) -> tuple[Study, Outline] | None:
+        """The launch in the trace of its outermost caller that has one, or of a forward pass."""
+        for study in filter(None, reversed(self.studies.values())) if is_in_backward() else ():
+            if outline := study.find(kernel, arguments, in_backward=True):
+                return study, outline
+        found = None
+        for study in filter(None, map(self._study, self.callers.of(frame))):
+            if outline := study.find(kernel, arguments, in_backward=False):
+                found = study, outline
+                if not study.inference.refusal:
+                    break
+                self._refuse(study.call, study.inference.refusal)
+        return found
+
+    def _refuse(self, call: Call, why: str) -> None:
+        self._save(FunctionDraft(call.name, os.path.abspath(call.file), call.module, refusal=why))
+
+    def _claim(self, study: Study, outline: Outline, readings: list[Reading]) -> None:
+        made = (c.function for c in annotation.RECORDED if isinstance(c, FunctionClaim))
+        if study in self.claimed or study.inference.refusal or study.call.function in made:
+            return
+        self.claimed.add(study)
+        try:
+            self._save(_apart(lambda: claim(study, outline, readings)))
+        except (Exception, Stuck) as error:
+            _debug()
+            self._refuse(study.call, repr(error))
 
     @cached_property
     def _project_nodes(self) -> list[Node]:
@@ -176,12 +257,15 @@ class Recorder:
         """The most specific first."""
         return [*self._project_nodes, *(node for spec in BUILT_IN for node in spec.nodes)]
 
-    def _save(self, draft: Draft, key: str = "") -> None:
+    def _save(self, draft: Draft | FunctionDraft) -> None:
         name = f"{time.time_ns()}-{uuid.uuid4().hex}"
-        if key not in self.drafted[draft.file, draft.kernel]:
-            self.drafted[draft.file, draft.kernel].update([key] if key else [])
-            (self.folder / name).write_text(json.dumps(asdict(draft)))
-            (self.folder / name).rename(self.folder / f"{name}.draft")
+        (self.folder / name).write_text(json.dumps(asdict(draft)))
+        (self.folder / name).rename(self.folder / f"{name}.{type(draft).__name__}")
+
+
+def _debug() -> None:
+    if os.environ.get("THEFORMALERA_DEBUG"):
+        traceback.print_exc()
 
 
 def _names_in(function: Any) -> set[str]:

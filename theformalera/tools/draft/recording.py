@@ -8,9 +8,10 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from theformalera.project.problems import UsageError
-from theformalera.tools.draft.model import RECORDS, Draft
+from theformalera.tools.draft.model import RECORDS, Draft, FunctionDraft
 
 _HOOK = """\
 import importlib, importlib.util, os, sys
@@ -30,19 +31,23 @@ if importlib.util.find_spec("triton"):
 
 def record(
     command: Sequence[str], seconds: float, spec_files: Sequence[Path]
-) -> tuple[list[Draft], int]:
-    """Return a draft for each launch that was studied, in order, and the command's exit code."""
+) -> tuple[list[Draft], list[FunctionDraft], int]:
+    """Return a draft for each launch and call that was studied, in order, and the exit code."""
     with tempfile.TemporaryDirectory(prefix="theformalera-draft-") as name:
         folder, home = Path(name), str(Path(__file__).parents[3])
         (folder / "sitecustomize.py").write_text(_HOOK.format(home=home))
         settings = {"seconds": seconds, "spec_files": [*map(str, spec_files)]}
         (folder / "settings.json").write_text(json.dumps(settings))
         search = os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")]))
-        changes = {"PYTHONPATH": search, "TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
+        changes = {"PYTHONPATH": search, "CUDA_VISIBLE_DEVICES": ""}
         try:
             code = subprocess.run(command, env={**os.environ, **changes, RECORDS: name}).returncode
         except OSError as error:
             hint = f"; try `-- python {command[0]}`" if command[0].endswith(".py") else ""
             raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
-        files = sorted(folder.glob("*.draft"))
-        return [Draft(**json.loads(file.read_text())) for file in files], code
+
+        def read(kind: Any) -> list[Any]:
+            files = sorted(folder.glob(f"*.{kind.__name__}"))
+            return [kind(**json.loads(file.read_text())) for file in files]
+
+        return read(Draft), read(FunctionDraft), code

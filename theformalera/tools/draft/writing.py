@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,12 +13,12 @@ from typing import Any
 
 from theformalera.emit.wording import printable
 from theformalera.project import reads
-from theformalera.tools.draft.model import Draft
+from theformalera.tools.draft.model import Draft, FunctionDraft
 
 _HEAD = '''\
 """Written by `theformalera draft`. Check each GUESS, finish each TODO, then verify this file.
 
-Each `tfe.implements(...)` can also be moved above its kernel, as a decorator.
+Each claim can also be moved above its function or kernel, as a decorator.
 """
 '''
 
@@ -35,14 +36,18 @@ def literal(value: Any) -> str:
 def _outline(draft: Draft) -> str:
     """What two launches must share to be one annotation."""
     bind = {name: value for name, value in draft.bind.items() if name not in draft.literals}
-    return repr((draft.target, draft.grid, bind, draft.layout, draft.domain, draft.dtypes))
+    return repr(
+        (draft.target, draft.grid, bind, draft.layout, draft.domain, draft.dtypes, draft.assume)
+    )
 
 
 def merged(drafts: Sequence[Draft]) -> list[tuple[Draft, list[dict[str, str]]]]:
     """One kernel's annotations, each with the values that its literal constexprs took."""
     usable = [d for d in drafts if d.target and not d.skeleton] or [d for d in drafts if d.target]
     # Sizes of 1, or equal sizes, make a launch fit nodes that the kernel does not implement.
-    usable.sort(key=lambda d: (1 in d.dims.values(), d.doubt, -len({*d.dims.values()})))
+    usable.sort(
+        key=lambda d: (1 in d.dims.values(), not d.is_traced, d.doubt, -len({*d.dims.values()}))
+    )
     groups: dict[str, tuple[Draft, list[dict[str, str]]]] = {}
     covered = set()
     for draft in usable:
@@ -55,12 +60,25 @@ def merged(drafts: Sequence[Draft]) -> list[tuple[Draft, list[dict[str, str]]]]:
     return list(groups.values())
 
 
+def merged_claims(drafts: Sequence[FunctionDraft]) -> list[FunctionDraft]:
+    """One function's claims: of those with the same types and literals, the one least in doubt."""
+    kinds: dict[str, FunctionDraft] = {}
+    usable = (draft for draft in drafts if not draft.refusal)
+    for draft in sorted(usable, key=lambda d: (1 in d.sizes.values(), not d.target, -len(d.dims))):
+        entries = (*draft.inputs.values(), *draft.keywords.values())
+        types = [re.sub(r"(?<=[\[,])[^,\]]+", "", x) if x[0] == '"' else x for x in entries]
+        kinds.setdefault(repr((types, draft.grad)), draft)
+    return list(kinds.values())
+
+
 def _comment(text: str, indent: str = "") -> list[str]:
     prefix = f"{indent}# "
     return textwrap.wrap(printable(text), 100, initial_indent=prefix, subsequent_indent=prefix)
 
 
-def _block(draft: Draft, key: str, ends: str, entries: Iterable[tuple[Any, str]]) -> Iterator[str]:
+def _block(
+    draft: Draft | FunctionDraft, key: str, ends: str, entries: Iterable[tuple[Any, str]]
+) -> Iterator[str]:
     """One argument, with an entry to a line."""
     lines = []
     for name, source in entries:
@@ -80,14 +98,15 @@ def _skeleton(draft: Draft, node: Mapping[str, Any]) -> Iterator[str]:
         f"    {literal(name)},",
     )
     yield from (f"    {side}={literal(node[side])}," for side in ("inputs", "outputs"))
-    yield f"    dims={literal(node['dims'])},  # GUESS: ranges, and equal sizes are one dim"
+    guess = "ranges" if draft.is_traced else "ranges, and equal sizes are one dim"
+    yield f"    dims={literal(node['dims'])},  # GUESS: {guess}"
     yield from (")", f"def {name}_spec({', '.join(node['inputs'])}):")
     yield f'    raise NotImplementedError("TODO: return {", ".join(node["outputs"])}, in PyTorch")'
     yield from ("", "")
 
 
-def _is_library(draft: Draft) -> bool:
-    """Whether the kernel's module is found by its name, from outside the working directory."""
+def _is_library(draft: Draft | FunctionDraft) -> bool:
+    """Whether its module is found by its name, from outside the working directory."""
     file = Path(draft.file)
     folders = [
         Path(entry).absolute() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -115,7 +134,7 @@ def _annotation(draft: Draft, variants: list[dict[str, str]], folder: Path) -> I
         yield f"    grid={literal(draft.grid)},"
     varied = [name for name in variants[0] if len({v.get(name) for v in variants}) > 1]
     draft = replace(draft, bind={p: v for p, v in draft.bind.items() if p not in varied})
-    domain = {dim: str(size) for dim, size in draft.domain.items()}
+    domain = {dim: literal(size) for dim, size in draft.domain.items()}
     for key, table in (("bind", draft.bind), ("layout", draft.layout), ("domain", domain)):
         yield from _block(draft, key, "{}", ((n, f"{literal(n)}: {v}") for n, v in table.items()))
     rows = (", ".join(f"{literal(name)}: {v[name]}" for name in varied) for v in variants if varied)
@@ -123,15 +142,52 @@ def _annotation(draft: Draft, variants: list[dict[str, str]], folder: Path) -> I
     yield from _block(draft, "assume", "[]", ((text, literal(text)) for text in draft.assume))
     if draft.dtypes:
         yield f"    dtypes={literal(draft.dtypes)},"
+    yield f")(tfe.kernel({_reference(draft, draft.kernel, folder)}))"
+
+
+def _reference(draft: Draft | FunctionDraft, name: str, folder: Path) -> str:
     where = draft.module if _is_library(draft) else os.path.relpath(draft.file, folder)
-    yield f")(tfe.kernel({literal(f'{where}:{draft.kernel}')}))"
+    return literal(f"{where}:{name}")
 
 
-def render(annotations: Sequence[tuple[Draft, list[dict[str, str]]]], folder: Path) -> str:
+def _claim(draft: FunctionDraft, folder: Path) -> Iterator[str]:
+    sizes = ", ".join(f"{dim} = {size}" for dim, size in draft.sizes.items())
+    yield from _comment(f"{draft.name}, from a call" + f" with {sizes}" * bool(sizes) + ".")
+    if draft.reference:
+        name = f"{draft.name.removesuffix('.apply').replace('.', '_')}_reference"
+        yield f"def {name}({', '.join([*draft.inputs, *draft.keywords])}):"
+        yield "    # GUESS: it gave the kernel's values on random inputs"
+        yield from (*(f"    {line}" for line in draft.reference), "", "", "tfe.matches(")
+        yield f"    {name},"
+    else:
+        yield "# To prove its values too, make this tfe.matches(reference, ...), with PyTorch's."
+        yield "tfe.safe("
+    dims = {
+        dim: literal(ends if ends[0] < ends[1] else ends[0]) for dim, ends in draft.dims.items()
+    }
+    for key, table in (("inputs", draft.inputs), ("keywords", draft.keywords), ("dims", dims)):
+        yield from _block(draft, key, "{}", ((n, f"{literal(n)}: {v}") for n, v in table.items()))
+    for key, texts in (
+        ("requires", draft.requires),
+        ("assume", draft.assume),
+        ("grad", draft.grad),
+    ):
+        yield from _block(draft, key, "[]", ((text, literal(text)) for text in texts))
+    yield f")(tfe.function({_reference(draft, draft.name, folder)}))"
+
+
+def render(
+    annotations: Sequence[tuple[Draft, list[dict[str, str]]]],
+    folder: Path,
+    claims: Sequence[FunctionDraft] = (),
+) -> str:
     """The text of a file in `folder`."""
-    body = "\n\n\n".join("\n".join(_annotation(*entry, folder)) for entry in annotations)
+    parts = [*(_claim(c, folder) for c in claims), *(_annotation(*a, folder) for a in annotations)]
+    body = "\n\n\n".join(map("\n".join, parts))
     values = (v for d, rows in annotations for row in (d.bind, *rows) for v in row.values())
-    imports = ["import torch"] * any(draft.skeleton for draft, _ in annotations)
+    sources = (x for c in claims for x in (*c.reference, *c.inputs.values(), *c.keywords.values()))
+    uses_torch = any(draft.skeleton for draft, _ in annotations) or "torch." in "".join(sources)
+    imports = ["import torch"] * uses_torch
     imports += ["import triton.language as tl"] * any(v.startswith("tl.") for v in values)
     lines = [_HEAD, *imports, *[""] * bool(imports), "import theformalera as tfe", "", body, ""]
     return "\n".join(lines)

@@ -1,0 +1,157 @@
+"""Notes the arguments of the functions that are running, so that a launch can name its callers."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any, NamedTuple
+
+import torch
+
+from theformalera.claims.functions.bytecode import is_users
+
+_RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_PLAIN = (bool, int, float, str, type(None), torch.dtype)
+
+
+class TensorSeen(NamedTuple):
+    dtype: Any
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    is_contiguous: bool
+    requires_grad: bool
+    entries: tuple[int, int] | None
+    """The least and the largest, if they are integers."""
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Any
+    name: str
+    """Its dotted name in its module."""
+    module: str
+    file: str
+    arguments: tuple[tuple[str, Any], ...]
+    """Each is a `TensorSeen` or plain data. Defaults at the end are left out."""
+    keywords: frozenset[str]
+
+    @property
+    def tensors(self) -> dict[str, TensorSeen]:
+        return {name: x for name, x in self.arguments if isinstance(x, TensorSeen)}
+
+
+def _seen(x: Any) -> Any:
+    if not isinstance(x, torch.Tensor) or x.layout is not torch.strided or x.is_nested:
+        return x
+    is_whole = not (x.is_floating_point() or x.is_complex() or x.is_meta) and x.numel() > 0
+    entries = None
+    if is_whole and x.dtype in (torch.int16, torch.int32, torch.int64):
+        entries = int(x.min()), int(x.max())
+    needs_grad = x.requires_grad and x.is_floating_point()
+    return TensorSeen(x.dtype, tuple(x.shape), x.stride(), x.is_contiguous(), needs_grad, entries)
+
+
+def _is_plain(x: Any) -> bool:
+    return all(map(_is_plain, x)) if type(x) in (tuple, torch.Size) else type(x) in _PLAIN
+
+
+def _named(frame: FrameType) -> tuple[Any, Any]:
+    """What the frame's function is known as in its module, and the class or module that has it."""
+    first, *rest = frame.f_code.co_qualname.split(".")
+    owner, found = None, frame.f_globals.get(first)
+    for part in rest:
+        owner, found = found, getattr(found, part, None)
+    return found, owner
+
+
+def _is_autograd(owner: Any) -> bool:
+    return isinstance(owner, type) and issubclass(owner, torch.autograd.Function)
+
+
+def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
+    """None unless a claim could name the function and give its arguments."""
+    code, (function, owner) = frame.f_code, _named(frame)
+    name, arguments = code.co_qualname, dict(given)
+    inner = inspect.unwrap(getattr(function, "_init_fn", function))
+    if getattr(inner, "__code__", None) is not code or code.co_name.startswith("test"):
+        return None
+    parameters = inspect.signature(inner).parameters
+    if _is_autograd(owner):
+        if code.co_name != "forward":
+            return None
+        function, name = owner.apply, name.removesuffix("forward") + "apply"
+        if owner.setup_context is torch.autograd.Function.setup_context:
+            del arguments[code.co_varnames[0]]
+    keywords = {n for n in arguments if parameters[n].kind is inspect.Parameter.KEYWORD_ONLY}
+    is_last = True
+    for n, x in reversed(list(arguments.items())):
+        if x is parameters[n].default and (is_last or n in keywords):
+            del arguments[n]
+        elif n not in keywords:
+            is_last = False
+    if not all(isinstance(x, TensorSeen) or _is_plain(x) for x in arguments.values()):
+        return None
+    module = frame.f_globals.get("__name__", "")
+    return Call(
+        function, name, module, code.co_filename, (*arguments.items(),), frozenset(keywords)
+    )
+
+
+class Callers:
+    """A function may rebind its parameters before it launches, so each is noted as it starts."""
+
+    def __init__(self) -> None:
+        self._running: dict[FrameType, dict[str, Any]] = {}
+
+    def start(self) -> None:
+        sys.setprofile(self._heard)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        before = sys.getprofile()
+        sys.setprofile(None)
+        try:
+            yield
+        finally:
+            sys.setprofile(before)
+
+    def _heard(self, frame: FrameType, event: str, _: Any) -> None:
+        if event == "return":
+            self._running.pop(frame, None)
+        elif event == "call" and is_users(frame.f_code.co_filename):
+            self._note(frame)
+
+    def _note(self, frame: FrameType) -> None:
+        code = frame.f_code
+        count = code.co_argcount + code.co_kwonlyargcount
+        if not count or code.co_flags & _RESUMED:
+            return
+        values = frame.f_locals
+        spread = sum(bool(code.co_flags & f) for f in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
+        given = {name: values.get(name) for name in code.co_varnames[:count]}
+        has_more = any(values.get(name) for name in code.co_varnames[count : count + spread])
+        if not has_more and any(
+            type(x) in (torch.Tensor, torch.nn.Parameter) for x in given.values()
+        ):
+            with torch._C.DisableTorchFunction():
+                self._running[frame] = {name: _seen(x) for name, x in given.items()}
+
+    def of(self, frame: FrameType) -> list[Call]:
+        """The calls, with a tensor among their arguments, that a frame is in: outermost first."""
+        calls = (_call(f, self._running[f]) for f in _stack(frame) if f in self._running)
+        return [call for call in calls if call is not None and call.tensors][::-1]
+
+
+def _stack(start: FrameType) -> Iterator[FrameType]:
+    frame: FrameType | None = start
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def is_in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)

@@ -1,0 +1,35 @@
+"""Infers what a function takes for granted of its inputs' strides."""
+
+from __future__ import annotations
+
+from theformalera.claims.functions.tensors import Window
+from theformalera.core.terms import logic
+from theformalera.core.terms.core import Term
+from theformalera.tools.calls.proposal import Proposal, Span
+from theformalera.tools.calls.sketch import Depth, Sketcher
+
+
+def taken_for_granted(proposal: Proposal, span: Span) -> list[str]:
+    """An assumption that the call met, for each input with a stride that no kernel is told."""
+    sketcher = Sketcher(proposal, span, Depth.STRIDES)
+    sketch, ignored = sketcher.own(), dict[str, set[int]]()
+    for launch in sketch.launches:
+        passed = [x for x in launch.arguments.values() if isinstance(x, Term)]
+        known = frozenset().union(*(term.free for term in passed))
+        for storage in (x.storage for x in launch.arguments.values() if isinstance(x, Window)):
+            seen = proposal.call.tensors.get(storage.name)
+            for axis in storage.free if seen and storage.is_input else ():
+                assert seen is not None
+                stride = storage.strides[axis]
+                is_checked = sketch.path.proves(logic.eq(stride, seen.strides[axis]))
+                if stride not in known and not is_checked and storage.sizes[axis].hi > 1:
+                    ignored.setdefault(storage.name, set()).add(axis)
+    found = []
+    for name, seen in proposal.call.tensors.items():
+        axes, last = ignored.get(name, set()), len(seen.sizes) - 1
+        if axes and seen.is_contiguous and (axes != {last} or not last):
+            found.append(f"contiguous({name})")
+        else:
+            ones = (a for a in sorted(axes) if seen.strides[a] == 1)
+            found += [f"stride({name}, {-1 if axis == last else axis}) == 1" for axis in ones]
+    return found
