@@ -20,6 +20,7 @@ FIXES = {
     "forgets_expanded_gradients": ("OUT_OF_BOUNDS", "max(grad.stride(0), 1)", "grad.stride(0)"),
     "overflows": ("PRECISION", "shift=False", "shift=True"),
     "races_between_threads": ("RACE", "# no barrier", "tl.debug_barrier()"),
+    "is_ragged": ("MISMATCH", " + 1 * b", ""),
     "returns_garbage": ("UNWRITTEN", "x.new_empty(len(x) + 1)", "x.new_zeros(len(x) + 1)"),
 }
 

@@ -228,8 +228,8 @@ class _Search:
             for lead, gap in itertools.islice(pairs, _MOST_LEADS):
                 for world in leads.follow(self.variant, gap, lead, budget):
                     finding = None
-                    if self._is_vast(world) and (fault := unwritten.find(world, gap)):
-                        yield Finding(world, fault)
+                    if self._is_vast(world) and (shown := unwritten.find(world, gap)):
+                        yield shown
                     if gap.suspicion in (Reason.OVERFLOW, Reason.OUT_OF_BOUNDS):
                         finding = self._replay(world, _BRIEF, budget, Depth.ACCESSES)
                     if not finding and gap.suspicion is Reason.OVERFLOW:

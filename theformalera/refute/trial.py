@@ -111,7 +111,8 @@ class Trials:
             fault = fault or garbage.find(replay, with_junk)
             if fault is None and self.threads and (found := race.find(replay)):
                 fault = found.fault
-        return fault and Finding(world, fault, replay.extent), replay.memory.swayed is not None
+        finding = Finding(world, fault, replay.extent) if fault else None
+        return finding, replay.memory.swayed is not None
 
     def run(
         self, world: World, effort: Effort, budget: Budget, depth: Depth = Depth.VALUES

@@ -147,3 +147,25 @@ def returns_garbage(x):
     out = x.new_empty(len(x) + 1)
     scaled(x, 2.0, out)
     return out
+
+
+@triton.jit
+def add_position(src, dst, starts, step):
+    s, b, d = tl.program_id(0), tl.program_id(1), tl.arange(0, 8)
+    token = tl.load(starts + b).to(tl.int64) + s
+    if token < tl.load(starts + b + 1):
+        tl.store(dst + token * 8 + d, tl.load(src + token * step + d) + s + 1 * b)
+
+
+@tfe.matches(
+    lambda x, longest: x + torch.arange(longest, device=x.device)[:, None],
+    inputs={"x": "fp32[B, S, 8]", "starts": "i32[B + 1]", "longest": "S"},
+    dims={"B": (1, 64), "S": (1, 512)},
+    lengths={"S": "lens"},
+    layout=dict.fromkeys(("x", "result"), tfe.layout.ragged("starts")),
+    assume=["stride(x, -1) == 1", "contiguous(starts)"],
+)
+def is_ragged(x, starts, longest):
+    out = x.new_empty(x.shape)
+    add_position[(longest, len(starts) - 1)](x, out, starts, x.stride(0))
+    return out

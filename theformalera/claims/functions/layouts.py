@@ -89,11 +89,11 @@ class Layouts:
                 own[name] = replace(own[name], formula=self.weights[own[name].name])
         for table in dict.fromkeys(self.forms[name].table or "" for name in self.inputs):
             given, own[table] = own[table], self.tensors[own[table].name]
-            sizes = ", ".join(map(show, own[table].shape))
+            shown = ", ".join(map(show, own[table].shape))
             alike = len(given.shape) == len(own[table].shape)
             self.require(
                 logic.same(given.shape, own[table].shape) if alike else logic.FALSE,
-                AnnotationError(f"inputs.{table}", f"its layout needs {given.dtype}[{sizes}]"),
+                AnnotationError(f"inputs.{table}", f"its layout needs {given.dtype}[{shown}]"),
             )
 
     def require(self, goal: Term, error: AnnotationError) -> None:

@@ -116,9 +116,8 @@ def candidates(trace: Trace, count: int) -> Iterator[tuple[Expr, Expr, Expr]]:
     most = max((len(x.leaves) for x in alike), default=0)
     # A fused kernel tends to stop just before the next reduction, or just after its own.
     feeding = {y for x in every if is_heavy(x) or x.function in _PLAIN for y in x.operands}
-    ranked = sorted(
-        alike[::-1], key=lambda x: (len(x.leaves) < most, x not in feeding, not is_heavy(x))
-    )
+    alike.reverse()  # Of equals, the latest comes first.
+    ranked = sorted(alike, key=lambda x: (len(x.leaves) < most, x not in feeding, not is_heavy(x)))
     for x in ranked[:_MOST_CANDIDATES] if left.dtype.is_floating_point else ():
         shaped = x if x.sizes == left.sizes else views.reshaping(left.sizes).of(x)
         yield left, x, graph.cast(shaped, left.dtype)

@@ -75,10 +75,10 @@ def _imported(function: Any, nodes: list[ast.AST]) -> list[tuple[str, Any]]:
                     importlib.import_module(f"{value.__name__}.{alias.name}")
             except ImportError:
                 continue
-            value = getattr(value, alias.name, None) if is_from else value
-            found.append((local, value))
-            if inspect.ismodule(value):
-                found += [(f"{local}.{a}", getattr(value, a, None)) for a in attributes]
+            bound: Any = getattr(value, alias.name, None) if is_from else value
+            found.append((local, bound))
+            if inspect.ismodule(bound):
+                found += [(f"{local}.{a}", getattr(bound, a, None)) for a in attributes]
     return found
 
 
@@ -138,7 +138,7 @@ class _CallDescriber(_Describer):
         )
 
 
-def _function_digest(function: Any, state: Any) -> str:
+def function_digest(function: Any, state: Any) -> str:
     """Covers a function's code, all that it reads from outside, and the kernels among that."""
     return _hashed(_CallDescriber(state)(function))
 

@@ -16,8 +16,8 @@ from theformalera.run.jobs import fingerprint_of, survey_of
 from theformalera.tools.guards.call_bounds import Needs
 from theformalera.tools.guards.call_identity import (
     _CallDescriber,
-    _function_digest,
     _function_name,
+    function_digest,
 )
 from theformalera.tools.guards.calls import checks_of
 from theformalera.tools.guards.cases import FunctionCase
@@ -48,7 +48,7 @@ def build_case(
     state = tuple(sorted(finder.found))
     return FunctionCase(
         _function_name(function),
-        _function_digest(function, state),
+        function_digest(function, state),
         state,
         place,
         survey.claim.target,

@@ -11,9 +11,9 @@ from typing import Any
 
 from theformalera.tools.guards.call_identity import (
     _CallDescriber,
-    _function_digest,
     _function_name,
     _unguarded,
+    function_digest,
 )
 from theformalera.tools.guards.identity import _hashed, _is_jit, _layers
 from theformalera.tools.guards.runtime import (
@@ -172,7 +172,7 @@ def _position(function: Any) -> int:
     if key not in (known := _KNOWN.setdefault(owner, {})):
         name = _require_claimed(function)
         for position, (proved, digest, state, _) in enumerate(_FUNCTIONS):
-            if proved == name and _function_digest(function, state) == digest:
+            if proved == name and function_digest(function, state) == digest:
                 known[key] = position
                 break
         else:

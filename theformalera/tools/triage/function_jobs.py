@@ -45,12 +45,12 @@ class Question:
 
 
 def describe(subject: Subject) -> Called:
-    from theformalera.tools.guards.call_identity import _function_digest
+    from theformalera.tools.guards.call_identity import function_digest
 
     survey = survey_of(subject)
     function, reference = survey.signature.function, survey.signature.reference
     meant = subject.reference_node.function if subject.reference_node else reference
-    digests = _function_digest(function, ()), meant and _function_digest(meant, ())
+    digests = function_digest(function, ()), function_digest(meant, ()) if meant else None
     conditions = [*_written(survey)]
     with suppress(Unsupported):  # The proof says so too.
         conditions += _asserted(survey)

@@ -20,7 +20,7 @@ _DECLARED = (Kind.SPEC, Kind.ARGUMENT)
 
 def function_findings(pool: Pool, base: Tree, head: Tree, profiles: Sequence[str]) -> list[Finding]:
     """The pool must have discovered the newer side."""
-    found, changed, questions, left = [], {}, {}, list(base.functions)
+    found, changed, questions, left = list[Finding](), {}, {}, list(base.functions)
     for name in dict.fromkeys(entry.claim.kernel for entry in head.functions):
         olds, news = ([e for e in t.functions if e.claim.kernel == name] for t in (base, head))
         paired = partners([e.claim for e in olds], [e.claim for e in news])

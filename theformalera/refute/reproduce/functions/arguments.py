@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from theformalera.refute.reproduce.record import Call, Laid, dense
 from theformalera.refute.scenarios import admission
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.state.placement import Placement
-from theformalera.refute.state.world import Scenario, World
+from theformalera.refute.state.world import Point, Scenario, World
 from theformalera.refute.tiles import Array
 
 
@@ -63,6 +63,13 @@ def buffer_of(
     return Buffer(before.name, before.dtype, before.shape, *place)
 
 
+class Logical(NamedTuple):
+    dtype: Any
+    shape: Point
+    cell: Point | None
+    """Where the wanted entry lies in the physical tensor."""
+
+
 class Arguments:
     """Those of one call. An earlier call's names end in `suffix`."""
 
@@ -87,22 +94,41 @@ class Arguments:
             for name, type in declaration.inputs.items()
         }
         terms = {n: ints.const(x) if type(x) is int else x for n, x in self.numbers.items()}
-        self._axioms = conditions.of_one_call(signature, declaration, self.tensors, terms)
+        self._axioms, self.layouts = conditions.of_one_call(
+            signature, declaration, self.tensors, terms, {}
+        )
+        self._every = self.layouts.tensors | {t.name: t for t in self.tensors.values()}
 
     def _laid(self, name: str, shape: tuple[int, ...]) -> Laid:
         """A tensor whose shape has changed is contiguous."""
         laid = self.call.inputs.get(name)
         return laid if laid and laid.shape == shape else Laid(shape, dense(shape))
 
-    def _layout(self, tensor: Tensor) -> Laid:
-        return self._laid(tensor.name, tuple(size.data for size in tensor.shape))
+    def _numbers(self, terms: Index) -> Point:
+        return World(variant_of(self.signature, ()), self.scenario).numbers(terms)
+
+    def _layout(self, name: str) -> Laid:
+        """That of the tensor which the function is given."""
+        tensor = self.tensors[name]
+        return self._laid(tensor.name, self._numbers(self.layouts.inputs.get(name, tensor).shape))
+
+    def _physical(self, name: str) -> Buffer:
+        placed, laid = self.layouts.inputs[name], self._layout(name)
+        place = constants(laid.shape), constants(laid.strides), (placed.view,)
+        return placed.laid_out(Buffer(name, placed.view.tensor.dtype, *place))
 
     def _world(self, tensors: Mapping[str, Tensor]) -> World:
         floats = {t.name: Fill() for t in tensors.values() if t.dtype in dtypes.FLOATS}
         scenario = replace(self.scenario, fills={**floats, **self.scenario.fills})
         world = World(variant_of(self.signature, tensors.values()), scenario)
+        stored = {p.logical.name: name for name, p in self.layouts.inputs.items()}
         for tensor in tensors.values():
             laid = self.call.inputs.get(tensor.name)
+            if tensor.name in stored:
+                buffer = self._physical(stored[tensor.name])
+                if laid and (laid.by_address or tensor.formula):
+                    world.homes[buffer.views[0].tensor.name] = buffer, buffer.views[0]
+                continue
             if laid and laid.by_address and len(laid.strides) == len(tensor.shape):
                 buffer = buffer_of(tensor, None, laid.strides)
                 world.homes[tensor.name] = buffer, buffer.views[0]
@@ -112,7 +138,7 @@ class Arguments:
         signature, scope = self.signature, dict(self.numbers)
         yield from (lo <= scope[name] <= hi for name, (lo, hi) in signature.domain.items())
         for name, tensor in self.tensors.items():
-            laid = self._layout(tensor)
+            laid = self._layout(name)
             scope |= {stride_name(name, d): stride for d, stride in enumerate(laid.strides)}
             yield laid.is_contiguous or not signature.assumes("contiguous", name)
             table = self.scenario.tables.get(tensor.name)
@@ -122,35 +148,56 @@ class Arguments:
             if set(condition.names) <= scope.keys():
                 yield condition.condition(scope) is not logic.FALSE
         if with_values:
-            world = self._world(self.tensors)
+            world = self._world(self._every)
             yield from (admission.within_bounds(world, t) for t in self.tensors.values())
             yield from (admission.holds(world, axiom) for axiom in self._axioms)
 
     def are_admitted(self, with_values: bool) -> bool:
         return all(self._conditions(with_values))
 
-    def _made(self, store: Store, world: World, tensor: Tensor, laid: Laid, plain: bool) -> Any:
-        """A `plain` tensor is contiguous, and has zeros past its lengths."""
-        dtype, sizes = torch_dtype(tensor.dtype), laid.distinct
-        strides, offset = (dense(sizes), 0) if plain else (laid.strides, laid.offset)
-        cells = replace(tensor, shape=constants(sizes))
-        placement = Placement(world, buffer_of(cells, None, strides, offset))
-        junk = garbage(0 if plain else self.scenario.junk, dtype)
+    def _filled(self, store: Store, world: World, buffer: Buffer, laid: Laid, junk: float) -> Any:
+        tensor, dtype = buffer.views[0].tensor, torch_dtype(buffer.dtype)
+        placement, others = Placement(world, buffer), garbage(junk, dtype)
 
         def contents(addresses: Array) -> Array:
-            data = np.full(addresses.shape, junk(addresses))
+            data = np.full(addresses.shape, others(addresses))
             for spot in () if placement.empty else placement.locate(addresses) or ():
                 index = tuple(i[spot.hit] for i in spot.index)[: len(tensor.shape)]
                 held = world.entries(tensor, *index)
                 data[spot.hit] = np.where(world.at(tensor.filled, index), held, data[spot.hit])
             return data
 
-        made = store.make(dtype, sizes, strides, offset, contents)
+        return store.make(dtype, laid.shape, laid.strides, laid.offset, contents)
+
+    def _made(self, store: Store, world: World, tensor: Tensor, laid: Laid, plain: bool) -> Any:
+        """A `plain` tensor is contiguous, and has zeros past its lengths."""
+        sizes = laid.distinct
+        own = Laid(sizes, dense(sizes)) if plain else Laid(sizes, laid.strides, laid.offset)
+        buffer = buffer_of(replace(tensor, shape=constants(sizes)), None, own.strides, own.offset)
+        made = self._filled(store, world, buffer, own, 0 if plain else self.scenario.junk)
         return made if sizes == laid.shape else made.expand(laid.shape).detach()
 
     def tensor(self, store: Store, name: str, plain: bool) -> Any:
-        tensor = self.tensors[name]
-        return self._made(store, self._world(self.tensors), tensor, self._layout(tensor), plain)
+        tensor, world, laid = self.tensors[name], self._world(self._every), self._layout(name)
+        if name in self.layouts.inputs and not plain:
+            buffer = replace(self._physical(name), offset=ints.const(laid.offset))
+            return self._filled(store, world, buffer, laid, self.scenario.junk)
+        if name in self.layouts.inputs:
+            laid = Laid(shape := self._numbers(tensor.shape), dense(shape))
+        return self._made(store, world, tensor, laid, plain)
+
+    def as_logical(self, name: str, physical: Any, index: Point | None) -> Logical | None:
+        """What a tensor holds under this name's layout, or None if it does not fit."""
+        placed = self.layouts.inputs.get(name) or self.layouts.result(
+            name, dtype_name(physical.dtype), constants(physical.shape)
+        )
+        if placed is None or self._numbers(placed.shape) != tuple(physical.shape):
+            return None
+        shape, cell = self._numbers(placed.logical.shape), None
+        if index is not None and len(index) == len(shape) and all(map(int.__lt__, index, shape)):
+            found = self._world(self._every).numbers(placed.view.cell_at(constants(index)))
+            cell = tuple(found[d] for d in placed.order)
+        return Logical(torch_dtype(placed.logical.dtype), shape, cell)
 
     def like(self, store: Store, name: str, model: Any, plain: bool) -> Any:
         """A module's own tensor, or an incoming gradient."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -36,6 +36,10 @@ class Held(NamedTuple):
     type: str
     entry: float | int | None
     tensor: Any
+
+
+def _type(dtype: Any, shape: Iterable[int]) -> str:
+    return f"{str(dtype).removeprefix('torch.')}{list(shape)}"
 
 
 class _Unwatched:
@@ -98,6 +102,15 @@ class RealRun(Run):
                 if (found := table.get(weight.name)) is not None:
                     table[weight.name] = self.held(found.tensor.reshape(weight.tensor.shape))
 
+    def _through_layouts(self, actual: Returned) -> None:
+        for table in (actual.results, actual.inputs):
+            for name in table.keys() & self.signature.layouts.keys():
+                tensor = table[name].tensor
+                with self.pausing():
+                    if found := self._given.as_logical(name, tensor, self.record.index):
+                        entry = self.mode.store.entry(tensor, found.cell) if found.cell else None
+                        table[name] = Held(_type(found.dtype, found.shape), entry, tensor)
+
     def gradient(self, name: str, result: Any) -> Any:
         given, plain = self._given, self.side is Side.REFERENCE
         with self.pausing():
@@ -105,7 +118,7 @@ class RealRun(Run):
 
     def held(self, tensor: Any) -> Held:
         index, shape = self.record.index, tensor.shape
-        type = f"{str(tensor.dtype).removeprefix('torch.')}{list(shape)}"
+        type = _type(tensor.dtype, shape)
         if index is None or len(index) != len(shape) or any(map(int.__ge__, index, shape)):
             return Held(type, None, tensor)
         with self.pausing():
@@ -183,4 +196,6 @@ class RealRun(Run):
                 mode.store = Store(self.device, None)
             if self.recorded.has_earlier_call:
                 self.call(Side.EARLIER)
-            return expected, self.call(Side.FUNCTION)
+            if isinstance(actual := self.call(Side.FUNCTION), Returned):
+                self._through_layouts(actual)
+            return expected, actual
