@@ -45,6 +45,8 @@ def address(tmp_path_factory):
 
 def test_the_report_equals_a_local_one_though_a_worker_dies(verify, address, tmp_path, monkeypatch):
     monkeypatch.setenv("KERNEL_MARK", str(tmp_path / "mark"))
+    # The scheduler runs in this process, and has put its own folder on the path.
+    monkeypatch.setattr("sys.path", [p for p in sys.path if "dask-scratch" not in p])
     sources = {
         "theformalera.toml": "[project]\nkernels = ['.']\nspecs = ['specs']",
         "specs/s.py": spec(),

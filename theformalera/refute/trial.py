@@ -166,7 +166,8 @@ class Trials:
                 return False
         ahead = World(self.variant, replace(world.scenario, programs=fault.programs))
         try:
-            replay = TypedReplay(ahead, self.reading.masked_load_zero, effort, budget).run()
+            zero = self.reading.masked_load_zero
+            replay = TypedReplay(ahead, zero, effort, budget, specialised=True).run()
         except (Halt, Unsupported):
             return False
         found = rule.held(replay, tensor, rule.lone(fault.index))

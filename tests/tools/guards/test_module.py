@@ -262,7 +262,8 @@ def test_users_text_stays_text():
     scope = {}
     exec(source, scope)
     assert 'a""" import os\\ {{ 1 }}' in scope["check_k"].__doc__
-    assert len([n for n in ast.parse(source).body if isinstance(n, ast.Import)]) == 11
+    plain = render_guards(build_cases(plan, [()], "a", "a", "0"))
+    assert [*map(type, ast.parse(source).body)] == [*map(type, ast.parse(plain).body)]
     scope["check_k"]((2,), torch.empty(2, 3), torch.empty(2, 3), target=odd)
 
 

@@ -157,13 +157,6 @@ class Inputs:
         fills = (_around(500, 2**-8), _around(-40, 2**-5), _around(1000, 2**-10))
         return self._numbered((fill, SCALES[1]) for fill in fills)
 
-    def spikes(self) -> Iterator[Recipe]:
-        """For a large value that is added and taken off again, among small ones."""
-        small = Fill(-0.01, 0.01)
-        yield self._recipe(0, replace(small, head=(1, MOST)))
-        last = self._recipe(0, small)
-        yield replace(last, data=replace(last.data, peak=MOST))
-
     def sums(self) -> Iterator[Recipe]:
         """For a narrow accumulator: a first block, and then many that are too small to count."""
         ones, blocks = dict.fromkeys(self.reals, constant(1)), [*self.landmarks.blocks[::-1], 1]

@@ -24,13 +24,15 @@ class TypedReplay(Replay):
         effort: Effort,
         budget: Budget,
         observer: Observer | None = None,
+        specialised: bool = False,
     ) -> None:
+        """An argument of 1 changes no float's type, so a search need not compile for it."""
         super().__init__(world, Choices(masked_load_zero=masked_load_zero), effort, budget)
         self.machine = partial(TypedMachine, observer=observer)
+        self.specialised = specialised
 
     def module(self, launch: Launch) -> Module:
-        # An argument of 1 changes no float's type, so it is not worth another compilation.
-        return module_for(launch, self.world, specialised=False)
+        return module_for(launch, self.world, self.specialised)
 
     def host(self, stage: int, step: TorchStep) -> None:
         hosts.run_typed(step, stage, self.memory, self.hosted)

@@ -1,7 +1,7 @@
 """Says when an output of a replay in the kernel's own types is too far from the spec's value.
 
 An entry is a witness if the spec in fp32 gets it right, the output's type has room for its terms,
-and the kernel gives NaN, an infinity, or a value outside the spec's radius.
+and the kernel gives NaN or a value outside the spec's radius.
 """
 
 from __future__ import annotations
@@ -196,6 +196,8 @@ class Rule:
         world.budget.spend(100 + (reads.count >> 7))
         bound = np.resize(found.radius, lanes.size) + _near(exact, tensor)
         outside = ~np.isfinite(actual) | (np.abs(actual - exact) > bound)
+        # Where honest rounding may take a value out of the type's range, an infinity is no fault.
+        outside &= ~(np.isinf(actual) & np.isfinite(exact) & (np.abs(exact) + bound > 2 * room))
         fits = np.resize((found.size <= room) | ~np.isfinite(found.size), lanes.size)
         for n in sorted(np.flatnonzero(outside & fits), key=lambda n: not np.isfinite(exact[n]))[
             :4

@@ -45,7 +45,7 @@ _ALWAYS: Plan = {Inputs.glance: 1_200, Inputs.masked: 3_000}
 _FOR: dict[Suspect | HazardKind | Reason, Plan] = {
     Suspect.NARROW: {Inputs.offsets: 1_000, Inputs.small: 2_000, Inputs.anything: 2_500},
     Suspect.ACCUMULATOR: {Inputs.sums: 40_000},
-    Suspect.CANCELLATION: {Inputs.close: 2_500, Inputs.spikes: 800},
+    Suspect.CANCELLATION: {Inputs.close: 3_000},
     Suspect.SQUARES: {Inputs.close: 48_000},
     Suspect.TRUNCATION: {Inputs.quotients: 3_000, Inputs.whole: 6_000},
     Suspect.CONVERSION: {Inputs.whole: 1_000},

@@ -94,7 +94,7 @@ class RealLaunch(World):
         whole = len(programs) == math.prod(self.grid)
         effort, budget = Effort(_ENDLESS * whole, 0, _ENDLESS), Budget(_ENDLESS)
         if typed:
-            replay: Replay = TypedReplay(world, masked_load_zero, effort, budget)
+            replay: Replay = TypedReplay(world, masked_load_zero, effort, budget, specialised=True)
         else:
             replay = Replay(world, Choices(masked_load_zero=masked_load_zero), effort, budget)
         try:
