@@ -197,7 +197,7 @@ class Rule:
         bound = np.resize(found.radius, lanes.size) + _near(exact, tensor)
         outside = ~np.isfinite(actual) | (np.abs(actual - exact) > bound)
         # Where honest rounding may take a value out of the type's range, an infinity is no fault.
-        outside &= ~(np.isinf(actual) & np.isfinite(exact) & (np.abs(exact) + bound > 2 * room))
+        outside &= ~np.isinf(actual) | (np.abs(exact) + bound <= 2 * room)
         fits = np.resize((found.size <= room) | ~np.isfinite(found.size), lanes.size)
         for n in sorted(np.flatnonzero(outside & fits), key=lambda n: not np.isfinite(exact[n]))[
             :4
