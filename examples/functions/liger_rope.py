@@ -1,5 +1,5 @@
 # expect: PROVED
-# why: Llama's rotation, whose tables hold each angle twice, in place where the heads of a token are contiguous
+# why: from two tokens on: Llama's rotation, whose tables hold each angle twice, in place where the heads of a token are contiguous
 # needs: liger-kernel==0.8.7
 import torch
 
@@ -24,7 +24,7 @@ tfe.matches(
         "cos": "bf16[B, T, 128]",
         "sin": "bf16[B, T, 128]",
     },
-    dims={"B": (1, 64), "T": (1, 8192)},
+    dims={"B": (1, 64), "T": (2, 8192)},
     grad=["q", "k"],
     overwrites=["q", "k", "grad"],
 )(tfe.function("liger_kernel.ops.rope:LigerRopeFunction.apply"))

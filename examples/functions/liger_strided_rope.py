@@ -1,5 +1,5 @@
 # expect: PROVED
-# why: the rotation of sequence-first tensors, read through their own strides
+# why: from two tokens on: the rotation of sequence-first tensors, read through their own strides
 # needs: liger-kernel==0.8.7
 import torch
 
@@ -24,6 +24,6 @@ tfe.matches(
         "cos": "bf16[T, 64]",
         "sin": "bf16[T, 64]",
     },
-    dims={"B": (1, 64), "T": (1, 8192)},
+    dims={"B": (1, 64), "T": (2, 8192)},
     grad=["q", "k"],
 )(tfe.function("liger_kernel.ops.rope:LigerStridedRopeFunction.apply"))

@@ -125,10 +125,11 @@ class Methods:
         order = order_of(memory_format, w.rank)
         if not self.path.decide(self.recorder.is_dense(w, order)):
             return False
-        if w.storage.free and not w.steps and not self.recorder.exact:
-            w.storage.strides, w.storage.free = strides_in(order, w.sizes), ()
-            w.storage.loose, w.storage.expands = True, False
-            x.window = w.storage.whole
+        storage, dims = w.storage, views.permutation(w)
+        if storage.free and dims is not None and not self.recorder.exact:
+            storage.strides, storage.free = strides_in([dims[d] for d in order], storage.sizes), ()
+            storage.loose, storage.expands = True, False
+            x.window = views.permute(storage.whole, dims)
         return True
 
     def contiguous(self, x: Any, memory_format: Any = None) -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import random
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from theformalera.claims.annotated.regions import Region
 from theformalera.claims.functions.traces import Route, Trace
-from theformalera.core.program.strides import dense_strides, nesting
+from theformalera.core.program.strides import nesting
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.solver.models import Answer, Model, solve
 from theformalera.core.terms import ints, logic
@@ -19,6 +20,7 @@ from theformalera.core.terms.evaluate import evaluate
 from theformalera.core.terms.rewrite import substitute
 
 _SIZES = (3, 2, 5, 4, 7)
+_MOST_GUESSES = 60
 
 
 @dataclass(frozen=True)
@@ -58,21 +60,39 @@ def _chosen(trace: Trace) -> list[Term]:
     return list(dict.fromkeys((*trace.numbers, *ordered(others))))
 
 
-def _guess(route: Route) -> Point | None:
-    """Small sizes that differ from each other, with dense inputs."""
-    trace, region, values = route.trace, region_of(route), dict[str, Any]()
-    for n, variable in enumerate(_chosen(trace)):
-        lo, hi = region.bounds.get(variable.data, (variable.lo, variable.hi))
-        wanted = 0.375 if variable.sort is Sort.REAL else _SIZES[n % len(_SIZES)]
-        values[variable.data] = (
-            wanted if variable.sort is Sort.REAL else int(min(max(wanted, lo), hi))
-        )
-    for x in trace.inputs:
-        dense = Point(values).each(dense_strides(tuple(ints.maximum(n, 1) for n in x.sizes)))
-        values |= {x.strides[d].data: dense[d] for d in x.free}
-    usual = {free.data: Point(values).of(value) for free, value in trace.usual}
-    every = Point({**values, **{name: x for name, x in usual.items() if x is not None}})
-    return Point(values) if all(every.of(f) is True for f in _hypotheses(route)) else None
+def _strides(sizes: Sequence[int], rng: random.Random | None) -> list[int]:
+    """Dense, or with an `rng` perhaps transposed and padded."""
+    order, strides, span = list(range(len(sizes))), [0] * len(sizes), 1
+    if rng and len(order) > 1 and rng.random() < 0.6:
+        a, b = rng.sample(order, 2)
+        order[a], order[b] = b, a
+    for d in reversed(order):
+        strides[d] = span * (2 if rng and rng.random() < 0.15 else 1)
+        span = strides[d] * max(sizes[d], 1)
+    return strides
+
+
+def _guesses(route: Route) -> Iterator[Point]:
+    """First small sizes that differ from each other, with dense inputs. Then other calls."""
+    trace, region, hypotheses = route.trace, region_of(route), _hypotheses(route)
+    chosen = _chosen(trace)
+    for turn in range(_MOST_GUESSES):
+        rng, values = random.Random(turn) if turn else None, dict[str, Any]()
+        for n, variable in enumerate(chosen):
+            if variable.sort is Sort.REAL:
+                values[variable.data] = 0.375
+                continue
+            lo, hi = region.bounds.get(variable.data, (variable.lo, variable.hi))
+            usual = _SIZES[n % len(_SIZES)]
+            wanted = rng.choice((*_SIZES, 1, 2 ** rng.randrange(14))) if rng else usual
+            values[variable.data] = int(min(max(wanted, lo), hi))
+        for x in (x for x in trace.inputs if x.free):
+            strides = _strides(Point(values).each(x.sizes), rng)
+            values |= {x.strides[d].data: strides[d] for d in x.free}
+        idle = {free.data: Point(values).of(value) for free, value in trace.usual}
+        every = Point({**values, **{name: x for name, x in idle.items() if x is not None}})
+        if all(every.of(f) is True for f in hypotheses):
+            yield Point(values)
 
 
 def _hypotheses(route: Route) -> list[Term]:
@@ -85,7 +105,7 @@ def _hypotheses(route: Route) -> list[Term]:
 
 def point_in(route: Route, least: bool = False) -> Point | Answer:
     """UNSAT if no call takes the route."""
-    if not least and (guessed := _guess(route)):
+    if not least and (guessed := next(_guesses(route), None)):
         return guessed
     chosen = _chosen(route.trace)
     items = [t for t in subterms(*route.trace.told) if t.op == "app"]

@@ -16,6 +16,7 @@ from theformalera.claims.functions.bytecode import is_users_module
 from theformalera.claims.functions.paths import Stuck
 
 _MOST_OBJECTS = 200_000
+_DEEPEST = 64
 _PLAIN = (int, float, str, bytes, type(None), torch.dtype, torch.device)
 _EMPTY = object()
 
@@ -130,9 +131,10 @@ class State:
 
     def described(self, leaf: Callable[[Any], Hashable]) -> tuple[Hashable, ...]:
         """The changes, in a form that is equal where later calls cannot tell them apart."""
+        met: dict[int, tuple[int, Any]] = {}
 
         def describe(x: Any, depth: int = 0) -> Hashable:
-            if depth > 16:
+            if depth > _DEEPEST:
                 raise Stuck("state that is kept between calls, and nested this deeply,")
             if id(x) in self._seen or x is _EMPTY:
                 return id(x)
@@ -140,6 +142,10 @@ class State:
                 return leaf(x)
             if isinstance(x, _PLAIN):
                 return type(x).__name__, repr(x)
+            if id(x) in met:
+                return "again", met[id(x)][0]
+            if not isinstance(x, tuple):
+                met[id(x)] = len(met), x
             parts = (*x.keys(), *x.values()) if isinstance(x, dict) else tuple(_inside(x))
             if not (parts or isinstance(x, dict | list | set | tuple)):
                 return object()  # Nothing is known of it, so it equals no other.

@@ -75,6 +75,16 @@ def permute(w: Window, order: Sequence[int]) -> Window:
     return w.then(permuting(w.sizes, order), tuple(w.strides[d] for d in order))
 
 
+def permutation(w: Window) -> list[int] | None:
+    """The storage's dim for each of the window's, if the window is all of it in some order."""
+    dims = list(range(len(w.storage.sizes)))
+    for step in w.steps:
+        if step.read is not permuted:
+            return None
+        dims = [dims[d] for d in step.args[0]]
+    return dims
+
+
 def transpose(w: Window, first: int, second: int) -> Window:
     a, b = axis(first, w.rank), axis(second, w.rank)
     return permute(w, [{a: b, b: a}.get(d, d) for d in range(w.rank)])
