@@ -1,6 +1,6 @@
 """Runs `compare` on kernels that models wrote for KernelBench, and that passed their own test.
 
-    python benchmarks/llmkernel.py CHECKOUT --log FILE [--count N] [--seconds S] [--jobs N] [--retry]
+    python benchmarks/llmkernel.py CHECKOUT --log FILE [--count N] [--seconds S] [--retry]
 
 CHECKOUT is github.com/Alisehen/LLMKernel at commit d078a38, and llmkernel.tsv lists the pairs. They
 are taken in a seeded order, so each prefix is a fair sample. A run resumes from its log, which
@@ -94,7 +94,9 @@ def report(rows):
     measure.print_table(["Shapes", "Pairs", *verdicts, "Decided"], table)
     failed = Counter((row["reason"], row["scope"]) for row in rows if row["verdict"] == "FAILED")
     reasons = dict.fromkeys(reason for (reason, _), _ in failed.most_common())
-    measure.print_table(["FAILED", *SCOPES], [[r, *(failed[r, s] for s in SCOPES)] for r in reasons])
+    measure.print_table(
+        ["FAILED", *SCOPES], [[r, *(failed[r, s] for s in SCOPES)] for r in reasons]
+    )
     causes = Counter(cause(row) for row in rows if row["verdict"] not in DECIDED)
     measure.print_table(["Not decided", "Results"], causes.most_common(25))
     seconds = Counter()

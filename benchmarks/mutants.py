@@ -1,4 +1,4 @@
-"""Small edits to a file's kernels and annotations. The spec is never touched."""
+"""Small edits to a file's kernels and annotations, or to its launchers. The spec is never touched."""
 
 import ast
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ _FUNCTIONS = {"maximum": "minimum", "max": "min", "sum": "max", "exp": "exp2", "
 _FUNCTIONS |= {new: old for old, new in _FUNCTIONS.items() if old != "sum"}
 _FUNCTIONS |= {"log": "log2", "atomic_add": "store", "program_id": "num_programs"}
 _NARROWER = {"int64": "int32", "int32": "int16", "uint8": "int8", "int8": "uint8"}
+_TORCH = (("zeros", "empty"), ("empty", "zeros"), ("sum", "mean"), ("reshape", "view"))
 _HALVES = ("float16", "bfloat16")
 _REAL = ("sum", "dot", "exp", "exp2", "log", "sigmoid", "sqrt", "rsqrt", "cumsum")
 """Functions whose result is worth passing through a narrow type."""
@@ -130,16 +131,75 @@ def _in_annotation(keyword):
         yield from (("assume", part, repr("0 == 0")) for part in parts)
 
 
+def _swapped(node, field):
+    """With each two neighbours among a call's arguments or a tuple's entries exchanged."""
+    old = getattr(node, field)
+    for n in range(len(old) - 1):
+        yield _changed(node, **{field: [*old[:n], old[n + 1], old[n], *old[n + 2 :]]})
+
+
+def _in_launchers_call(node):
+    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+    yield from (("order", node, new) for new in _swapped(node, "args"))
+    if name in ("contiguous", "clone", "flatten", "t"):
+        yield "copy", node, ast.unparse(node.func.value)
+    elif name == "cdiv":
+        yield "grid", node, ast.unparse(ast.BinOp(node.args[0], ast.FloorDiv(), node.args[1]))
+    elif name == "next_power_of_2":
+        yield from (("block", node, f"{f}({ast.unparse(node)}, 16)") for f in ("min", "max"))
+    elif name == "stride" and node.args:
+        yield from (("stride", node, x) for x in ("1", f"{ast.unparse(node.func.value)}.size(-1)"))
+    for old, new in _TORCH:
+        if old in name and isinstance(node.func, ast.Attribute):
+            yield "function", node.func, _changed(node.func, attr=name.replace(old, new))
+
+
+def _in_launcher(function):
+    nodes = [node for statement in function.body for node in ast.walk(statement)]
+    stored = (n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    names = [*dict.fromkeys((*(x.arg for x in function.args.args), *stored))]
+    names = [name for name in names if name not in ("self", "ctx")]
+    for node in nodes:
+        yield from _in_launchers_call(node) if isinstance(node, ast.Call) else _in_arithmetic(node)
+        if isinstance(node, ast.Expr | ast.Assert):
+            yield "statement", node, "pass"
+        elif isinstance(node, ast.If | ast.IfExp):
+            yield from (("branch", node.test, x) for x in ("True", "False"))
+        elif isinstance(node, ast.Tuple):
+            yield from (("order", node, new) for new in _swapped(node, "elts"))
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in names:
+            yield "name", node, names[names.index(node.id) - 1]
+
+
+def _is_kernel(node):
+    return any(ast.unparse(d).startswith("triton.jit") for d in node.decorator_list)
+
+
+def _launchers(tree):
+    """The functions of a file that are neither kernels nor part of its reference."""
+    defined = {x.name: x for x in tree.body if isinstance(x, ast.FunctionDef | ast.ClassDef)}
+    calls = (x for x in ast.walk(tree) if isinstance(x, ast.Call))
+    waiting = [x.args[0] for x in calls if ast.unparse(x.func) == "tfe.matches"]
+    while waiting:
+        named = {x.id for x in ast.walk(waiting.pop()) if isinstance(x, ast.Name)}
+        waiting += [defined.pop(name) for name in sorted(named & defined.keys())]
+    inner = (
+        getattr(x, "body", ()) if isinstance(x, ast.ClassDef) else [x] for x in defined.values()
+    )
+    return [x for xs in inner for x in xs if isinstance(x, ast.FunctionDef) and not _is_kernel(x)]
+
+
 def mutants(source):
-    """Every edit, in a fixed order."""
+    """Every edit, in a fixed order. Under a function claim, those are of the launchers alone."""
     starts = [0]
     for line in source.encode().splitlines(keepends=True):
         starts.append(starts[-1] + len(line))
-    edits = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.FunctionDef):
-            if any(ast.unparse(d).startswith("triton.jit") for d in node.decorator_list):
-                edits += _in_kernel(node)
+    tree, edits = ast.parse(source), []
+    if "tfe.implements(" not in source:
+        edits += (edit for function in _launchers(tree) for edit in _in_launcher(function))
+    for node in () if edits else ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and _is_kernel(node):
+            edits += _in_kernel(node)
         elif isinstance(node, ast.Call) and ast.unparse(node.func) == "tfe.implements":
             edits += (edit for keyword in node.keywords for edit in _in_annotation(keyword))
     found = {}

@@ -7,7 +7,10 @@ A case is a file with one annotation that opens with `# expect: PROVED`. It is u
 and the oracle can run it. A PROVED or UNKNOWN mutant is run at several shapes, and a FAILED one at
 its counterexample. A fault counts only where the unmutated kernel passes the same run. Runs are in
 fp32, but a PROVED mutant is also run in its own types on straining inputs, and a FAILED · PRECISION
-one on its witness. Exits 1 on a false proof or a false alarm.
+one on its witness. In a file with a function claim, the launchers are mutated instead, and the
+function is called in fp32.
+
+Exits 1 on a false proof or a false alarm.
 """
 
 import argparse
@@ -29,17 +32,20 @@ from pathlib import Path
 
 import numpy as np
 import oracle
+import oracle_functions
 import torch
 from mutants import mutants
 from oracle_inputs import FILLS, STRAINING, Inputs, Unsuitable
 
 from theformalera import annotation, catalog, spec
 from theformalera.claims.annotated.resolve import resolve
+from theformalera.function_claim import FunctionClaim
 from theformalera.refute.scenarios.admission import drawn_tensors
 from theformalera.refute.state.world import World
 from theformalera.results import Settings
 from theformalera.run import warm_up  # noqa: F401 (forked processes inherit what it loads)
 from theformalera.run.decision import verify
+from theformalera.run.functions.decision import verify_function
 
 SECONDS = 30
 """Of processor time, for each verification and for each check."""
@@ -75,16 +81,22 @@ def load(path):
     module = sys.modules[path.stem] = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
     made = annotation.RECORDED[-1]
+    if isinstance(made, FunctionClaim):
+        return made, None, None
     target = made.target if isinstance(made.target, str) else made.target[0]
     return made, target, catalog.find(target, spec.DECLARED[specs:])
 
 
 def verdict_of(path):
-    result = verify(*load(path), Settings())
+    made, target, node = load(path)
+    if target is None:
+        result = verify_function(made, None, Settings()).result
+    else:
+        result = verify(made, target, node, Settings())
     found, message = result.counterexample, result.message.replace(str(path), "line")
     example = found and {"at": {**found.params, **found.dims}, "program": found.program}
     reason = result.reason and result.reason.value
-    if reason == "PRECISION":
+    if reason == "PRECISION" and target:
         example["script"] = found.script
     return {
         "verdict": result.verdict.value,
@@ -137,9 +149,15 @@ def shapes(variants, rng):
         yield wishes, rng.randrange(2**31), fill, rng.choice((0, 3, 16)), junk
 
 
+def is_function(path):
+    return "tfe.implements(" not in path.read_text()
+
+
 def check(original, path, example, seed):
     """The fault that a run shows, if any, how many runs pass, and why others were not made."""
     oracle.install()
+    if is_function(path):
+        return oracle_functions.check(lambda: load(path)[0], example and example["at"], seed)
     variants = variants_of(path)
     control = variants_of(original) if path != original else []
     if example:
@@ -204,6 +222,8 @@ def strain(original, path, seed):
 
 
 def run_of(case, path, row, seed):
+    if is_function(path):
+        return isolated(check, case, path, row.get("example"), seed)
     if row["reason"] == "PRECISION":
         return isolated(check_witness, path, row.pop("example"))
     ran = isolated(check, case, path, row.get("example"), seed)
@@ -229,7 +249,7 @@ def classify(row):
     if ran.get("fault"):
         return "failed, fault seen"
     # The interpreter ignores hints, and wraps in silence.
-    is_visible = row["reason"] not in ("ASSERTION", "OVERFLOW")
+    is_visible = row["reason"] not in ("ASSERTION", "OVERFLOW", *ran.get("blind_to", ()))
     is_clean = ran.get("passed") and not ran["excuse"]
     return "FALSE ALARM" if is_visible and is_clean else "failed, beyond the oracle"
 
@@ -300,7 +320,7 @@ def main():
         f.resolve()
         for f in files
         if re.match(r"# expect: PROVED", text := f.read_text())
-        and text.count("tfe.implements(") == 1
+        and len(re.findall(r"tfe\.(implements|matches|safe)\(", text)) == 1
         and "# needs:" not in text
     ]
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []

@@ -29,7 +29,7 @@ TOLERANCE = 2e-4
 MOST_PROGRAMS, MOST_STEPS = 600, 6000
 _BUILDER = interpreter.interpreter_builder
 _SPACING = 56
-_NOBODY, _SEVERAL = -1, -2
+NOBODY, _SEVERAL = -1, -2
 _ATOMICS = {"ADD": np.add, "FADD": np.add, "MAX": np.maximum, "MIN": np.minimum}
 _ATOMICS |= {"UMAX": np.maximum, "UMIN": np.minimum}
 
@@ -112,6 +112,23 @@ def install(own_types=False):
     np.seterr(all="ignore")
 
 
+def require_legal(grid):
+    if 0 not in grid and (min(grid) < 0 or grid[0] >= 2**31 or max(grid[1:]) > 65535):
+        raise Fault(f"GRID: {grid} is not a legal grid")
+
+
+def number(value):
+    """A Python number as a kernel sees it."""
+    if isinstance(value, bool | float):
+        return _scalar(value, tl.int1 if isinstance(value, bool) else tl.float32)
+    return _integer(value)
+
+
+def pointer(position, storage, offset=0):
+    address = ((position + 1) << _SPACING) + offset * storage.bytes
+    return _scalar(address, tl.pointer_type(storage.type))
+
+
 class Storage:
     """One buffer. Whatever is not an input's entry holds `junk`."""
 
@@ -132,7 +149,7 @@ class Storage:
         size = max(self.last + 1, 0)
         self.data = np.full(size, junk if floats else 123, self.dtype)
         self.writable, self.atomic = np.zeros(size, bool), np.zeros(size, bool)
-        self.reader, self.writer = np.full(size, _NOBODY), np.full(size, _NOBODY)
+        self.reader, self.writer = np.full(size, NOBODY), np.full(size, NOBODY)
         for view in buffer.views:
             tensor = view.tensor
             terms = buffer.address(view.cell), view.owned, tensor.filled(view.index)
@@ -162,33 +179,36 @@ class Run:
         self.slack = slack
         self.inputs, self.junk, self.steps, launch = inputs, junk, 0, inputs.launch
         grid = (*map(inputs.of, launch.grid), 1, 1)[:3]
-        if 0 not in grid and (min(grid) < 0 or grid[0] >= 2**31 or max(grid[1:]) > 65535):
-            raise Fault(f"GRID: {grid} is not a legal grid")
+        require_legal(grid)
         is_whole = not inputs.is_huge and math.prod(grid) <= MOST_PROGRAMS
         if not is_whole and program is None:
             raise Unsuitable("too large to run whole")
         self.storages = [Storage(inputs, buffer, junk) for buffer in launch.buffers]
         programs = itertools.product(*map(range, grid)) if is_whole else [(*program, 0, 0)[:3]]
-        Run.current = self
-        _BUILDER.set_grid_dim(*grid)
-        for number, ids in enumerate(programs):
-            self.program = number
-            _BUILDER.set_grid_idx(*ids)
-            try:
-                launch.kernel(**{n: self._argument(n, a) for n, a in launch.arguments.items()})
-            except (Fault, Unsuitable):
-                raise
-            except Exception as error:
-                raise Unsuitable(f"the interpreter raised {error!r}"[:100]) from error
+        arguments = {n: self._argument(n, a) for n, a in launch.arguments.items()}
+        self.execute(launch.kernel, arguments, grid, programs)
         if not is_whole:
             raise Unsuitable("too large to run whole")
-        Run.current = None
         self._compare()
+
+    def execute(self, kernel, arguments, grid, programs):
+        Run.current = self
+        _BUILDER.set_grid_dim(*grid)
+        try:
+            for self.program, ids in enumerate(programs):
+                _BUILDER.set_grid_idx(*ids)
+                kernel(**arguments)
+        except (Fault, Unsuitable):
+            raise
+        except Exception as error:
+            raise Unsuitable(f"the interpreter raised {error!r}"[:100]) from error
+        finally:
+            Run.current = None
 
     def _argument(self, name, argument):
         if isinstance(argument, Pointer):
-            number = self.inputs.launch.buffers.index(argument.buffer)
-            return _scalar((number + 1) << _SPACING, tl.pointer_type(self.storages[number].type))
+            position = self.inputs.launch.buffers.index(argument.buffer)
+            return pointer(position, self.storages[position])
         value = argument.value
         if isinstance(argument, Constexpr):
             widened = isinstance(value, tl.dtype) and value.is_floating() and not self.own_types
@@ -196,9 +216,7 @@ class Run:
         value = (
             self.inputs.of(value) if isinstance(value, Term) else 123 if value is None else value
         )
-        if isinstance(value, bool | float):
-            return _scalar(value, tl.int1 if isinstance(value, bool) else tl.float32)
-        return _integer(value)
+        return number(value)
 
     def step(self):
         self.steps += 1
@@ -225,7 +243,7 @@ class Run:
         return storage, active, at
 
     def _others(self, owners, at):
-        return (owners[at] != _NOBODY) & (owners[at] != self.program)
+        return (owners[at] != NOBODY) & (owners[at] != self.program)
 
     def _claim(self, owners, at):
         owners[at] = np.where(self._others(owners, at), _SEVERAL, self.program)

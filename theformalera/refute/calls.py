@@ -7,7 +7,7 @@ function, on the same sizes, makes the same launches.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -140,7 +140,13 @@ class Search:
     def witness(self, outcomes: Mapping[Route, Outcome]) -> Counterexample | None:
         """Inputs on which the function is wrong in its own float types."""
         variants: dict[Variant, tuple[Route, Outcome]] = {}
+        tried: set[Hashable] = set()
         for route, outcome in outcomes.items():
+            # One config does the same arithmetic, whichever the other launches have.
+            parts = {route.trace.checks, *enumerate(x.identity for x in route.trace.launches)}
+            if parts <= tried:
+                continue
+            tried |= parts
             # A reference with kernels, or none at all, gives no exact value to be near.
             if not all(
                 c.expected and not (c.expected.is_launched or c.expected.told)

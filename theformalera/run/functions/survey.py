@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from types import CodeType
 
@@ -41,7 +41,13 @@ class Survey:
     @cached_property
     def live(self) -> dict[Route, Point | Answer]:
         """The routes that some call may take, each with such a call if one is known."""
-        points = {route: point_in(route) for route in self.routes}
+        known: dict[Hashable, Point | Answer] = {}
+        points = {}
+        for route in self.routes:
+            t = route.trace  # Routes that differ only in their configs are taken by the same calls.
+            if (key := (route.condition, t.assumed, t.inputs, t.numbers, t.told)) not in known:
+                known[key] = point_in(route)
+            points[route] = known[key]
         return {route: point for route, point in points.items() if point is not Answer.UNSAT}
 
     @property
