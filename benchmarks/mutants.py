@@ -1,4 +1,4 @@
-"""Small edits to a file's kernels and annotations, or to its launchers. The spec is never touched."""
+"""Small edits to a file's kernels and annotations, or to its launchers, but never to its spec."""
 
 import ast
 from dataclasses import dataclass

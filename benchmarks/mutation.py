@@ -47,7 +47,7 @@ from theformalera.run import warm_up  # noqa: F401 (forked processes inherit wha
 from theformalera.run.decision import verify
 from theformalera.run.functions.decision import verify_function
 
-SECONDS = 30
+SECONDS = 15
 """Of processor time, for each verification and for each check."""
 SIZES = (1, 2, 3, 5, 16, 17, 33, 64, 70, 130, 257, 1025, 2100)
 SHAPES = 6

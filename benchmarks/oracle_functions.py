@@ -188,10 +188,10 @@ def _run(claim, wishes, rng):
 
 
 def check(load, example, seed):
-    """As `mutation.check`. The calls share one process, and so any state that the function keeps."""
+    """As `mutation.check`. The calls share any state that the function keeps."""
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    oracle_launcher.install(rng)
+    oracle_launcher.install(rng, example or {})
     found = {"fault": None, "passed": 0, "excuse": None, "blind_to": ["PRECISION"]}
     with OnCpu():
         made = load()

@@ -65,11 +65,12 @@ def _run(kernel, *args, grid, warmup, num_warps=4, num_stages=3, **named):
     _Launch(kernel, bound.arguments, (*axes, 1, 1)[:3])
 
 
-def install(rng):
-    """Call `oracle.install` first. The tuner picks any config."""
+def install(rng, wishes):
+    """Call `oracle.install` first. The tuner picks any config, or one that is wished for."""
 
     def tune(tuner, *args, **named):
-        return tuner.fn.run(*args, **named, **rng.choice(tuner.configs).all_kwargs())
+        wished = [c for c in tuner.configs if c.kwargs.items() <= wishes.items()]
+        return tuner.fn.run(*args, **named, **rng.choice(wished or tuner.configs).all_kwargs())
 
     triton.JITFunction.run, triton.runtime.Autotuner.run = _run, tune
     torch.float16 = torch.half = torch.bfloat16 = torch.float32

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CASES = Path(__file__).with_name("mutated")
+FUNCTIONS = ROOT / "cases/functions"
 
 
 def run(*arguments, code=None):
@@ -30,10 +31,22 @@ def test_the_oracle_sees_lost_precision_in_the_kernels_own_types():
     assert re.search(r"PRECISION: ([1-9]), seen: \1\n", done.stdout)
 
 
+def test_a_slice_of_launchers_has_no_false_proof_and_no_false_alarm():
+    done = run(FUNCTIONS / "blend_stride_order.py", FUNCTIONS / "grad_silu.py", "--count", 8)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"(\d+)  failed, fault seen", done.stdout)[1]) >= 4
+
+
 @pytest.mark.parametrize(
-    ("case", "kinds"), [("row_mean.py", ["operator", "mask"]), ("softmax_online.py", ["shift"])]
+    ("case", "kinds"),
+    [
+        (CASES / "row_mean.py", ["operator", "mask"]),
+        (CASES / "softmax_online.py", ["shift"]),
+        (FUNCTIONS / "blend_stride_order.py", ["stride"]),
+    ],
+    ids=["kernel", "shift", "launcher"],
 )
 def test_a_verifier_that_proves_everything_is_caught(case, kinds):
     code = "import mutation as m; m.verdict_of = lambda _: {'verdict': 'PROVED', 'reason': None}"
-    done = run(CASES / case, "--kinds", *kinds, "--count", 4, code=f"{code}; exit(m.main())")
-    assert done.returncode == 1 and f"FALSE PROOF: {case}" in done.stdout, done.stderr
+    done = run(case, "--kinds", *kinds, "--count", 4, code=f"{code}; exit(m.main())")
+    assert done.returncode == 1 and f"FALSE PROOF: {case.name}" in done.stdout, done.stderr
