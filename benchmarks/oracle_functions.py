@@ -68,6 +68,10 @@ class _Call:
         if not (pool := [x for x in pool if self._admits({name: x})]):
             raise Unsuitable("no entry is admitted")
         self.values[name] = torch.tensor(pool).to(dtype)[torch.randint(len(pool), shape)]
+        if self.values[name].numel() and self.rng.random() < 0.5:
+            # A maximum shows a missed entry only if that is the greatest.
+            self.values[name].clamp_(max=sorted(pool)[len(pool) * 3 // 4])
+            self.values[name].view(-1)[self.rng.choice((0, -1, -1))] = max(pool)
         is_free = all(name not in a.text for a in self.claim.assumptions) and self.wishes is None
         strides = _strides(shape, self.rng.choice(LAYOUTS) if is_free else "dense")
         offset = self.rng.choice((0, 4)) * is_free

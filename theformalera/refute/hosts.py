@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from theformalera.claims.functions.graph import JUNK
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Tensor
 from theformalera.core.terms.core import Sort
@@ -71,7 +72,11 @@ def run_spec(world: World, mode: Any = None, precision: Any = None) -> dict[str,
 
 
 def _run_host(
-    step: TorchStep, world: World, given: Mapping[str, Array], precision: Any = None
+    step: TorchStep,
+    world: World,
+    given: Mapping[str, Array],
+    precision: Any = None,
+    junk: float | None = None,
 ) -> dict[str, Array]:
     tensors = world.variant.tensors
     outputs = {name: "fp64" if tensors[name].sort is Sort.REAL else "i64" for name in step.outputs}
@@ -82,7 +87,19 @@ def _run_host(
     for name, x in arguments.items():
         if precision and name in tensors and tensors[name].sort is Sort.REAL:
             arguments[name] = x.to(precision)
-    return _call(node, arguments, precision)
+    before = JUNK.set(world.scenario.junk if junk is None else junk)
+    try:
+        return _call(node, arguments, precision)
+    finally:
+        JUNK.reset(before)
+
+
+def _swayed(step: TorchStep, world: World, given: Mapping[str, Array]) -> dict[str, Array]:
+    """Which entries of each result change with what the step's own new memory holds."""
+    if not getattr(step.function, "has_garbage", False):
+        return dict.fromkeys(step.outputs, np.False_)
+    one, two = (_run_host(step, world, given, junk=junk) for junk in (math.nan, 7.0))
+    return {name: ~np.isclose(one[name], two[name], equal_nan=True) for name in step.outputs}
 
 
 def _current(
@@ -139,6 +156,7 @@ def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteT
 
     runs = [_run_host(step, world, {n: x.data for n, x in given.items()})]
     runs += [_run_host(step, world, {n: shaken(x, s) for n, x in given.items()}) for s in (1, 2)]
+    swayed = _swayed(step, world, {n: x.data for n, x in given.items()})
     for name in step.outputs:
         data, *others = (results[name] for results in runs)
         tensor = world.variant.tensors[name]
@@ -146,6 +164,8 @@ def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteT
         real = tensor.sort is Sort.REAL
         lanes = np.isnan(data.astype(np.float64)) | (taint == UNSURE)
         doubt = np.where(lanes, taint or UNSURE, np.where((noise > 0) & (not real), UNSURE, 0))
+        if swayed[name].any() and taint != UNSURE:
+            doubt = np.where(swayed[name], memory.garbage("memory that nothing has written"), doubt)
         tile = ConcreteTile(
             data.astype(np.float64 if real else np.int64), doubt, 1e3 * noise if real else None
         )

@@ -5,7 +5,9 @@ The same graph runs on the tracer's proxies, for a proof, and on real tensors, f
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -14,6 +16,9 @@ import torch
 
 from theformalera.core.terms.core import Index, Term
 from theformalera.spec import TRACING
+
+JUNK = ContextVar("JUNK", default=math.nan)
+"""What new memory holds, on real tensors."""
 
 
 class Given(NamedTuple):
@@ -63,6 +68,10 @@ class Expr:
     def variables(self) -> frozenset[Term]:
         terms = (x for x in parts((self.args, self.keywords, self.sizes)) if isinstance(x, Term))
         return frozenset().union(*(t.free for t in terms), *(x.variables for x in self.operands))
+
+    @cached_property
+    def has_garbage(self) -> bool:
+        return self.function is unset or any(x.has_garbage for x in self.operands)
 
     @cached_property
     def told(self) -> frozenset[str]:
@@ -121,7 +130,9 @@ def unset(sizes: Any, dtype: Any) -> Any:
     """Memory that nothing has written."""
     if TRACING.get():
         return torch.empty(sizes, dtype=dtype)
-    return torch.full(sizes, torch.nan if dtype.is_floating_point else 123).to(dtype)
+    junk = JUNK.get()
+    whole = 123 if math.isnan(junk) else int(junk) % 101
+    return torch.full(sizes, junk if dtype.is_floating_point else whole).to(dtype)
 
 
 def garbage(sizes: Index, dtype: Any) -> Expr:

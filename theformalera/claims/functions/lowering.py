@@ -54,6 +54,7 @@ class Computation:
         kind = inspect.Parameter.KEYWORD_ONLY
         self.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
         self.__name__ = "function"
+        self.has_garbage = any(x.has_garbage for x in results)
 
     def __call__(self, **given: Any) -> Any:
         told = {name: partial(np.asarray, given[name]) for name in self._told}

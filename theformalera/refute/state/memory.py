@@ -144,6 +144,8 @@ class Memory:
     def load(self, storage: Allocation, addresses: Array, place: Place | None) -> ConcreteTile:
         """Read as the running program. The read of an atomic has no place."""
         if not storage.writable:
+            if self.shared[storage].chunks:  # A step in PyTorch has filled it.
+                return self.look(storage, addresses, place).values
             return storage.initial(addresses, place)
         shared = self.look(storage, addresses, place)
         found = self.own[storage].over(addresses, shared)

@@ -1,0 +1,99 @@
+"""What PROVED promises of a function, and the side conditions of proving it in pieces."""
+
+import pytest
+import torch
+from function_kernels import scaled
+
+from theformalera.results import Reason
+
+MATRIX = {"inputs": {"x": "fp32[M, N]"}, "dims": {"M": (1, 64), "N": (1, 64)}}
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda x: scaled(x), None),
+        (lambda x: scaled(x).half(), Reason.MISMATCH),
+        (lambda x: scaled(x)[None], Reason.MISMATCH),
+        (lambda x: (scaled(x),), Reason.MISMATCH),
+        (lambda x: x.mul_(2).clone(), Reason.MISMATCH),
+        (lambda x: scaled(x, out=torch.empty(len(x))), Reason.CRASH),
+        (lambda x: scaled(x, out=x.new_empty(len(x) - 1)).new_zeros(len(x)), Reason.OUT_OF_BOUNDS),
+    ],
+    ids=["right", "type", "shape", "structure", "input", "device", "bounds"],
+)
+def test_each_promise_is_checked(decide, function, reason):
+    assert decide(function).reason is reason
+
+
+def test_overwrites_lets_an_input_change(decide):
+    assert decide(lambda x: x.mul_(2), overwrites=["x"]).reason is None
+
+
+def test_safe_allows_any_value_but_garbage(decide):
+    assert decide(lambda x: scaled(x, 5.0).log(), None).reason is None
+    result = decide(lambda x: scaled(x) + x.new_empty(len(x)), None)
+    assert result.verdict == "FAILED", result.message
+
+
+@pytest.mark.parametrize(("factor", "reason"), [(2.0, None), (2.5, Reason.MISMATCH)])
+def test_a_gradient_is_held_to_autograds(decide, factor, reason):
+    class Double(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: scaled(x))
+        backward = staticmethod(lambda ctx, grad: scaled(grad, factor))
+
+    assert decide(Double, grad=["x"]).reason is reason
+
+
+def test_a_contiguous_transpose_tells_the_strides_in_its_own_order(decide):
+    def by_columns(x, factor):
+        if x.t().is_contiguous():
+            return scaled(x.t(), factor if len(x) > 1 < x.shape[1] else 2.0).t()
+        return scaled(x)
+
+    assert decide(lambda x: by_columns(x, 2.0), **MATRIX).reason is None
+    found = decide(lambda x: by_columns(x, 3.0), **MATRIX).counterexample
+    assert found.params["x.stride()"] == [1, found.dims["M"]]
+
+
+@pytest.mark.parametrize(("first", "second"), [(2.0, 3.0), (3.0, 2.0), (2.0, 2.0)])
+def test_each_piece_must_compute_its_own_part(decide, first, second):
+    def reference(x):
+        return 3 * (2 * x).softmax(1)
+
+    result = decide(lambda x: scaled(scaled(x, first).softmax(1), second), reference, **MATRIX)
+    assert result.reason is (None if (first, second) == (2.0, 3.0) else Reason.MISMATCH)
+    if found := result.counterexample:
+        assert found.actual > 0, "the second kernel must be given what torch computed"
+
+
+def test_a_shared_value_that_may_be_infinite_is_not_taken_for_an_input(decide):
+    def top(x):
+        return x.amax(1)
+
+    def cancels(x):
+        return scaled(top(x), 0.0)
+
+    options = {"reference": lambda x: torch.zeros_like(top(x)).where(top(x) < 0, 0), **MATRIX}
+    options["dims"] = {"M": (1, 1), "N": (2, 2)}
+    assert decide(cancels, **options).reason is None
+    assert decide(cancels, **options, minus_inf=["x"]).reason is not None
+
+
+def test_an_unwritten_entry_is_shown_where_the_programs_are_too_many_to_run(decide):
+    def short(x):
+        out = torch.empty_like(x)
+        scaled(x[:-1], out=out)
+        return out
+
+    result = decide(short, dims={"N": (2**30, 2**30)}, assume=["contiguous(x)"])
+    assert (result.reason, result.counterexample.index) == (Reason.UNWRITTEN, (2**30 - 1,))
+
+
+@pytest.mark.parametrize("reference", [lambda x: 2 * x, lambda x: scaled(x), None])
+def test_a_result_that_no_kernel_is_given_is_garbage(decide, reference):
+    def forgets(x):
+        scaled(x)
+        return torch.empty_like(x)
+
+    assert decide(forgets, reference).reason is Reason.UNDEFINED
