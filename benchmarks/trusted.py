@@ -6,7 +6,7 @@ from measure import print_table
 
 PACKAGE = Path(__file__).resolve().parents[1] / "theformalera"
 PARTS = {
-    "A wrong PROVED": ("core", "claims", "nodes", "catalog", "run/decision.py"),
+    "A wrong PROVED": ("core", "claims", "nodes", "catalog", "run/decision.py", "run/functions"),
     "A stale PROVED, or none reported": ("project", "run"),
     "A wrong FAILED": ("refute",),
     "An UNKNOWN": ("guess",),

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from function_kernels import scaled
+from function_kernels import scale_kernel, scaled
 
 from theformalera.results import Reason
 
@@ -67,7 +67,9 @@ def test_each_piece_must_compute_its_own_part(decide, first, second):
         assert found.actual > 0, "the second kernel must be given what torch computed"
 
 
-def test_a_shared_value_that_may_be_infinite_is_not_taken_for_an_input(decide):
+def test_a_shared_value_that_may_be_infinite_is_not_taken_for_an_input(decide, monkeypatch):
+    monkeypatch.setattr("theformalera.refute.calls.Search.fault", lambda *_: None)
+
     def top(x):
         return x.amax(1)
 
@@ -97,3 +99,24 @@ def test_a_result_that_no_kernel_is_given_is_garbage(decide, reference):
         return torch.empty_like(x)
 
     assert decide(forgets, reference).reason is Reason.UNDEFINED
+
+
+LIBRARY = torch.library.Library("promises", "FRAGMENT")
+LIBRARY.define("by_impl(Tensor x, float factor) -> Tensor")
+LIBRARY.impl("by_impl", scaled, "CUDA")
+
+
+@torch.library.triton_op("promises::by_triton_op", mutates_args=())
+def by_triton_op(x: torch.Tensor, factor: float) -> torch.Tensor:
+    x, out = x.contiguous(), x.new_empty(x.shape)
+    launch = torch.library.wrap_triton(scale_kernel)[((x.numel() + 127) // 128,)]
+    launch(x, out, x.numel(), factor, BLOCK=128)
+    return out
+
+
+@pytest.mark.parametrize("name", ["by_impl", "by_triton_op"])
+def test_a_custom_op_is_followed_into_its_python(decide, name):
+    op = getattr(torch.ops.promises, name)
+    result = decide(lambda x: op(x, 2.0))
+    assert result.reason is None, result.message
+    assert decide(lambda x: op(x, 3.0)).reason is Reason.MISMATCH

@@ -27,6 +27,7 @@ _CALLERS = tuple(
 )
 """Our files that call the user's code."""
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
+_ASSERTING = ("_check", "_check_value", "_assert", "assert_size_stride")
 _OUTPUT = {"print", "warn", "warning", "warning_once", "info", "debug", "error"}
 
 
@@ -75,14 +76,14 @@ def place_of(error: BaseException) -> Place | None:
 
 
 def is_deliberate(error: BaseException) -> bool:
-    """Whether it comes from an `assert` or a `raise` of the user's, or from `torch._check`."""
+    """Whether it comes from an `assert` or a `raise` of the user's, or from a check of torch's."""
     steps = list(_steps(error))
     own = [n for n, step in enumerate(steps) if is_users(step.tb_frame.f_code.co_filename)]
     if not own:
         return False
     last, *inner = steps[own[-1] :]
     if inner:
-        return inner[0].tb_frame.f_code.co_name in ("_check", "_check_value", "_assert")
+        return inner[0].tb_frame.f_code.co_name in _ASSERTING
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ _GPU, _CPU = torch.device("cuda", 0), torch.device("cpu")
 _SPACES = {"torch": torch, "F": F, "Tensor": _Tensor, "linalg": torch.linalg}
 _SPACES["special"] = torch.special
 _DECOMPOSED = torch._C.DispatchKey.CompositeImplicitAutograd
+_ON_GPU = (torch._C.DispatchKey.CUDA, torch._C.DispatchKey.CompositeExplicitAutograd)
 _MADE_BY_ATEN = ("empty", "zeros", "ones", "full", "clone", "arange", "linspace", "eye", "tensor")
 _WHERE = {
     _Tensor.is_cuda.__get__: lambda on_gpu: on_gpu,
@@ -90,6 +92,22 @@ class Pretence(TorchFunctionMode):
         )
 
 
+def _python_of(operation: Any) -> Callable[..., Any] | None:
+    """What a custom op runs on a GPU, unless that is compiled code."""
+    if (custom := OPDEFS.get(operation._schema.name)) is not None:
+        kernel = custom._backend_fns.get("cuda") or custom._backend_fns.get(None)
+        if kernel is None:
+            raise NotImplementedError(f"{operation} has no kernel for the GPU")
+        return kernel.__wrapped__
+    if operation.namespace in ("aten", "prims"):
+        return None
+    key = next(filter(operation.has_kernel_for_dispatch_key, _ON_GPU), None)
+    if not key or f"{operation.name().replace('::', '/')}/{key.name}" not in torch.library._impls:
+        return None
+    kernel = torch.library.get_kernel(operation, _ON_GPU[0])
+    return partial(kernel.call_boxed, torch._C.DispatchKeySet(_ON_GPU[0]))
+
+
 class Below(TorchDispatchMode):
     """Runs the Python inside a custom op in place of the op, with both modes on again."""
 
@@ -108,13 +126,10 @@ class Below(TorchDispatchMode):
         keywords = kwargs or {}
         if self.above.is_paused:
             return operation(*args, **keywords)
-        if (custom := OPDEFS.get(operation._schema.name)) is None:
+        if (kernel := _python_of(operation)) is None:
             return self.call(operation, args, keywords)
-        kernel = custom._backend_fns.get("cuda") or custom._backend_fns.get(None)
-        if kernel is None:
-            raise NotImplementedError(f"{operation} has no kernel for the GPU")
         with torch._C._EnableTorchFunction(), self.above, self:
-            return self.checked(kernel.__wrapped__(*args, **keywords), args)
+            return self.checked(kernel(*args, **keywords), args)
 
     def checked(self, result: Any, args: Any) -> Any:
         return result

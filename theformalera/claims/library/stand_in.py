@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
 
 _IMPORTS: list[_StandIn] = []
+_INDUCTOR = "torch._inductor.async_compile"
 _is_wanted = True
 DEFAULT_DEVICES: list[Any] = []
 """Each device that the code has asked to make torch's default, which was not done."""
@@ -55,7 +56,8 @@ class _StandIn:
         self._replace(config, "active", property(active))
 
     def enter_torch(self) -> None:
-        from theformalera.claims.library.cpu_tensors import CpuTensors  # It imports torch.
+        from theformalera.claims.library import inductor  # These import torch.
+        from theformalera.claims.library.cpu_tensors import CpuTensors
 
         torch = sys.modules["torch"]
         for name in (*CUDA_QUERIES, *CUDA_COMMANDS):
@@ -63,8 +65,18 @@ class _StandIn:
             self._replace(torch.cuda, name, self._for_users(getattr(torch.cuda, name), answer))
         default = self._for_users(torch.set_default_device, DEFAULT_DEVICES.append)
         self._replace(torch, "set_default_device", default)
+        guards = torch._C._dynamo.guards
+        for name in inductor.GUARDS.keys() & vars(guards).keys():
+            self._replace(guards, name, inductor.GUARDS[name])
         if self._moves_tensors:
             self._undo.enter_context(CpuTensors())
+        if _INDUCTOR in sys.modules:
+            self.enter_inductor()
+
+    def enter_inductor(self) -> None:
+        from theformalera.claims.library import inductor
+
+        self._undo.enter_context(inductor.compiling())
 
 
 def _query(name: str) -> Callable[..., Any]:
@@ -101,3 +113,5 @@ def notice(module: str) -> None:
         _IMPORTS[-1].enter_triton()
     elif _IMPORTS and module == "torch":
         _IMPORTS[-1].enter_torch()
+    elif _IMPORTS and module == _INDUCTOR:
+        _IMPORTS[-1].enter_inductor()
