@@ -1,4 +1,4 @@
-# expect: FAILED RACE|MISMATCH|BOUNDS
+# expect: FAILED RACE|MISMATCH
 # why: the stride of the token dim stands for the batch's too, but with one token torch leaves it arbitrary
 # needs: liger-kernel==0.8.7
 import torch
