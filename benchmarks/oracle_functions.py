@@ -23,6 +23,8 @@ from theformalera.nodes.expressions import Expression
 
 SIZES = (1, 2, 3, 5, 8, 17, 33, 64, 130, 257, 1025, 2100)
 RUNS, MOST_ENTRIES = 8, 2**21
+HUGE = 1e30
+"""Junk that a maximum does not pass over, as it does NaN."""
 LAYOUTS = ("dense", "transposed", "padded", "stepped")
 
 
@@ -64,7 +66,8 @@ class _Call:
             raise Unsuitable("too large to allocate")
         floats = (self.rng.gauss(0, 1) for _ in range(200))
         ends = [n + d for n in self.numbers.values() if isinstance(n, int) for d in (-1, 0)]
-        pool = floats if dtype.is_floating_point else [*range(-2, 9), *ends]
+        whole = (n for n in (*range(-2, 9), *ends) if torch.tensor(n).to(dtype) == n)
+        pool = floats if dtype.is_floating_point else whole
         if not (pool := [x for x in pool if self._admits({name: x})]):
             raise Unsuitable("no entry is admitted")
         self.values[name] = torch.tensor(pool).to(dtype)[torch.randint(len(pool), shape)]
@@ -157,8 +160,8 @@ def _needs_grad(x):
 
 def _compare(actual, expected):
     if expected is None:
-        if any(x.isnan().any() for x in actual.values() if _is_tensor(x)):
-            raise Fault("UNDEFINED: a result is NaN")
+        if any(not (x.abs() < HUGE**0.5).all() for x in actual.values() if _is_tensor(x)):
+            raise Fault("UNDEFINED: a result holds junk")
         return
     if actual["structure"] != expected["structure"]:
         raise Fault("MISMATCH: the results have another structure")
@@ -174,7 +177,7 @@ def _compare(actual, expected):
 
 
 def _run(claim, wishes, rng):
-    call = _Call(claim, wishes, rng)
+    call, oracle_launcher.Launch.junk = _Call(claim, wishes, rng), rng.choice((math.nan, HUGE))
     try:
         expected = claim.reference and call.outcome(claim.reference, plain=True)
     except Exception as error:

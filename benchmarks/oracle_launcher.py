@@ -36,9 +36,11 @@ def _storage(name, tensor):
     )
 
 
-class _Launch(oracle.Run):
+class Launch(oracle.Run):
+    junk = np.nan
+
     def __init__(self, kernel, given, grid):
-        self.junk, self.steps, self.storages, self._keys = np.nan, 0, [], []
+        self.steps, self.storages, self._keys = 0, [], []
         oracle.require_legal(grid)
         if math.prod(grid) > oracle.MOST_PROGRAMS:
             raise Unsuitable("too large to run whole")
@@ -49,6 +51,8 @@ class _Launch(oracle.Run):
         if isinstance(value, torch.Tensor):
             if (key := value.untyped_storage()._cdata) not in self._keys:
                 self._keys.append(key)
+                if (data := whole(value).numpy()).dtype.kind == "f":
+                    data[np.isnan(data)] = self.junk
                 self.storages.append(_storage(parameter.name, value))
             position = self._keys.index(key)
             return oracle.pointer(position, self.storages[position], value.storage_offset())
@@ -62,7 +66,7 @@ def _run(kernel, *args, grid, warmup, num_warps=4, num_stages=3, **named):
     bound.apply_defaults()
     sizes = grid(bound.arguments) if callable(grid) else grid
     axes = [sizes[n].__index__() for n in range(min(len(sizes), 3))]
-    _Launch(kernel, bound.arguments, (*axes, 1, 1)[:3])
+    Launch(kernel, bound.arguments, (*axes, 1, 1)[:3])
 
 
 def install(rng, wishes):

@@ -95,6 +95,15 @@ class Search:
                 return self._in_arguments(found, real, point, None)
         return None
 
+    def crash(self, route: Route, point: Point, raised: Raised) -> Counterexample:
+        """For a real call that raised where its trace did not."""
+        place = raised.place or self.signature.place
+        found = Counterexample(
+            Reason.CRASH, wording.ending(raised), {}, {}, None, place.file, place.line
+        )
+        ended = route._replace(trace=replace(route.trace, ending=raised))
+        return self._in_arguments(found, ended, point, None)
+
     def has_no_config(self, route: Route, every: Sequence[Route]) -> bool:
         """Whether each config fails a static assertion, at the route's least call."""
         point = point_in(route, least=True)

@@ -120,3 +120,24 @@ def test_a_custom_op_is_followed_into_its_python(decide, name):
     result = decide(lambda x: op(x, 2.0))
     assert result.reason is None, result.message
     assert decide(lambda x: op(x, 3.0)).reason is Reason.MISMATCH
+
+
+def test_a_kernel_may_not_read_new_memory(decide):
+    assert decide(lambda x: scaled(torch.empty_like(x)), None).reason is Reason.UNDEFINED
+
+
+def test_a_real_call_that_raises_is_a_crash_though_its_trace_does_not(decide):
+    def past_the_end(x):
+        return scaled(x.as_strided(x.shape, x.stride(), x.storage_offset() + 1))
+
+    result = decide(past_the_end)
+    assert result.reason is Reason.CRASH and "RuntimeError" in result.message
+
+
+def test_a_crash_is_not_claimed_from_a_number_that_was_made_up(decide):
+    def divides(x):
+        if x.__class__.__name__ == "Tensor":
+            1 // (x.abs() + 1).sum().item()
+        return scaled(x)
+
+    assert decide(divides).reason is Reason.UNSUPPORTED

@@ -298,6 +298,7 @@ class _Lowering:
         )
         left = graph.expr(Written(time, memory.name), (), x.sizes, x.dtype)
         is_zeros = x is graph.zeros(x.sizes, x.dtype)
+        reads_garbage = x.function is graph.unset and not memory.is_written
         check = self.outputs.get(self._last_version(left)) if memory.is_written else None
         if _continues(memory) and self.overwritten.get(x, time) >= time:
             found = self.views[x]
@@ -305,7 +306,7 @@ class _Lowering:
                 self.overwritten[x] = time
         elif x.stored_input or (check and check.layout):
             found = self._laid_out(stem, memory, time, left)
-        elif x.is_launched or not x.told <= self._items.keys():
+        elif x.is_launched or reads_garbage or not x.told <= self._items.keys():
             role = Role.OUTPUT if check else Role.BUFFER
             found = view(
                 None, self._hosted(check.name if check else stem, x, time, role, check=check)

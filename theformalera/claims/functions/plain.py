@@ -40,12 +40,19 @@ _CONVERSIONS[_Tensor.__float__] = float
 class Lie(NamedTuple):
     what: str
     place: Place | None
+    crash: Raised | None = None
+    """How the real call ended, if that is a fault whatever the trace says."""
 
 
 class _Real(Pretence):
     def __init__(self, told: Iterator[Any], home: Any) -> None:
         super().__init__()
-        self.told, self.home, self.paused = told, home, False
+        self._told, self.home, self.paused = told, home, False
+        self.has_told = False
+
+    def told(self, default: Any) -> Any:
+        self.has_told = True
+        return next(self._told, default)
 
     @property
     def is_paused(self) -> bool:
@@ -53,9 +60,9 @@ class _Real(Pretence):
 
     def call(self, function: Any, args: Any, keywords: dict[str, Any], to_gpu: bool | None) -> Any:
         if function in _TOLD or function in _CONVERSIONS:
-            return _CONVERSIONS.get(function, lambda x: x)(next(self.told, 0))
+            return _CONVERSIONS.get(function, lambda x: x)(self.told(0))
         if function in (torch.equal, _Tensor.equal):
-            return args[0].shape == args[1].shape and bool(next(self.told, 0))
+            return args[0].shape == args[1].shape and bool(self.told(0))
         return function(*args, **keywords)
 
 
@@ -92,7 +99,7 @@ class PlainRun(Run):
         return min(self.trace.picks.get(key, 0), count - 1)
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
-        return next(self._real.told, lo)
+        return self._real.told(lo)
 
     @contextmanager
     def pausing(self) -> Iterator[None]:
@@ -162,6 +169,12 @@ class PlainRun(Run):
 
     def node(self, node: Node, arguments: dict[str, Any]) -> Any:
         return None  # The tracer reads a node by itself.
+
+    def is_crash(self, ending: Any) -> bool:
+        """Whether the function raised, on real tensors and with no number that was made up."""
+        is_real = self._real.home.type == "cpu" and not self._real.has_told
+        is_own = isinstance(ending, Raised) and ending.side is Side.FUNCTION
+        return is_real and is_own and ending.is_genuine and not ending.deliberate
 
     def ending(self) -> Any:
         expected = self.call(Side.REFERENCE) if callable(self.signature.reference) else None
@@ -275,4 +288,6 @@ def lie(
         state.restore()
     found = _lie(signature, first, point, run, ending)
     alike = (t for t in others if found and len(t.instructions) == len(run.watcher.instructions))
-    return None if any(not _lie(signature, t, point, run, ending) for t in alike) else found
+    if found is None or any(not _lie(signature, t, point, run, ending) for t in alike):
+        return None
+    return found._replace(crash=ending) if run.is_crash(ending) else found

@@ -128,6 +128,8 @@ class _Decision:
             self._leave_open(Reason.INCOMPLETE, f"no call was found where {route.condition!r}")
             return False
         if lie := self.survey.lie(route):
+            if lie.crash and not route.trace.doubt:
+                self._failed(self.search.crash(route, point, lie.crash))
             self._leave_open(Reason.UNSUPPORTED, wording.lie(lie, route.trace, point))
         return lie is None
 
