@@ -23,6 +23,9 @@ import theformalera as tfe  # noqa: E402
 from kernels import cache, conv, decode, delta, matmul, norm, pointwise, prefill, rope  # noqa: E402
 from kernels.common import LAYER, PAGE_SIZE  # noqa: E402
 from theformalera.catalog import qwen  # noqa: E402
+from theformalera.catalog.models import attention as attention_nodes  # noqa: E402
+from theformalera.catalog.models import delta as delta_nodes  # noqa: E402
+from theformalera.catalog.models import feed_forward, trunk  # noqa: E402
 
 H, HEADS, KV_HEADS, D = 5120, 24, 4, 256
 K_HEADS, V_HEADS, DK, C = 16, 48, 128, 10240
@@ -30,9 +33,10 @@ K_HEADS, V_HEADS, DK, C = 16, 48, 128, 10240
 
 def random_weights():
     weights = {
-        name: (torch.randn(n, k) * k**-0.5).bfloat16()
-        for name, (n, k) in qwen.PROJECTIONS.items()
-        if name != "lm_head"
+        node.name.removeprefix("layers[*]."): (torch.randn(n, k) * k**-0.5).bfloat16()
+        for node in qwen.spec.nodes
+        if "_proj" in node.name
+        for n, k in [(node.dims["N"], node.dims["K"])]
     }
     for name, size in {"input_norm": H, "post_attn_norm": H, "q_norm": D, "k_norm": D}.items():
         weights[name] = (0.1 * torch.randn(size)).bfloat16()
@@ -171,11 +175,20 @@ class Eager(Specs):
         super().__init__(batch, length)
         self.norm = self.q_norm = self.k_norm = lambda x, w: F.rms_norm(x, w.shape, 1 + w, 1e-6)
         # The bare functions, so that the baseline does not pay for tfe.node's checks of shapes.
-        self.add, self.act, self.gate = qwen.residual, qwen.act, qwen.output_gate
-        self.split_gate = lambda qg: qwen.split_gate(qg, len(qg), HEADS, D)
-        self.rope = lambda q, k, cos, sin: qwen.rope(q, k, cos.bfloat16(), sin.bfloat16(), 64)
-        self.rope_table, self.gates = partial(qwen.rope_table, R=64), qwen.gates
-        self.l2norm = partial(qwen.l2norm, eps=1e-6)
+        self.add, self.act, self.gate = (
+            trunk.residual,
+            feed_forward.act,
+            attention_nodes.output_gate,
+        )
+        self.split_gate = lambda qg: attention_nodes.split_gate(qg, len(qg), HEADS, D)
+        self.rope = lambda q, k, cos, sin: attention_nodes.rope(
+            q, k, cos.bfloat16(), sin.bfloat16(), 64
+        )
+        self.rope_table, self.gates = (
+            partial(attention_nodes.three_axis_table, R=64),
+            delta_nodes.gates,
+        )
+        self.l2norm = partial(delta_nodes.l2norm, eps=1e-6)
         self.out_norm = lambda x, z, w: F.rms_norm(x, w.shape, w, 1e-6) * F.silu(z)
 
     def causal(self, *qkv, is_causal=True):
@@ -214,11 +227,11 @@ class Eager(Specs):
         return torch.cat(outputs, 2).transpose(1, 2).flatten(0, 1).bfloat16()
 
     def delta_step(self, *inputs):
-        o, _ = qwen.delta_step(*(x.float() for x in inputs), self.states, 3, DK**-0.5)
+        o, _ = delta_nodes.delta_step(*(x.float() for x in inputs), self.states, 3, DK**-0.5)
         return o.bfloat16()
 
     def conv_step(self, x, w):
-        return qwen.conv_step(x, self.windows, w, 4)[0]
+        return delta_nodes.conv_step(x, self.windows, w, 4)[0]
 
 
 def error(actual, expected):

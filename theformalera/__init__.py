@@ -18,6 +18,7 @@ from theformalera.annotation import (
 )
 from theformalera.api import validate, validate_against_catalog, verify
 from theformalera.catalog.calls import node
+from theformalera.catalog.models import model
 from theformalera.function_claim import function, matches, safe
 from theformalera.nodes.scan import scan
 from theformalera.project.problems import UsageError
@@ -38,6 +39,7 @@ __all__ = [
     "layout",
     "literal",
     "matches",
+    "model",
     "node",
     "pipeline",
     "safe",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SHORT = reprlib.Repr()
@@ -21,6 +21,10 @@ def listed(names: Iterable[Any]) -> str:
     known = [str(name) for name in dict.fromkeys(names)]
     rest = [f"and {len(known) - _MOST_LISTED} more"] * (len(known) > _MOST_LISTED)
     return ", ".join(known[:_MOST_LISTED] + rest) or "none"
+
+
+def first_few(items: Sequence[Any]) -> str:
+    return ", ".join([*map(str, items[:4]), *["..."] * (len(items) > 4)])
 
 
 def choices(word: Any, known: Iterable[str], what: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -34,6 +34,17 @@ class Node:
         return f"{self.spec.name}:{self.name}"
 
 
+@dataclass(frozen=True)
+class Structure:
+    """How the nodes of a model fit together."""
+
+    depth: int
+    layers: Mapping[str, tuple[int, ...]]
+    """Which of the `depth` layers have each node, by its whole name."""
+    flow: Mapping[str, tuple[str, ...]]
+    """Each node's main inputs, by names without `layers[*].`. The residual stream is left out."""
+
+
 class Spec:
     """A named, versioned set of nodes, such as `Spec("acme/ops@1.0")`."""
 
@@ -42,6 +53,7 @@ class Spec:
         self.name = name
         self.place = Place(frame.f_code.co_filename, frame.f_lineno)
         self.nodes: list[Node] = []
+        self.structure: Structure | None = None
         DECLARED.append(self)
 
     def node(

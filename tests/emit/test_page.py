@@ -1,9 +1,11 @@
 from html.parser import HTMLParser
 
+import pytest
+from model_support import CONFIGS, nodes_of, spec_of
 from shell_support import HEAD, WRONG, kernel
 
 from theformalera.catalog import qwen
-from theformalera.emit.pictures import QWEN_FLOW
+from theformalera.emit.graph import graph
 
 MARKUP = '</pre><script>alert("x")</script>'
 ANNOTATION = kernel().partition(")\n@triton.jit")[0].replace("@tfe", "tfe")
@@ -45,5 +47,12 @@ def test_the_page_marks_the_line_the_node_and_the_addresses(verify, tmp_path):
     assert "X + 5120" in labels and any(", which is y[0, " in label for label in labels)
 
 
-def test_the_graph_has_every_node_of_the_model():
-    assert set(QWEN_FLOW) == {node.name.removeprefix("layers[*].") for node in qwen.spec.nodes}
+@pytest.mark.parametrize("config", [qwen.CONFIG, *CONFIGS.values()], ids=["catalog", *CONFIGS])
+def test_the_graph_has_every_node_below_its_inputs_and_none_overlap(config):
+    spec = spec_of(config)
+    drawn, flow = graph(spec.structure.flow), spec.structure.flow
+    assert set(drawn.boxes) == set(nodes_of(spec))
+    for name, (x, y) in drawn.boxes.items():
+        assert drawn.box[0] / 2 <= x <= drawn.width - drawn.box[0] / 2 and y < drawn.height
+        assert all(drawn.boxes[source][1] < y for source in flow[name])
+        assert sum(b == y and abs(a - x) < drawn.box[0] for a, b in drawn.boxes.values()) == 1

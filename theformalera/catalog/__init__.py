@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from theformalera.catalog import ops, qwen
 from theformalera.errors import AnnotationError
-from theformalera.phrases import brief, choices
+from theformalera.phrases import brief, choices, first_few
 from theformalera.spec import DECLARED, Node, Spec
 
 BUILT_IN = (qwen.spec, ops.spec)
@@ -45,8 +45,16 @@ def find_spec(name: str, own: Sequence[Spec] = (), others: Sequence[Spec] = ()) 
 
 
 def layers_of(node: Node) -> list[int] | None:
-    """The layers that have a node of the built-in model. None for any other node."""
-    return qwen.layers_of(node.name) if node.spec is qwen.spec else None
+    """The layers that have a node of a model. None for any other node."""
+    structure = node.spec.structure
+    return (
+        list(structure.layers[node.name]) if structure and node.name in structure.layers else None
+    )
+
+
+def flows_of(specs: Sequence[Spec]) -> dict[str, Mapping[str, Sequence[str]]]:
+    """The flow of each spec that is a model's. The first of a name counts."""
+    return {spec.name: spec.structure.flow for spec in reversed(specs) if spec.structure}
 
 
 def layer_in(target: str) -> int | None:
@@ -71,16 +79,19 @@ def _node(spec: Spec, wanted: str) -> Node:
     if len(found) > 1:
         places = " and ".join(str(node.place) for node in found)
         raise AnnotationError("target", f"{spec.name} has two nodes '{found[0].name}': {places}")
-    if layer and (layers := layers_of(found[0])) is not None and int(layer[1]) not in layers:
-        raise AnnotationError("target", _missing_layer(int(layer[1]), layer[2][1:], layers))
+    layers = layers_of(found[0])
+    if layer and spec.structure and layers is not None and int(layer[1]) not in layers:
+        message = _missing_layer(int(layer[1]), layer[2][1:], layers, spec.structure.depth)
+        raise AnnotationError("target", message)
     return found[0]
 
 
-def _missing_layer(layer: int, name: str, layers: list[int]) -> str:
-    if not 0 <= layer < qwen.LAYERS:
-        return f"there is no layer {layer}: the model has layers 0 to {qwen.LAYERS - 1}"
-    some = ", ".join(map(str, layers[:4]))
-    return f"layer {layer} has no {name}: layers {some}, ... do. layers[*] means all of those"
+def _missing_layer(layer: int, name: str, layers: list[int], depth: int) -> str:
+    if not 0 <= layer < depth:
+        return f"there is no layer {layer}: the model has layers 0 to {depth - 1}"
+    return (
+        f"layer {layer} has no {name}: layers {first_few(layers)} do. layers[*] means all of those"
+    )
 
 
 def _nearest(wanted: str, names: Iterable[str]) -> str:

@@ -103,7 +103,7 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
 
 
 def _annotates(source: str) -> bool:
-    calls = ("implements(", "pipeline(", "matches(", "safe(", "Spec(", "triton.jit")
+    calls = ("implements(", "pipeline(", "matches(", "safe(", "Spec(", ".model(", "triton.jit")
     return not source.startswith(FIRST_LINE) and any(call in source for call in calls)
 
 

@@ -20,7 +20,7 @@ from theformalera.project.problems import UsageError
 PROOFS = "proofs"
 _KERNEL = re.compile(rb"^\s*@(?:triton\.)?jit\b", re.MULTILINE)
 _CLAIM = re.compile(rb"\b(?:implements|pipeline|matches|safe)\(")
-_SPEC = re.compile(rb"\bSpec\(")
+_SPEC = re.compile(rb"\b(?:Spec|(?:tfe|theformalera)\.model)\(|theformalera import .*\bmodel\b")
 _IGNORED = ".theformalera/"
 _CONFIG = """\
 [project]

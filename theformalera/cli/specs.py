@@ -12,6 +12,7 @@ import typer
 from theformalera import catalog
 from theformalera.cli import options, output
 from theformalera.errors import AnnotationError
+from theformalera.phrases import first_few
 from theformalera.project.config import find_config
 from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
@@ -91,7 +92,7 @@ def _node_lines(node: dict[str, Any]) -> Iterator[str]:
         "requires": "; ".join(map(str, requires)) if isinstance(requires, list) else requires,
         "lengths": _pairs(node["lengths"], " by "),
         "minus_inf": node["minus_inf"] and str(node["minus_inf"]),
-        "layers": layers and f"{', '.join(map(str, layers[:4]))}, ... ({len(layers)} in all)",
+        "layers": layers and f"{first_few(layers)} ({len(layers)} in all)",
     }
     yield from filter(None, (node["target"], node["meaning"]))
     yield ""

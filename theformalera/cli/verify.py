@@ -201,9 +201,11 @@ class Verification:
         try:
             terminal.conclude(report, time.monotonic() - began)
         finally:
-            drawn = "html" in self.outputs
-            extras = (_footprints(pool, rows), _sources(prover, rows)) if drawn else ()
-            self._write(report, *extras)
+            if "html" in self.outputs:
+                flows = {n: f for own in pool.listings.values() for n, f in own.flows.items()}
+                self._write(report, _footprints(pool, rows), _sources(prover, rows), flows)
+            else:
+                self._write(report)
         return report.exit_code
 
     def _nothing_found(self, project: Project, unselected: int) -> str:
@@ -217,6 +219,7 @@ class Verification:
         report: Report,
         footprints: Mapping[int, Footprint] | None = None,
         sources: Mapping[int, Sequence[str]] | None = None,
+        flows: Mapping[str, Mapping[str, Sequence[str]]] | None = None,
     ) -> None:
         report = relative_report(report) if self.outputs else report
         for name, path in self.outputs.items():
@@ -233,7 +236,7 @@ class Verification:
             else:
                 from theformalera.emit.page import render_page
 
-                text = render_page(report, footprints or {}, sources)
+                text = render_page(report, footprints or {}, sources, flows)
             output.deliver(path, text)
 
 

@@ -14,8 +14,9 @@ from typing import Any
 
 import jinja2
 
-from theformalera.catalog import qwen
+from theformalera import catalog
 from theformalera.emit import pictures, wording
+from theformalera.emit.graph import Flow, graph
 from theformalera.emit.pictures import Footprint
 from theformalera.emit.report import Report
 from theformalera.emit.terminal import STYLES
@@ -106,8 +107,12 @@ def render_page(
     report: Report,
     footprints: Mapping[int, Footprint],
     read_by: Mapping[int, Sequence[str]] | None = None,
+    flows: Mapping[str, Flow] | None = None,
 ) -> str:
-    """`footprints`, and the files that each proof read, are by the position of the result."""
+    """`footprints`, and the files that each proof read, are by the position of the result.
+
+    `flows` are those of the project's own models, by the spec's name.
+    """
     text, parsed = (
         cache(partial(wording.source_lines, report.root)),
         cache(partial(_source, report.root)),
@@ -127,11 +132,12 @@ def render_page(
         lstrip_blocks=True,
     )
     order = sorted(enumerate(report.results), key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    specs, flows = _nodes(order), {**catalog.flows_of(catalog.BUILT_IN), **(flows or {})}
     page = environment.get_template("page.html.j2").render(
         report=report,
         order=order,
-        specs=_nodes(order),
-        graphs={qwen.spec.name: pictures.graph(pictures.QWEN_FLOW)},
+        specs=specs,
+        graphs={name: graph(flows[name]) for name in specs if name in flows},
         footprints=footprints,
         excerpts=partial(_excerpts, read=read),
         read_by=read_by or {},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,6 +62,8 @@ class Listing:
     failure: Failure | None = None
     reads: Mapping[str, str] = field(default_factory=dict)
     """What the import read, as `project.reads` observes it."""
+    flows: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    """For each of those specs that is a model's, the inputs of its nodes."""
 
 
 @dataclass(frozen=True)

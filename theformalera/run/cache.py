@@ -61,7 +61,9 @@ class Cache:
             if entry is not None:
                 claims = tuple(ClaimId(**{**claim, "path": path}) for claim in entry["claims"])
                 specs = tuple(entry["specs"]), tuple(entry["imported_specs"])
-                found[path] = Listing(path, claims, *specs, reads=entry["reads"])
+                found[path] = Listing(
+                    path, claims, *specs, reads=entry["reads"], flows=entry["flows"]
+                )
         return found
 
     def store_listing(self, listing: Listing) -> None:

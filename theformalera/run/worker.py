@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from theformalera.annotation import Annotation
+from theformalera.catalog import flows_of
 from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim
@@ -80,7 +81,8 @@ def load(path: Path, project: Project) -> Listing:
             importer.import_file(path) if project.pair is None else _paired(path, project.pair)
         )
     except AnnotationError as error:
-        return Listing(path, failure=Failure(Reason.ANNOTATION, str(error)), reads=reads.observed())
+        failure = Failure(Reason.ANNOTATION, str(error), importer.explain(error, path)[1])
+        return Listing(path, failure=failure, reads=reads.observed())
     except BaseException as error:
         if DEBUG:
             traceback.print_exc()
@@ -114,7 +116,9 @@ def load(path: Path, project: Project) -> Listing:
         for n, skipped in enumerate(_skipped, len(_pairs))
     )
     imported_names = tuple(str(spec.name) for spec in imported)
-    return Listing(path, claims, names, imported_names, reads=reads.observed())
+    return Listing(
+        path, claims, names, imported_names, reads=reads.observed(), flows=flows_of(_own)
+    )
 
 
 def _paired(candidate: Path, pair: Pair) -> importer.Declared:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -89,13 +89,13 @@ class _Described:
         raise TypeError("only the description of this node has been loaded")
 
 
-def _declared_in(path: Path, project: Project) -> list[Spec]:
-    """In a worker: the file's specs, with descriptions in place of their functions."""
+def _declared_in(path: Path, project: Project, imported: Collection[str]) -> list[Spec]:
+    """In a worker: the file's specs and some that it imports, with their functions described."""
     inside.load(path, project)
-    copies = []
-    for spec in importer.import_file(path).specs:
+    copies, borrowed = [], [s for s in importer.imported_specs() if str(s.name) in imported]
+    for spec in (*importer.import_file(path).specs, *borrowed):
         copy = Spec(str(spec.name))
-        copy.place = spec.place
+        copy.place, copy.structure = spec.place, spec.structure
         for node in spec.nodes:
             entry = entry_of(node)
             fields = {name: entry[name] for name in ("name", *_FIELDS)}
@@ -106,11 +106,15 @@ def _declared_in(path: Path, project: Project) -> list[Spec]:
 
 def project_specs(pool: Pool) -> list[Spec]:
     """The specs of the files that a pool has discovered. Their nodes cannot be run."""
-    specs = []
-    for path in (path for path, listing in pool.listings.items() if listing.specs):
+    specs, known = [], {name for listing in pool.listings.values() for name in listing.specs}
+    for path, listing in pool.listings.items():
+        imported = set(listing.imported_specs) - known
+        known |= imported
+        if not (listing.specs or imported):
+            continue
         worker = pool.warm().fork()
         try:
-            specs += worker.call(_declared_in, path, pool.project, timeout=pool.timeout)
+            specs += worker.call(_declared_in, path, pool.project, imported, timeout=pool.timeout)
         except (Died, Raised, TimeoutError) as error:
             raise UsageError(
                 f"{pool.project.show(path)}: its specs cannot be read: {error}"

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from theformalera.annotation import RECORDED, Annotation
+from theformalera.catalog import BUILT_IN
 from theformalera.claims.annotated.kernels import kernel_name
 from theformalera.core.program.steps import Argument, Pointer
 from theformalera.core.terms.core import Term
@@ -99,7 +100,7 @@ def record_of(
     settings: Settings,
 ) -> Record:
     file = os.path.abspath(annotation.place.file)
-    is_own = node is not None and not node.function.__module__.startswith("theformalera.")
+    is_own = node is not None and node.spec not in BUILT_IN
     spec_file = os.path.abspath(node.place.file) if node and is_own else file
     home = Path(file).parent.resolve()
     launcher = os.path.dirname(sys.executable)
