@@ -17,18 +17,22 @@ def act(gate: Tensor, up: Tensor) -> Tensor:
     return F.silu(gate) * up
 
 
-def _largest(scores: Tensor, count: int) -> Tensor:
+def _without(scores: Tensor, taken: Tensor) -> Tensor:
+    return scores.masked_fill(torch.arange(scores.shape[-1]) == taken[..., None], -torch.inf)
+
+
+def _largest(scores: Tensor, count: int) -> list[Tensor]:
     """Where the largest entries of the last dim are, best first. The first of equals wins."""
     found = []
     for _ in range(count):
-        found.append(scores.argmax(-1, keepdim=True))
-        scores = scores.masked_fill(torch.arange(scores.shape[-1]) == found[-1], -torch.inf)
-    return torch.cat(found, -1)
+        found.append(scores.argmax(-1))
+        scores = _without(scores, found[-1])
+    return found
 
 
 def softmax_route(logits: Tensor, top_k: int, renormalise: bool) -> tuple[Tensor, Tensor]:
     """Each token's likeliest experts, best first, with their probabilities."""
-    ids = _largest(logits, top_k)
+    ids = torch.stack(_largest(logits, top_k), 1)
     if renormalise:
         return logits.gather(1, ids).softmax(-1), ids
     return logits.softmax(-1).gather(1, ids), ids
@@ -51,9 +55,9 @@ def grouped_route(
     scores = logits.sigmoid()
     biased = scores + bias
     grouped = biased.unflatten(1, (groups, E // groups))
-    best = _largest(grouped.gather(2, _largest(grouped, 2)).sum(-1), top_groups)
-    allowed = (best[:, :, None] == torch.arange(E) // (E // groups)).any(1)
-    ids = _largest(biased.masked_fill(~allowed, -torch.inf), top_k)
+    best = _largest(grouped.amax(-1) + _without(grouped, grouped.argmax(-1)).amax(-1), top_groups)
+    chosen = sum(group[:, None] == torch.arange(E) // (E // groups) for group in best)
+    ids = torch.stack(_largest(biased.masked_fill(chosen == 0, -torch.inf), top_k), 1)
     weights = scores.gather(1, ids)
     if renormalise:
         weights = weights / (weights.sum(-1, keepdim=True) + 1e-20)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,23 +29,21 @@ def check_specs(
     """Check every node's declaration. Given the targets that kernels have, trace the others."""
     found, traced = [], {general(target) for target in implemented or ()}
     for spec in specs:
+        named = Counter(str(node.name) for node in spec.nodes)
         if not isinstance(spec.name, str) or ":" in spec.name:
             message = f'expected a name like "acme/ops@1.0", not {brief(spec.name)}'
             found.append(Problem("error", f"{dotted(spec.place.file, root)}.name", message))
         for node in spec.nodes:
             declared, problems = declare(node), Problems(f"spec.{node.name}.")
             problems.found += declared.problems
-            if [other.name for other in spec.nodes].count(node.name) > 1:
+            if named[str(node.name)] > 1:
                 problems.add("name", f"{spec.name} has two nodes of this name: rename one")
             if not declared.problems:
                 with problems.caught():
                     known = [*declared.inputs, *declared.numbers]
                     parsing.wanted_names(node.function, known, "function")
-            if (
-                implemented is not None
-                and not problems.found
-                and general(node.target) not in traced
-            ):
+            is_known = general(node.target) in traced or (spec.structure and not is_users(node))
+            if implemented is not None and not problems.found and not is_known:
                 with problems.caught(), suppress(Unsupported):
                     problems.found += tracing_mistakes(unlaunched(node), node)
             found += [problem_of(error, "", node, root) for error in problems.found]
