@@ -1,10 +1,16 @@
 """Names and layouts that the kernels share."""
 
+import os
+
 import theformalera as tfe
 
-MODEL = "Qwen/Qwen3.8-27B@1.0:"
+TP = int(os.environ.get("QWEN_TP", "1"))
+"""The claims are for one of this many tensor-parallel ranks. No launcher reads it."""
+RANK = f"-tp{TP}" if TP != 1 else ""
+
+MODEL = f"Qwen/Qwen3.8-27B{RANK}@1.0:"
 LAYER = MODEL + "layers[*]."
-SERVING = "example/serving@1.0:"
+SERVING = f"example/serving{RANK}@1.0:"
 
 PAGE_SIZE = 16
 PAD_SLOT = -1

@@ -11,7 +11,7 @@ from .common import LAYER, PACKED, PAD_SLOT, SERVING
 
 BLOCK_S = 16
 BLOCK_C = 256
-BLOCK = 1024
+BLOCK = 512
 
 CHANNELS_LAST = tfe.layout.permuted(0, 2, 1)
 

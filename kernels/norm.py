@@ -64,25 +64,25 @@ def add_norm(x, h, w, eps=1e-6):
     return total, y
 
 
-@tfe.implements(LAYER + "attn.q_norm", grid=("T", "heads // BLOCK_H"), bind={"HEADS": "heads"})
+@tfe.implements(LAYER + "attn.q_norm", grid=("T", "cdiv(heads, BLOCK_H)"), bind={"HEADS": "heads"})
 @tfe.implements(
-    LAYER + "attn.k_norm", grid=("T", "kv_heads // BLOCK_H"), bind={"HEADS": "kv_heads"}
+    LAYER + "attn.k_norm", grid=("T", "cdiv(kv_heads, BLOCK_H)"), bind={"HEADS": "kv_heads"}
 )
 @triton.jit
 def head_norm_kernel(X, W, Y, eps, HEADS: tl.constexpr, D: tl.constexpr, BLOCK_H: tl.constexpr):
     h = tl.program_id(1) * BLOCK_H + tl.arange(0, BLOCK_H)[:, None]
     d = tl.arange(0, D)[None, :]
     offs = (tl.program_id(0).to(tl.int64) * HEADS + h) * D + d
-    x = tl.load(X + offs).to(tl.float32)
+    x = tl.load(X + offs, mask=h < HEADS, other=0.0).to(tl.float32)
     y = x * inverse_rms(x, D, eps) * (1.0 + tl.load(W + d).to(tl.float32))
-    tl.store(Y + offs, y.to(Y.dtype.element_ty))
+    tl.store(Y + offs, y.to(Y.dtype.element_ty), mask=h < HEADS)
 
 
 def head_norm(x, w, eps=1e-6):
     """The norm of q or of k."""
     T, heads, D = x.shape
     y = torch.empty_like(x)
-    guarded(head_norm_kernel)[(T, heads // 4)](x, w, y, eps, HEADS=heads, D=D, BLOCK_H=4)
+    guarded(head_norm_kernel)[(T, triton.cdiv(heads, 4))](x, w, y, eps, HEADS=heads, D=D, BLOCK_H=4)
     return y
 
 
@@ -106,7 +106,7 @@ def l2norm(x, eps=1e-6):
     return y
 
 
-@tfe.implements(LAYER + "gdn.out_norm", grid=("T", "v_heads // BLOCK_H"))
+@tfe.implements(LAYER + "gdn.out_norm", grid=("T", "cdiv(v_heads, BLOCK_H)"))
 @triton.jit
 def gated_norm_kernel(
     X, Z, W, Y, eps, v_heads: tl.constexpr, DV: tl.constexpr, BLOCK_H: tl.constexpr
@@ -114,16 +114,16 @@ def gated_norm_kernel(
     h = tl.program_id(1) * BLOCK_H + tl.arange(0, BLOCK_H)[:, None]
     d = tl.arange(0, DV)[None, :]
     offs = (tl.program_id(0).to(tl.int64) * v_heads + h) * DV + d
-    x = tl.load(X + offs).to(tl.float32)
-    z = tl.load(Z + offs).to(tl.float32)
+    x = tl.load(X + offs, mask=h < v_heads, other=0.0).to(tl.float32)
+    z = tl.load(Z + offs, mask=h < v_heads).to(tl.float32)
     y = x * inverse_rms(x, DV, eps) * tl.load(W + d).to(tl.float32) * (z * tl.sigmoid(z))
-    tl.store(Y + offs, y.to(Y.dtype.element_ty))
+    tl.store(Y + offs, y.to(Y.dtype.element_ty), mask=h < v_heads)
 
 
 def gated_norm(x, z, w, eps=1e-6):
     T, v_heads, DV = x.shape
     y = torch.empty_like(x)
-    guarded(gated_norm_kernel)[(T, v_heads // 16)](
+    guarded(gated_norm_kernel)[(T, triton.cdiv(v_heads, 16))](
         x, z, w, y, eps, v_heads=v_heads, DV=DV, BLOCK_H=16
     )
     return y

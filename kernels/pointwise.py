@@ -11,6 +11,7 @@ from .common import LAYER
 
 BLOCK = 1024
 HEADS_PER_PROGRAM = tl.constexpr(8)
+HEAD_GRID = ("T", f"cdiv(heads, {HEADS_PER_PROGRAM.value})")
 
 
 @tfe.implements(
@@ -54,40 +55,47 @@ def silu_mul(gate, up):
     return y
 
 
-@tfe.implements(LAYER + "attn.gate", grid=("T", f"heads // {HEADS_PER_PROGRAM.value}"))
+def head_grid(T, heads):
+    return T, triton.cdiv(heads, HEADS_PER_PROGRAM.value)
+
+
+@tfe.implements(LAYER + "attn.gate", grid=HEAD_GRID)
 @triton.jit
 def attn_gate_kernel(
-    X, Gate, Y, stride_xt, stride_xh, stride_gt, stride_gh, stride_yt, stride_yh, D: tl.constexpr
-):
+    X, Gate, Y, stride_xt, stride_xh, stride_gt, stride_gh, stride_yt, stride_yh,
+    heads: tl.constexpr, D: tl.constexpr,
+):  # fmt: skip
     t = tl.program_id(0).to(tl.int64)
     h = tl.program_id(1).to(tl.int64) * HEADS_PER_PROGRAM + tl.arange(0, HEADS_PER_PROGRAM)[:, None]
     d = tl.arange(0, D)[None, :]
-    x = tl.load(X + t * stride_xt + h * stride_xh + d).to(tl.float32)
-    gate = tl.load(Gate + t * stride_gt + h * stride_gh + d).to(tl.float32)
+    x = tl.load(X + t * stride_xt + h * stride_xh + d, mask=h < heads).to(tl.float32)
+    gate = tl.load(Gate + t * stride_gt + h * stride_gh + d, mask=h < heads).to(tl.float32)
     y = x * tl.sigmoid(gate)
-    tl.store(Y + t * stride_yt + h * stride_yh + d, y.to(Y.dtype.element_ty))
+    tl.store(Y + t * stride_yt + h * stride_yh + d, y.to(Y.dtype.element_ty), mask=h < heads)
 
 
 def attn_gate(x, gate):
     T, heads, D = x.shape
     y = x.new_empty(x.shape)
     strides = (*x.stride()[:2], *gate.stride()[:2], *y.stride()[:2])
-    guarded(attn_gate_kernel)[(T, heads // HEADS_PER_PROGRAM.value)](x, gate, y, *strides, D=D)
+    guarded(attn_gate_kernel)[head_grid(T, heads)](x, gate, y, *strides, heads=heads, D=D)
     return y
 
 
-@tfe.implements(LAYER + "attn.split_gate", grid=("T", f"heads // {HEADS_PER_PROGRAM.value}"))
+@tfe.implements(LAYER + "attn.split_gate", grid=HEAD_GRID)
 @triton.jit
 def split_gate_kernel(QG, Q, Gate, heads: tl.constexpr, D: tl.constexpr):
     h = tl.program_id(1) * HEADS_PER_PROGRAM + tl.arange(0, HEADS_PER_PROGRAM)[:, None]
     row = tl.program_id(0).to(tl.int64) * heads + h
     d = tl.arange(0, D)[None, :]
-    tl.store(Q + row * D + d, tl.load(QG + row * (2 * D) + d))
-    tl.store(Gate + row * D + d, tl.load(QG + row * (2 * D) + D + d))
+    tl.store(Q + row * D + d, tl.load(QG + row * (2 * D) + d, mask=h < heads), mask=h < heads)
+    tl.store(
+        Gate + row * D + d, tl.load(QG + row * (2 * D) + D + d, mask=h < heads), mask=h < heads
+    )
 
 
 def split_gate(qg, heads):
     T, D = qg.shape[0], qg.shape[1] // (2 * heads)
     q, gate = qg.new_empty(T, heads, D), qg.new_empty(T, heads, D)
-    guarded(split_gate_kernel)[(T, heads // HEADS_PER_PROGRAM.value)](qg, q, gate, heads=heads, D=D)
+    guarded(split_gate_kernel)[head_grid(T, heads)](qg, q, gate, heads=heads, D=D)
     return q, gate

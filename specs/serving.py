@@ -3,12 +3,15 @@
 Their kernels are in kernels/norm.py, kernels/cache.py and kernels/conv.py.
 """
 
+import os
+
 import torch
 import torch.nn.functional as F
 
 import theformalera as tfe
 
-spec = tfe.Spec("example/serving@1.0")
+TP = int(os.environ.get("QWEN_TP", "1"))
+spec = tfe.Spec("example/serving@1.0" if TP == 1 else f"example/serving-tp{TP}@1.0")
 
 BATCH = {"B": (1, 1024), "S": (1, 262144)}
 
@@ -34,7 +37,7 @@ def add_norm(x, h, w):
         "seq_lens": "i32[B]",
     },
     outputs={"k_out": "bf16[B, S, kv_heads, D]", "v_out": "bf16[B, S, kv_heads, D]"},
-    dims={**BATCH, "kv_heads": 4, "D": 256},
+    dims={**BATCH, "kv_heads": 4 // TP, "D": 256},
     lengths={"S": "seq_lens"},
 )
 def kv_fill(k, v):
@@ -46,7 +49,7 @@ def kv_fill(k, v):
     "conv_tail",
     inputs={"x": "bf16[B, S, C]", "seq_lens": "i32[B]"},
     outputs={"state": "bf16[B, C, taps - 1]"},
-    dims={**BATCH, "C": 10240, "taps": 4},
+    dims={**BATCH, "C": 10240 // TP, "taps": 4},
     lengths={"S": "seq_lens"},
 )
 def conv_tail(x, seq_lens, B, taps):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,12 +14,17 @@ from theformalera.errors import AnnotationError
 from theformalera.nodes.declaration import declare
 from theformalera.run.digests import fields_of
 
+ROOT = Path(__file__).parents[2]
 LLAMA, MOE = CONFIGS["llama"], CONFIGS["qwen3_moe"]
 
 
 def test_the_catalogs_model_declares_what_its_version_1_0_was_released_with():
     declared = sorted(json.dumps(fields_of(node)) for node in qwen.spec.nodes)
     assert hashlib.sha256(json.dumps(declared).encode()).hexdigest()[:16] == "b4b272767e067736"
+
+
+def test_the_config_of_the_repositorys_ranks_is_the_catalogs():
+    assert json.loads((ROOT / "specs/qwen3.8-27b.json").read_text()) == qwen.CONFIG
 
 
 def test_a_rank_has_its_share_and_a_kv_head_is_copied_when_there_are_too_few():
