@@ -33,7 +33,7 @@ def validate(*given: Any, triton: str | None = None) -> Validation:
     """Check what is given, alone and against each other. No catalog is read.
 
     Each item is an annotated kernel, a pipeline, a `Spec`, a module, a list of these, or the path
-    of a Python file, a folder or a `theformalera.toml`. `triton` names the release whose rules
+    of a Python file, a folder or a config file. `triton` names the release whose rules
     apply: by default the config's, or else the installed one.
     """
     from theformalera.tools.check.given import check_given

@@ -86,3 +86,35 @@ def test_what_cannot_be_opened_is_explained(tmp_path, config, paths, profile, co
     with pytest.raises(UsageError) as error:
         open_project(paths, profile)
     assert complaint in str(error.value)
+
+
+PYPROJECT = '[project]\nname = "acme"\n[tool.theformalera.project]\nkernels = ["k.py"]\n'
+
+
+def test_a_table_in_pyproject_is_the_config_unless_the_folder_has_our_own_file(tmp_path):
+    others = {
+        "sub/pyproject.toml": 'dependencies = ["theformalera"]',
+        "sub/in/pyproject.toml": "[[",
+    }
+    write(tmp_path, {"pyproject.toml": "\ufeff" + PYPROJECT, "k.py": "", "j.py": "", **others})
+    project = open_project(start=tmp_path / "sub/in")
+    assert (project.root, project.files) == (tmp_path, (tmp_path / "k.py",))
+    write(tmp_path, {"theformalera.toml": '[project]\nkernels = ["j.py"]'})
+    assert open_project().files == (tmp_path / "j.py",)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[tool.theformalera]\ntimeout = 3", "it belongs under [tool.theformalera.verify]"),
+        ("[tool.theformalera]", "under [tool.theformalera.project], or pass a PATH"),
+        ("tool.theformalera = 3", "config: it has no [tool.theformalera] table"),
+        (PYPROJECT, "pyproject.toml: tool.theformalera.project.kernels: k.py: no such file"),
+        (PYPROJECT + "[[", "pyproject.toml: config: cannot be read as TOML"),
+    ],
+)
+def test_a_mistake_in_pyproject_is_named_as_that_file_spells_it(tmp_path, text, complaint):
+    write(tmp_path, {"pyproject.toml": text})
+    with pytest.raises(UsageError) as raised:
+        open_project()
+    assert complaint in str(raised.value)

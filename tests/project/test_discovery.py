@@ -134,3 +134,23 @@ def test_all_of_torch_is_there_for_a_file_that_wants_it(pool_of):
     source = "import torch\nfrom torch.export import Dim\n"
     source += "assert torch._refs.add and torch.export.Dim is Dim\n"
     assert names(pool_of({"k.py": source + GOOD}).discover()) == [("k.py", "add")]
+
+
+def test_packages_under_src_import_once_with_or_without_an_init(pool_of):
+    both = "from . import util\nimport {0}.util\nassert util is {0}.util and __name__ == '{0}.k'\n"
+    files = {
+        "src/acme/ops/k.py": both.format("acme.ops") + "from acme.sizes import N\n" + GOOD,
+        "src/acme/ops/util.py": "",
+        "src/acme/sizes.py": "N = 1",
+        "src/acme/plain/__init__.py": "",
+        "src/acme/plain/k.py": both.format("acme.plain") + GOOD,
+        "src/acme/plain/util.py": "",
+        "src/loose/k.py": "from util import ONE\n" + GOOD,
+        "src/loose/util.py": "ONE = 1",
+        "src/jinja2/k.py": "from jinja2 import Template\n" + GOOD,
+        "libs/more/src/acme/more/k.py": "import acme.more.util, acme.sizes\n" + GOOD,
+        "libs/more/src/acme/more/util.py": "",
+        "proofs/k.py": "from acme.ops.k import add\n" + GOOD,
+    }
+    found = [file for file, _ in names(pool_of(files).discover())]
+    assert found == sorted(file for file in files if file.endswith("/k.py"))

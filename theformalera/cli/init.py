@@ -13,7 +13,7 @@ import typer
 
 from theformalera.cli.output import say
 from theformalera.emit.files import write_atomically
-from theformalera.project.config import FILE_NAME
+from theformalera.project.config import FILE_NAME, config_in
 from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
 
@@ -64,6 +64,8 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", readable=False)
     root = folder.resolve()
     if not root.is_dir():
         raise UsageError(f"{folder}: no such folder")
+    if (found := config_in(root)) and found.name != FILE_NAME:
+        raise UsageError(f"{folder / found.name} has [tool.theformalera] already; edit that")
     if (root / FILE_NAME).exists():
         raise UsageError(
             f"{folder / FILE_NAME} exists already; edit it, or delete it to start again"

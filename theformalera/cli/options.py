@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from theformalera.project.config import FILE_NAME, LONGEST_TIMEOUT
+from theformalera.project.config import FILE_NAMES, LONGEST_TIMEOUT
 from theformalera.project.problems import UsageError
 
 
@@ -27,7 +27,7 @@ def _report_file(
         given = f"{option.opts[0]} {path}"
         if path.is_dir():
             raise UsageError(f"{given}: this is a folder; name a file")
-        if path.suffix == ".py" or path.name == FILE_NAME:
+        if path.suffix == ".py" or path.name in FILE_NAMES:
             raise UsageError(f"{given}: this is a source file; name a file for the report, or -")
     return path
 
@@ -48,7 +48,7 @@ Paths = Annotated[
     list[Path] | None,
     typer.Argument(
         metavar="[PATH]...",
-        help=f"Files or folders. The default is those that {FILE_NAME} names.",
+        help="Files or folders. The default is those that the config names.",
         readable=False,
     ),
 ]

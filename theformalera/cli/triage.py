@@ -14,7 +14,7 @@ import typer
 
 from theformalera.cli import options, output
 from theformalera.cli.session import Session
-from theformalera.project.config import FILE_NAME, ConfigError
+from theformalera.project.config import FILE_NAMES, ConfigError, config_in
 from theformalera.project.files import Project, open_project
 from theformalera.project.problems import UsageError
 from theformalera.run.cache import Cache
@@ -85,7 +85,7 @@ def _of_branch(session: Session, ref: str) -> Report:
 
 def _older(project: Project, root: Path, paths: list[Path]) -> Project | None:
     """The baseline's project: by its own config, or by today's if it has none that can be used."""
-    if not paths and (root / FILE_NAME).is_file():
+    if not paths and config_in(root):
         with suppress(ConfigError):
             return open_project(start=root)
     if not paths:
@@ -95,7 +95,8 @@ def _older(project: Project, root: Path, paths: list[Path]) -> Project | None:
     try:
         return open_project(present, start=root)
     except ConfigError:
-        (root / FILE_NAME).unlink(missing_ok=True)
+        for name in FILE_NAMES:
+            (root / name).unlink(missing_ok=True)
         return open_project(present, start=root)
 
 

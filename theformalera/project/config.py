@@ -1,4 +1,4 @@
-"""Reads `theformalera.toml`, reporting every mistake in it in one pass."""
+"""Reads `theformalera.toml` or its table in `pyproject.toml`, with every mistake in one pass."""
 
 from __future__ import annotations
 
@@ -15,8 +15,11 @@ import tomli
 from theformalera.project.problems import Problem, UsageError
 
 FILE_NAME = "theformalera.toml"
+PYPROJECT = "pyproject.toml"
+FILE_NAMES = (FILE_NAME, PYPROJECT)
 POLICIES = ("domain_narrowing", "approximations", "precision")
 LONGEST_TIMEOUT = 10**6
+_OURS = re.compile(r"^[\s\[\"']*tool[\s\"']*\.[\s\"']*theformalera\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,14 @@ class ConfigError(UsageError):
         self.valid = valid
         """What the file's other entries say, if it could be read."""
         self.problems = tuple(sorted(problems, key=lambda problem: problem.path))
-        super().__init__("\n".join(f"{file}: {p.path}: {p.message}" for p in self.problems))
+        keys = [p.path if p.path == "config" else prefix_in(file) + p.path for p in self.problems]
+        lines = (f"{file}: {key}: {p.message}" for key, p in zip(keys, self.problems, strict=True))
+        super().__init__("\n".join(lines))
+
+
+def prefix_in(file: Path | None) -> str:
+    """What a config file has before the name of each table."""
+    return "tool.theformalera." if file and file.name == PYPROJECT else ""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -67,8 +77,28 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def find_config(start: Path) -> Path | None:
     """The nearest config file in `start` or above it."""
-    candidates = (folder / FILE_NAME for folder in (start, *start.parents))
-    return next((path for path in candidates if path.is_file()), None)
+    return next(filter(None, map(config_in, (start, *start.parents))), None)
+
+
+def config_in(folder: Path) -> Path | None:
+    """The folder's `theformalera.toml`, or else its `pyproject.toml` if that has our table."""
+    if (folder / FILE_NAME).is_file():
+        return folder / FILE_NAME
+    try:
+        text = (folder / PYPROJECT).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return None
+    try:
+        is_ours = "theformalera" in text and _our_table(tomli.loads(text)) is not None
+    except (tomli.TOMLDecodeError, RecursionError):
+        # Its mistake is ours to report only if it would hide our settings.
+        is_ours = bool(_OURS.search(text))
+    return folder / PYPROJECT if is_ours else None
+
+
+def _our_table(pyproject: dict[str, Any]) -> Any:
+    tools = pyproject.get("tool")
+    return tools.get("theformalera") if isinstance(tools, dict) else None
 
 
 def load_config(path: Path) -> Config:
@@ -80,7 +110,9 @@ def load_config(path: Path) -> Config:
         message = f"cannot be read as TOML in UTF-8: {error}"
         message += _culprit(text, message) if isinstance(error, tomli.TOMLDecodeError) else ""
         raise ConfigError(path, [Problem("error", "config", message)]) from None
-    reader = _Reader()
+    if path.name == PYPROJECT and not isinstance(document := _our_table(document), dict):
+        raise ConfigError(path, [Problem("error", "config", "it has no [tool.theformalera] table")])
+    reader = _Reader(prefix_in(path))
     top = reader.table("", document, dict.fromkeys([*_SECTIONS, "profiles"], _TABLE))
     read = {name: reader.table(name, top.get(name, {}), keys) for name, keys in _SECTIONS.items()}
     profiles = reader.profiles(top.get("profiles", {}))
@@ -140,7 +172,8 @@ _SECTIONS: dict[str, dict[str, Rule]] = {
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
         self.problems: list[Problem] = []
 
     def table(self, path: str, table: dict[str, Any], rules: Mapping[str, Rule]) -> dict[str, Any]:
@@ -149,7 +182,9 @@ class _Reader:
         for key, value in table.items():
             if key not in rules:
                 homes = [name for name, keys in _SECTIONS.items() if key in keys]
-                hint = f"it belongs under [{homes[0]}]" if homes else suggest(key, rules)
+                hint = (
+                    f"it belongs under [{self.prefix}{homes[0]}]" if homes else suggest(key, rules)
+                )
                 message = f"unknown key; {hint}"
             elif not rules[key][0](value):
                 message = f"expected {rules[key][1]}, got {value!r}"

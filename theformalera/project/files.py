@@ -12,11 +12,13 @@ from typing import NamedTuple
 from theformalera.project import GUARD_MODULE
 from theformalera.project.config import (
     FILE_NAME,
+    PYPROJECT,
     Config,
     ConfigError,
     Profile,
     find_config,
     load_config,
+    prefix_in,
     suggest,
 )
 from theformalera.project.problems import Problem, UsageError
@@ -79,8 +81,8 @@ def open_project(
     found = find_config(start)
     if found is None and not paths:
         raise UsageError(
-            f"no {FILE_NAME} in {start} or above it; name the files or folders to read, "
-            "or start a project with `theformalera init`"
+            f"no {FILE_NAME} in {start} or above it, and no [tool.theformalera] in a {PYPROJECT}; "
+            "name the files or folders to read, or start a project with `theformalera init`"
         )
     return project_of(load_config(found) if found else Config(), paths, profile, start)
 
@@ -113,8 +115,11 @@ def project_of(
     specs = _configured(config, root, "specs", needed=not given)
     if not given:
         if not config.kernels and not config.specs:
-            message = 'names no files; add kernels = ["kernels"] under [project], or pass a PATH'
-            raise ConfigError(root / FILE_NAME, [Problem("error", "project.kernels", message)])
+            table = f"[{prefix_in(config.path)}project]"
+            message = f'names no files; add kernels = ["kernels"] under {table}, or pass a PATH'
+            raise ConfigError(
+                config.path or root / FILE_NAME, [Problem("error", "project.kernels", message)]
+            )
         given = [*_configured(config, root, "kernels", needed=True), *specs]
     every = _expand([*given, *specs], root, config.exclude)
     files = _expand(given, root, config.exclude)
@@ -126,6 +131,18 @@ def neighbours(path: Path, project: Project) -> Iterator[Path]:
     configured = _configured(project.config, project.root, "kernels", needed=False)
     yield from (*project.files, *project.spec_files)
     yield from _expand([*configured, path.parent], project.root, project.config.exclude)
+
+
+def source_folders(path: Path, root: Path) -> list[Path]:
+    """The `src` folders whose packages a file may import: its own project's, and the root's."""
+
+    def is_a_projects(folder: Path) -> bool:
+        marks = (PYPROJECT, "setup.py", "setup.cfg")
+        return root in folder.parents or any((folder.parent / name).is_file() for name in marks)
+
+    around = [folder for folder in path.parents if folder.name == "src" and is_a_projects(folder)]
+    folders = (folder for folder in dict.fromkeys([*around[:1], root / "src"]) if folder.is_dir())
+    return [folder for folder in folders if not (folder / "__init__.py").is_file()]
 
 
 def _absolute(path: Path) -> Path:
@@ -149,14 +166,15 @@ def _configured(config: Config, root: Path, key: str, needed: bool) -> list[Path
         if needed and (problem := _unusable(path)) and (key != "specs" or path.exists())
     ]
     if problems:
-        raise ConfigError(root / FILE_NAME, problems)
+        raise ConfigError(config.path or root / FILE_NAME, problems)
     return [path for path in paths.values() if not _unusable(path)]
 
 
 def _profile(config: Config, name: str | None) -> Profile | None:
     if name is None or name in config.profiles:
         return config.profiles.get(name) if name is not None else None
-    hint = f"add [profiles.{name}] to {FILE_NAME}"
+    file = config.path.name if config.path else FILE_NAME
+    hint = f"add [{prefix_in(config.path)}profiles.{name}] to {file}"
     hint = suggest(name, config.profiles) if config.profiles else hint
     raise UsageError(f"--profile: no profile '{name}'; {hint}")
 

@@ -110,7 +110,7 @@ def _import(path: Path) -> ModuleType:
     if packages:
         sys.path.append(str(path.parent))
     parent = None
-    for package in packages:
+    for package in max(packages, _under_src(path), key=len):
         parent = _load(package, parent)
     return parent if parent and path.name == "__init__.py" else _load(path, parent)
 
@@ -131,6 +131,18 @@ def _packages(path: Path) -> list[Path]:
     return packages
 
 
+def _under_src(path: Path) -> list[Path]:
+    """The folders between a file and a `src` on the path: packages, with `__init__.py` or not."""
+    for depth, folder in enumerate(path.parents):
+        if folder.name == "src" and str(folder) in sys.path:
+            packages = list(reversed(path.parents[:depth]))
+            found = packages and PathFinder.find_spec(packages[0].name)
+            # Any ordinary package of the same name comes before a namespace package.
+            is_ours = found and str(packages[0]) in (found.submodule_search_locations or ())
+            return packages if is_ours else []
+    return []
+
+
 def _load(path: Path, parent: ModuleType | None) -> ModuleType:
     is_package = path.is_dir()
     source = path / "__init__.py" if is_package else path
@@ -142,8 +154,10 @@ def _load(path: Path, parent: ModuleType | None) -> ModuleType:
             return sys.modules[name]
         name += "_"
     if is_package and not source.is_file():
+        found = PathFinder.find_spec(name, parent.__path__ if parent else None)
+        portions = found.submodule_search_locations if found and not found.origin else None
         spec = ModuleSpec(name, None, is_package=True)
-        spec.submodule_search_locations = [str(path)]
+        spec.submodule_search_locations = list(dict.fromkeys([str(path), *(portions or ())]))
     else:
         spec = importlib.util.spec_from_file_location(name, source) or ModuleSpec(name, None)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

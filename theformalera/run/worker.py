@@ -19,7 +19,7 @@ from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer, reads
 from theformalera.project.claims import ClaimId, Failure, Listing
-from theformalera.project.files import Pair, Project, neighbours
+from theformalera.project.files import Pair, Project, neighbours, source_folders
 from theformalera.project.skipped import Skipped, skipped_annotations
 from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason
@@ -76,6 +76,7 @@ def load(path: Path, project: Project) -> Listing:
     importer.prepare([project.root], project.guard_modules)
     sys.path.extend(str(folder) for folder in folders if folder.is_dir())
     reads.start()
+    sys.path[1:1] = map(str, source_folders(path, project.root))
     try:
         declared = (
             importer.import_file(path) if project.pair is None else _paired(path, project.pair)
