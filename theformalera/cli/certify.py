@@ -28,6 +28,7 @@ from theformalera.tools.certificates import statement
 from theformalera.tools.certificates.changes import changes, keyed
 from theformalera.tools.certificates.jobs import Stated
 from theformalera.tools.certificates.statement import PROVED_KEYS, Damaged, Json
+from theformalera.tools.certificates.unchanged import Unchanged
 
 FILE_NAME = "certificate.json"
 _NO_CVC5 = "--recheck needs cvc5 to confirm Z3's answers: pip install cvc5"
@@ -75,6 +76,13 @@ def write_certificate(session: Session, out: Path | None, key: Path | None, rech
         file = (out or Path(os.path.relpath(pool.project.root / "certificates"))) / FILE_NAME
         prover = Prover(pool, session.cache)
         found = discover(prover)
+        paths = [os.path.relpath(path, pool.project.root) for path in session.paths]
+        is_plain = not (key or recheck or found.broken)
+        cache = prover.cache if is_plain else None
+        unchanged = cache and Unchanged(cache, pool, found.claims, paths, file)
+        if unchanged and (summary := unchanged.summary()):
+            say(f"✓ {file} and {file.with_suffix('.md').name} are up to date: {summary}")
+            return 0
         stated, unstated = run_job(pool, "reading", certifying.state, found.claims)
         prover.identities = {claim: one.identity for claim, one in stated.items()}
         results = _prove(prover, found.claims, recheck)
@@ -83,16 +91,20 @@ def write_certificate(session: Session, out: Path | None, key: Path | None, rech
     if code:
         say("✗ nothing was certified: every result must be PROVED")
         return code
-    for name, source in (item for claim in stated.values() for item in claim.sources.items()):
+    sources = dict.fromkeys(item for claim in stated.values() for item in claim.sources.items())
+    for name, source in sources:
         if reads.observe(f"file:{source.path}") != source.state:
             raise UsageError(f"{name} changed during the run, so nothing was certified; run again")
-    paths = [os.path.relpath(path, pool.project.root) for path in session.paths]
     proved = [(stated[claim], statement.proved_part(results[claim])) for claim in found.claims]
     document = statement.build(pool.project, paths, proved)
     text = statement.dumps(document)
     if key is not None:
         text = statement.dumps(signing.sign(text.encode(), signer))
     _write_both(file, text, _page(document))
+    if unchanged:
+        subjects = {f"file:{source.path}": source.state for _, source in sources}
+        read = [subjects, *(one.identity.reads for one in stated.values())]
+        unchanged.note(read, _summary(document))
     say(
         f"✓ wrote {file} and {file.with_suffix('.md').name}: {_summary(document)}"
         + ", signed" * bool(key)

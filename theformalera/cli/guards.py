@@ -9,11 +9,18 @@ from typing import Annotated
 
 from theformalera.cli import options
 from theformalera.cli.output import complain, counted, say
-from theformalera.cli.session import Session, discover, prove, report_faults, run_job
+from theformalera.cli.session import Session, discover, prove, recall, report_faults, run_job
 from theformalera.emit.files import write_atomically
 from theformalera.project.problems import UsageError
 from theformalera.run.proving import Prover
-from theformalera.tools.guards.cases import cases_of, function_case_of, sources_of
+from theformalera.tools.guards.cases import (
+    cases_of,
+    function_case_of,
+    parse_ahead,
+    restore_cases,
+    restore_function_case,
+    sources_of,
+)
 from theformalera.tools.guards.module import (
     FIRST_LINE,
     by_function,
@@ -53,15 +60,15 @@ def run_guards(session: Session, file: Path, write: bool) -> int:
             f"{file} holds kernels or specs, so it was not overwritten; name another file"
         )
     with session.pool(file) as pool:
+        pool.after_import = parse_ahead
         prover = Prover(pool, session.cache)
         found = discover(prover)
         results = dict(zip(found.claims, prove(prover, found.claims), strict=True))
-        proved = [claim for claim, result in results.items() if result.reason is None]
-        bounded = frozenset(claim for claim in proved if results[claim].inferred)
-        launched = [claim for claim in proved if not claim.is_function]
-        called = [claim for claim in proved if claim.is_function]
-        answers, failed = run_job(pool, "writing", partial(cases_of, bounded=bounded), launched)
-        calls, more = run_job(pool, "writing", partial(function_case_of, bounded=bounded), called)
+        proved = [(claim, bool(r.inferred)) for claim, r in results.items() if r.reason is None]
+        launched = {c: partial(cases_of, is_bounded=b) for c, b in proved if not c.is_function}
+        called = {c: partial(function_case_of, is_bounded=b) for c, b in proved if c.is_function}
+        answers, failed = recall(prover, "writing", launched, restore_cases)
+        calls, more = recall(prover, "writing", called, restore_function_case)
         code = report_faults(session, pool, [*results.values(), *found.broken, *failed, *more])
         annotated = [claim for claim in found.claims if not claim.is_function]
         cases = [case for own in answers.values() for case in own]

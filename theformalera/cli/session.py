@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from theformalera.cli import output
 from theformalera.emit.report import Report
@@ -18,6 +19,7 @@ from theformalera.project.subject import Subject
 from theformalera.results import Result
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
+from theformalera.run.remembered import remembered
 
 T = TypeVar("T")
 
@@ -66,6 +68,18 @@ def run_job(
     """The job's answers, and a result for each claim on which it failed."""
     with output.progress(doing, len(claims)) as step:
         answers = dict(zip(claims, pool.map(job, claims, step), strict=True))
+    return _parted(answers)
+
+
+def recall(
+    prover: Prover, doing: str, jobs: Mapping[ClaimId, partial[T]], restore: Callable[[Any], T]
+) -> tuple[dict[ClaimId, T], list[Result]]:
+    """As `run_job`, for jobs whose answers the cache keeps."""
+    with output.progress(doing, len(jobs)) as step:
+        return _parted(remembered(prover.pool, prover.cache, jobs, restore, step))
+
+
+def _parted(answers: Mapping[ClaimId, T | Failure]) -> tuple[dict[ClaimId, T], list[Result]]:
     failed = [claim.result(a) for claim, a in answers.items() if isinstance(a, Failure)]
     return {claim: a for claim, a in answers.items() if not isinstance(a, Failure)}, failed
 

@@ -24,9 +24,10 @@ from theformalera.project.files import Project, open_pair, open_project
 from theformalera.project.problems import Problem, UsageError
 from theformalera.results import Result, Verdict
 from theformalera.run.baseline import read_baseline
-from theformalera.run.jobs import draw, identify
+from theformalera.run.jobs import draw, fingerprint_if_any
 from theformalera.run.pool import Pool
 from theformalera.run.proving import Prover
+from theformalera.run.remembered import remembered
 from theformalera.tools.check.project import check_first
 
 if TYPE_CHECKING:
@@ -242,18 +243,10 @@ class Verification:
 
 def _fingerprints(prover: Prover, rows: Sequence[tuple[ClaimId | None, Result]]) -> dict[int, str]:
     """The fingerprint of each FAILED result's claim, by its position."""
-    pool, cache = prover.pool, prover.cache
     places = {c: n for n, (c, result) in enumerate(rows) if c and result.verdict is Verdict.FAILED}
-    setting = pool.project.settings, pool.project.profile
-    keys = {claim: ["fingerprint", claim, pool.spec_files(claim), *setting] for claim in places}
-    found = {claim: cache and cache.findings(key) for claim, key in keys.items()}
-    missing = [claim for claim in places if not found[claim]]
-    for claim, answer in zip(missing, pool.map(identify, missing), strict=True):
-        if not isinstance(answer, Failure):
-            found[claim] = answer.fingerprint
-            if cache:
-                cache.store_findings(keys[claim], answer.reads, answer.fingerprint)
-    return {places[claim]: value for claim, value in found.items() if value}
+    jobs = dict.fromkeys(places, partial(fingerprint_if_any))
+    found = remembered(prover.pool, prover.cache, jobs, lambda value: value)
+    return {places[claim]: value for claim, value in found.items() if isinstance(value, str)}
 
 
 def _sources(prover: Prover, rows: Sequence[tuple[ClaimId | None, Result]]) -> dict[int, list[str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib.util
+import linecache
 import os
 import re
 import sys
@@ -34,6 +35,7 @@ class Declared:
 
 _DECLARED: dict[ModuleType, Declared] = {}
 _OWNED: set[Annotation | Spec] = set()
+_LONG, _MOST_PARSED = 4000, 16
 _LAUNCHERS = ("triton/runtime/jit.py", "triton/runtime/autotuner.py")
 _RELATIVE = re.compile(r"\bfrom[\s\\]*\.")
 
@@ -74,6 +76,14 @@ def imported_specs() -> list[Spec]:
     """The specs that users' modules have declared so far."""
     users = (d for m, d in _DECLARED.items() if not m.__name__.startswith("theformalera."))
     return [spec for declared in users for spec in declared.specs]
+
+
+def longest_sources() -> list[str]:
+    """The text of the few longest of users' modules so far, which are worth parsing only once."""
+    files = {vars(module).get("__file__") for module in _DECLARED}
+    own = (file for file in files if isinstance(file, str) and not reads.is_installed(file))
+    sources = ("".join(linecache.getlines(file)) for file in sorted(own))
+    return sorted((text for text in sources if len(text) > _LONG), key=len)[-_MOST_PARSED:]
 
 
 def import_file(path: Path) -> Declared:

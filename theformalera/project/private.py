@@ -6,8 +6,11 @@ import os
 import re
 import subprocess
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
+_AT_ONCE = 500
+"""A command line has room for only so many paths."""
 _SECRET_WORD = re.compile(
     r"(?i)(?<![a-z])(token|secrets?|passw(or)?d|pass|credentials?|(api)?key|auth|dsn)(?![a-z])"
 )
@@ -28,11 +31,10 @@ def is_secret_file(path: str) -> bool:
 def ignored_by_git(root: Path, paths: Collection[str]) -> set[str]:
     """Those of the full paths under `root` that git ignores. None is, outside a repository."""
     inside = [path for path in paths if Path(path).is_relative_to(root)]
-    if not inside:
-        return set()
     command = ["git", "--literal-pathspecs", "ls-files", "-z", "-oi", "--exclude-standard", "--"]
-    try:
-        listed = subprocess.run([*command, *inside], cwd=root, capture_output=True, check=False)
-    except FileNotFoundError:
-        return set()
-    return {str(root / os.fsdecode(name)) for name in listed.stdout.split(b"\0") if name}
+    names: list[bytes] = []
+    with suppress(FileNotFoundError):
+        for start in range(0, len(inside), _AT_ONCE):
+            some = [*command, *inside[start : start + _AT_ONCE]]
+            names += subprocess.run(some, cwd=root, capture_output=True).stdout.split(b"\0")
+    return {str(root / os.fsdecode(name)) for name in names if name}

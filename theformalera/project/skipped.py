@@ -92,6 +92,7 @@ class _Source:
         linecache.checkcache(file)
         tree = syntax.parse("".join(linecache.getlines(file)))
         self.uses = list(_uses(tree))
+        self._ran = {place.line for place in annotation.CALLERS if _real(place.file) == self.file}
         self._imported: dict[str, list[str]] = {}
         self._assigned: dict[str, list[ast.expr]] = {}
         for node in syntax.statements(tree):
@@ -138,7 +139,7 @@ class _Source:
 
     def ran(self, use: _Use) -> bool:
         lines = range(use.node.lineno, (use.node.end_lineno or use.node.lineno) + 1)
-        return any(p.line in lines and _real(p.file) == self.file for p in annotation.CALLERS)
+        return not self._ran.isdisjoint(lines)
 
 
 _real = functools.cache(os.path.realpath)

@@ -89,6 +89,10 @@ def _verify(subject: Subject, node: Node | None) -> tuple[Result, Plan | Survey 
     return work.result, work.plan
 
 
+def fingerprint_if_any(subject: Subject) -> str | None:
+    return identify(subject).fingerprint
+
+
 def draw(shown: Mapping[ClaimId, Counterexample], subject: Subject) -> Footprint | None:
     from theformalera.run.footprints import footprint
 

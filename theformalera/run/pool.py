@@ -36,6 +36,7 @@ from theformalera.project.subject import Subject
 from theformalera.results import Reason, Result
 from theformalera.run import worker
 from theformalera.run.process import Died, Process, Raised
+from theformalera.run.spec_index import SpecIndex
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -43,7 +44,6 @@ PRELOAD = ("torch", "theformalera.run.warm_up")
 _KEPT_HOSTS = 16
 """Hosts beyond this many are dropped after discovery and started again, to keep memory flat."""
 _SHORTEST_IMPORT_LIMIT = 5.0
-_MOST_SUGGESTED_FILES = 20
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -77,6 +77,9 @@ class Pool:
         self.listings: dict[Path, Listing] = {}
         self.before_import: Callable[[], None] | None = None
         """A picklable function that each host calls first, to change its `sys.path`, say."""
+        self.after_import: Callable[[], None] | None = None
+        """One that the host of several claims calls last, to do once what each job would."""
+        self._specs = SpecIndex({})
         self._preload, self._keep = tuple(preload), keep
         self._root: Process | None = None
         self._hosts: dict[Path, Process] = {}
@@ -112,6 +115,7 @@ class Pool:
         new = [path for path in paths if path not in known]
         listed = {**known, **dict(zip(new, self._each(self._survey, new), strict=True))}
         self.listings = {path: listed[path] for path in paths}
+        self._specs = SpecIndex(self.listings)
         broken = tuple(
             Result(path.stem, project.show(path), fault.line or 1, "", fault.reason, fault.message)
             for path in paths
@@ -126,6 +130,22 @@ class Pool:
         done: Callable[[ClaimId, T | Failure], None] | None = None,
     ) -> list[T | Failure]:
         """Run `job` on discovered claims. `done` is called in this thread as each one ends."""
+        return self._map(lambda claim: job, claims, done)
+
+    def run(
+        self,
+        jobs: Mapping[ClaimId, Callable[[Subject], T]],
+        done: Callable[[ClaimId, T | Failure], None] | None = None,
+    ) -> list[T | Failure]:
+        """As `map`, with a job for each claim, so that no worker is sent the others' arguments."""
+        return self._map(jobs.__getitem__, [*jobs], done)
+
+    def _map(
+        self,
+        job_of: Callable[[ClaimId], Callable[[Subject], T]],
+        claims: Sequence[ClaimId],
+        done: Callable[[ClaimId, T | Failure], None] | None,
+    ) -> list[T | Failure]:
         waiting = Counter(claim.path for claim in claims)
 
         def finish(claim: ClaimId, answer: T | Failure) -> None:
@@ -136,31 +156,15 @@ class Pool:
                 done(claim, answer)
 
         only = {path for path, count in waiting.items() if count == 1}
-        return self._each(lambda claim: self._run(job, claim, claim.path in only), claims, finish)
+        return self._each(lambda c: self._run(job_of(c), c, c.path in only), claims, finish)
 
-    def map_files(self, job: Callable[[Path], T], paths: Sequence[Path]) -> list[T | Failure]:
-        """Run `job` on discovered files, each in a worker that has imported it."""
-        return self._each(lambda path: self._call(path, True, job, path), paths)
+    def run_on_files(self, jobs: Mapping[Path, Callable[[Path], T]]) -> list[T | Failure]:
+        """Run a job on each of some discovered files, in a worker that has imported it."""
+        return self._each(lambda path: self._call(path, True, jobs[path], path), jobs)
 
     def spec_files(self, claim: ClaimId) -> list[Path]:
         """The other files that declare the claim's spec, or one that its source mentions."""
-        listing = self.listings[claim.path]
-        own = {*listing.specs, *listing.imported_specs}
-        declared = [
-            (name, path)
-            for path, other in self.listings.items()
-            for name in other.specs
-            if name not in own and path != claim.path
-        ]
-        needed: list[Path] = []
-        sources = [claim.path] if declared else []
-        for source in sources:
-            text = claim.target.encode(errors="replace") + _contents(source)
-            for name, path in declared:
-                if path not in needed and f"{name}:".encode(errors="replace") in text:
-                    needed.append(path)
-                    sources.append(path)
-        return needed
+        return self._specs.needed(claim)
 
     def _each(
         self,
@@ -217,6 +221,8 @@ class Pool:
             listing = host.call(worker.load, path, self._slim(), timeout=limit)
             failure = listing.failure
             if failure is None:
+                if self.after_import is not None and len(listing.claims) > 1:
+                    host.call(self.after_import, timeout=limit)
                 return listing
         except TimeoutError:
             message = f"importing the file did not end within {limit:g} s"
@@ -260,8 +266,7 @@ class Pool:
 
     def _run(self, job: Callable[[Subject], T], claim: ClaimId, is_only: bool) -> T | Failure:
         needed = self.spec_files(claim)
-        rest = [p for p, x in self.listings.items() if x.specs and p not in (claim.path, *needed)]
-        arguments: Any = job, claim, self._slim(), needed, rest[-_MOST_SUGGESTED_FILES:]
+        arguments: Any = job, claim, self._slim(), needed, self._specs.unrelated(claim, needed)
         return self._call(claim.path, is_only, worker.work, *arguments)
 
     def _call(
@@ -296,9 +301,3 @@ def answer_of(
         if isinstance(process, Process):
             process.kill()
     return Failure(reason, message, seconds=time.monotonic() - began)
-
-
-def _contents(path: Path) -> bytes:
-    with suppress(OSError):
-        return path.read_bytes()
-    return b""

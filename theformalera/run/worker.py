@@ -8,10 +8,12 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from theformalera import syntax
 from theformalera.annotation import Annotation
 from theformalera.catalog import flows_of
 from theformalera.emit.wording import VACUOUS
@@ -116,10 +118,23 @@ def load(path: Path, project: Project) -> Listing:
         ClaimId(path, n, skipped.kernel, project.show(path), skipped.line, skipped.target)
         for n, skipped in enumerate(_skipped, len(_pairs))
     )
+    if len(claims) > 1:
+        _parse_ahead()
     imported_names = tuple(str(spec.name) for spec in imported)
     return Listing(
         path, claims, names, imported_names, reads=reads.observed(), flows=flows_of(_own)
     )
+
+
+def _parse_ahead() -> None:
+    """Otherwise each worker would, and a kernel would cost more the longer its file."""
+    from theformalera.claims.annotated.callsites import sites_in
+
+    for source in importer.longest_sources():
+        with suppress(SyntaxError, ValueError, RecursionError):
+            syntax.parse(source)
+            sites_in(source)
+    gc.freeze()
 
 
 def _paired(candidate: Path, pair: Pair) -> importer.Declared:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import inspect
 import textwrap
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from theformalera import catalog
@@ -22,6 +22,7 @@ from theformalera.run import worker as inside
 from theformalera.run.pool import Pool
 from theformalera.run.process import Died, Raised
 from theformalera.spec import Node, Spec
+from theformalera.syntax import names_in
 
 Entry = dict[str, Any]
 _FIELDS = ("inputs", "outputs", "dims", "constants", "requires", "lengths", "minus_inf")
@@ -42,17 +43,11 @@ def entry_of(node: Node) -> Entry:
     }
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        yield from _names(constant) if isinstance(constant, CodeType) else ()
-
-
 def _with_helpers(function: Any) -> list[FunctionType]:
     """A function, then those of its own module that it calls."""
     found: list[Any] = [function] if isinstance(function, FunctionType) else []
     for caller in found:
-        for helper in map(caller.__globals__.get, _names(caller.__code__)):
+        for helper in map(caller.__globals__.get, names_in(caller.__code__)):
             new = isinstance(helper, FunctionType) and helper not in found
             found += [helper] if new and helper.__globals__ is caller.__globals__ else []
     return found

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import linecache
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -34,11 +36,13 @@ class CallSite(NamedTuple):
 def launches(kernel: Kernel) -> list[CallSite]:
     scope = kernel.jit.fn.__globals__
     source = "".join(linecache.getlines(kernel.jit.fn.__code__.co_filename))
-    found = []
-    for name, call, local in _calls(source):
-        wraps = name in scope and any(layer is kernel.jit for layer in layers(scope[name]))
-        if name in local or not (wraps or name == kernel.name):
-            continue
+    found, sites = [], sites_in(source)
+    names = [
+        name
+        for name in sites
+        if name == kernel.name or any(layer is kernel.jit for layer in layers(scope.get(name)))
+    ]
+    for _, call, local in sorted(site for name in names for site in sites[name]):
         passed: dict[str | None, ast.expr] = {k.arg: k.value for k in call.keywords}
         for parameter, argument in zip(kernel.parameters, call.args, strict=False):
             if isinstance(argument, ast.Starred):
@@ -88,12 +92,16 @@ def _assignments(scope: ast.AST, outer: _Locals) -> _Locals:
 
 
 @cache
-def _calls(source: str) -> list[tuple[str, ast.Call, _Locals]]:
-    try:
-        lines = {source.count("\n", 0, found.start()) + 1 for found in _LAUNCH.finditer(source)}
-        return list(_walk(syntax.parse(source), {}, lines)) if lines else []
-    except (SyntaxError, ValueError):
-        return []
+def sites_in(source: str) -> Mapping[str, list[tuple[int, ast.Call, _Locals]]]:
+    """A module's launches by the global name that each launches, with their order in the file."""
+    sites, breaks = defaultdict(list), [found.start() for found in re.finditer("\n", source)]
+    lines = {bisect(breaks, found.start()) + 1 for found in _LAUNCH.finditer(source)}
+    with suppress(SyntaxError, ValueError):
+        calls = _walk(syntax.parse(source), {}, lines) if lines else ()
+        for position, (name, call, local) in enumerate(calls):
+            if name not in local:
+                sites[name].append((position, call, local))
+    return sites
 
 
 def _walk(

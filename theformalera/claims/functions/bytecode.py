@@ -18,6 +18,7 @@ from typing import Any
 import torch
 import triton
 
+from theformalera import syntax
 from theformalera.errors import Place
 
 _PACKAGE = Path(__file__).parents[2]
@@ -121,10 +122,10 @@ def searched(frame: FrameType) -> list[int] | None:
 
 
 @cache
-def _messages(file: str) -> list[ast.expr | ast.stmt]:
-    """The parts of a file whose text is only raised or shown."""
+def _messages(file: str, line: int) -> list[ast.expr | ast.stmt]:
+    """The parts of a file, around a line, whose text is only raised or shown."""
     found: list[Any] = []
-    for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+    for node in syntax.around("".join(linecache.getlines(file)), line):
         body = getattr(node, "body", None)
         for first, second in zip(body, body[1:], strict=False) if isinstance(body, list) else ():
             found += [first] * (isinstance(first, ast.Assign) and isinstance(second, ast.Raise))
@@ -147,5 +148,5 @@ def is_message(start: FrameType) -> bool:
         return False
     return any(
         (n.lineno, n.col_offset) <= (at.lineno, at.col_offset) < (n.end_lineno, n.end_col_offset)
-        for n in _messages(frame.f_code.co_filename)
+        for n in _messages(frame.f_code.co_filename, at.lineno)
     )

@@ -15,6 +15,7 @@ from typing import Any
 
 from theformalera.core.torch.numbers import Integer, Number, Real, compute, whole
 from theformalera.core.torch.proxy import Proxy
+from theformalera.syntax import names_in
 
 
 def _either(real: Callable[..., Any], symbolic: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,18 +79,27 @@ _BUILTINS = {
 
 
 def overlaid(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, and those beside it in its module, with the replacements in scope."""
+    """The function, and those of its module that it can name, with the replacements in scope."""
     if type(function) is not FunctionType:
         return function
     original = function.__globals__
-    scope: dict[str, Any] = {"__builtins__": _BUILTINS}
+    scope: dict[str, Any] = {**original, "__builtins__": _BUILTINS}
 
     def rebound(f: FunctionType) -> FunctionType:
         copy = FunctionType(f.__code__, scope, f.__name__, f.__defaults__, f.__closure__)
         copy.__kwdefaults__, copy.__dict__ = f.__kwdefaults__, f.__dict__
         return copy
 
-    for name, value in original.items():
-        beside = type(value) is FunctionType and value.__globals__ is original
-        scope.setdefault(name, rebound(value) if beside else _REPLACED.get(id(value), value))
+    waiting, seen = list(names_in(function.__code__)), {"__builtins__"}
+    for name in waiting:
+        if name in seen:
+            continue
+        seen.add(name)
+        if name in ("globals", "eval"):
+            waiting += original
+        if type(value := original.get(name)) is FunctionType and value.__globals__ is original:
+            scope[name] = rebound(value)
+            waiting += names_in(value.__code__)
+        elif id(value) in _REPLACED:
+            scope[name] = _REPLACED[id(value)]
     return rebound(function)

@@ -78,19 +78,15 @@ def _route(survey: Survey, route: Route) -> Any:
 
 
 @cache
-def _definitions(file: str) -> dict[int, list[_Definition]]:
-    """A file's functions, by their first line."""
-    found: dict[int, list[_Definition]] = {}
-    for node in ast.walk(syntax.parse("".join(linecache.getlines(file)))):
-        if isinstance(node, _Definition):
-            first = [*getattr(node, "decorator_list", ()), node][0].lineno
-            found.setdefault(first, []).append(node)
-    return found
+def _definitions(file: str, line: int) -> list[_Definition]:
+    """The functions that start on a line."""
+    nodes = syntax.around("".join(linecache.getlines(file)), line)
+    return [n for n in nodes if isinstance(n, _Definition) and syntax.first_line(n) == line]
 
 
 def _syntax(code: CodeType) -> Any:
     """With no comment or line number, and alike in each release of Python."""
-    found = _definitions(code.co_filename).get(code.co_firstlineno, [])
+    found = _definitions(code.co_filename, code.co_firstlineno)
     own = [node for node in found if getattr(node, "name", "<lambda>") == code.co_name]
     bodies = ([d.body] if isinstance(d, ast.Lambda) else d.body for d in own)
     return [_tree(body) for body in bodies] or [code.co_code.hex(), code.co_names]

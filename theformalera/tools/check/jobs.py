@@ -29,16 +29,14 @@ def check_claim(version: str, catalog: bool, traces: bool, subject: Subject) -> 
 
 
 def check_batch(
-    job: Callable[[Subject], Answer], batches: Mapping[ClaimId, Sequence[ClaimId]], subject: Subject
+    job: Callable[[Subject], Answer], batch: Sequence[ClaimId], subject: Subject
 ) -> list[Answer | Failure]:
     """Check several claims of one file, since a fork costs more than a check."""
     shared = subject.project, subject.spec_files, subject.unrelated_spec_files
-    return [worker.work(job, claim, *shared) for claim in batches[subject.claim]]
+    return [worker.work(job, claim, *shared) for claim in batch]
 
 
-def check_file(
-    root: Path, implemented: Mapping[Path, Collection[str] | None], path: Path
-) -> Answer:
+def check_file(root: Path, implemented: Collection[str] | None, path: Path) -> Answer:
     from theformalera.tools.check.specs import check_specs
 
-    return check_specs(importer.import_file(path).specs, root, implemented[path]), reads.observed()
+    return check_specs(importer.import_file(path).specs, root, implemented), reads.observed()

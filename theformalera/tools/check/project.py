@@ -73,12 +73,11 @@ class Checker:
 
     def _of_specs(self) -> list[Findings]:
         listings = self.pool.listings.items()
-        given = {path: self._implemented(path) for path, x in listings if x.specs and not x.failure}
+        given = self._implemented([path for path, x in listings if x.specs and not x.failure])
         keys = {path: ("specs", path, argument) for path, argument in given.items()}
         known = {path: kept for path in given if (kept := self._recall(keys[path]))}
-        new, job = [path for path in given if path not in known], jobs.check_file
-        answers = self.pool.map_files(partial(job, self.root, given), new)
-        for path, answer in zip(new, answers, strict=True):
+        new = {p: partial(jobs.check_file, self.root, given[p]) for p in given if p not in known}
+        for path, answer in zip(new, self.pool.run_on_files(new), strict=True):
             known[path] = self._keep(keys[path], dotted(path, self.root), answer)
         return list(known.values())
 
@@ -101,7 +100,7 @@ class Checker:
             alike[claim.path, *self.pool.spec_files(claim)].append(claim)
         starts = ((own, n) for own in alike.values() for n in range(0, len(own), size))
         batches = {own[n]: own[n : n + size] for own, n in starts}
-        answers = self.pool.map(partial(jobs.check_batch, job, batches), [*batches])
+        answers = self.pool.run({c: partial(jobs.check_batch, job, b) for c, b in batches.items()})
         found: dict[ClaimId, jobs.Answer | Failure] = {}
         for batch, answer in zip(batches.values(), answers, strict=True):
             if not isinstance(answer, Failure):
@@ -110,13 +109,21 @@ class Checker:
                 found |= self._check(job, batch, 1) if batch[1:] else {batch[0]: answer}
         return found
 
-    def _implemented(self, path: Path) -> list[str] | None:
-        """The file's nodes that claims have. None if no other node is to be traced either."""
-        if not self.catalog or path not in self.pool.project.files:
-            return None
-        specs, listings = self.pool.listings[path].specs, self.pool.listings.values()
-        targets = {claim.target for listing in listings for claim in listing.claims}
-        return sorted(target for target in targets if target.partition(":")[0] in specs)
+    def _implemented(self, paths: Sequence[Path]) -> dict[Path, list[str] | None]:
+        """Each file's nodes that claims have. None if no other node is to be traced either."""
+        listings, covered, targets = (
+            self.pool.listings,
+            {*self.pool.project.files},
+            defaultdict(set),
+        )
+        for claim in (claim for listing in listings.values() for claim in listing.claims):
+            targets[claim.target.partition(":")[0]].add(claim.target)
+        return {
+            path: sorted({target for name in listings[path].specs for target in targets[name]})
+            if self.catalog and path in covered
+            else None
+            for path in paths
+        }
 
     def _keep(self, key: Any, path: str, answer: jobs.Answer | Failure) -> Findings:
         if isinstance(answer, Failure):

@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from theformalera.claims.annotated.claim import Step
     from theformalera.claims.variant import Plan
     from theformalera.core.outcome import Inferred
-    from theformalera.project.claims import ClaimId
     from theformalera.project.subject import Subject
-    from theformalera.tools.guards.functions import Function
+
+
+@dataclass(frozen=True)
+class Function:
+    """The body of a `check_<kernel>` or a `guard_<kernel>`."""
+
+    body: tuple[str, ...]
+    parameters: tuple[str, ...]
+    """The names that it must be given. For a check, those beyond the launch's own arguments."""
+    keywords: tuple[str, ...]
+    """The dims that it takes by keyword: a guard needs them, and a check can do without."""
+    contents: tuple[str, ...]
+    """The conditions that it checks only in full mode."""
+    unchecked: tuple[str, ...]
+    key: tuple[tuple[str, int], ...] = ()
+    """The parameters that it holds to one integer."""
 
 
 @dataclass(frozen=True)
@@ -63,21 +79,51 @@ class FunctionCase:
     """The code that runs and that the digest does not cover."""
 
 
-def function_case_of(subject: Subject, bounded: Collection[ClaimId]) -> FunctionCase:
+def restore_cases(data: Sequence[Mapping[str, Any]]) -> list[Case]:
+    """The inverse of `plain`, as is `restore_function_case`."""
+    return [
+        Case(**own | {name: Function(**own[name]) for name in ("check", "guard")})
+        for own in map(_tupled, data)
+    ]
+
+
+def restore_function_case(data: Mapping[str, Any]) -> FunctionCase:
+    own = _tupled(data)
+    return FunctionCase(**own | {"checks": tuple(Check(**check) for check in own["checks"])})
+
+
+def _tupled(data: Any) -> Any:
+    if isinstance(data, Mapping):
+        return {name: _tupled(item) for name, item in data.items()}
+    return tuple(map(_tupled, data)) if isinstance(data, list) else data
+
+
+def parse_ahead() -> None:
+    """In a host: read the long files once, where each digest of a function would read them."""
+    from theformalera.project import importer
+    from theformalera.tools.guards import identity
+
+    for source in importer.longest_sources():
+        with suppress(SyntaxError, ValueError, RecursionError):
+            identity._definitions_by_line(source)
+    gc.freeze()
+
+
+def function_case_of(subject: Subject, is_bounded: bool) -> FunctionCase:
     from theformalera.tools.guards.call_jobs import function_case
 
-    return function_case(subject, subject.claim in bounded)
+    return function_case(subject, is_bounded)
 
 
-def cases_of(subject: Subject, bounded: Collection[ClaimId]) -> list[Case]:
-    """`bounded` has the claims with inferred bounds, which a stored result has only as text."""
+def cases_of(subject: Subject, is_bounded: bool) -> list[Case]:
+    """A claim with inferred bounds is proved again, since a stored result has them only as text."""
     from theformalera.claims.annotated.resolve import resolve
     from theformalera.errors import Unsupported
     from theformalera.run.decision import verify_fully
     from theformalera.run.fingerprint import fingerprint_of
 
     annotation, target, settings = subject.annotation, subject.target, subject.settings
-    if subject.claim in bounded:
+    if is_bounded:
         work = verify_fully(annotation, target, subject.node, settings)
         if work.plan is None or work.result.reason is not None:
             raise Unsupported("a guard for a proof that did not repeat")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.claims.annotated.parameters import Parameters
@@ -16,6 +15,7 @@ from theformalera.core.terms.core import Term
 from theformalera.core.threads.lowering import Build
 from theformalera.core.triton.alignment import alignments
 from theformalera.tools.guards.arguments import Arguments, equals
+from theformalera.tools.guards.cases import Function
 from theformalera.tools.guards.contents import Contents
 from theformalera.tools.guards.identity import _is_needed
 from theformalera.tools.guards.python import (
@@ -31,20 +31,6 @@ from theformalera.tools.guards.python import (
 from theformalera.tools.guards.recovery import Recovery, equations_of
 from theformalera.tools.guards.selectors import Selectors
 from theformalera.tools.guards.tensors import Tensors
-
-
-@dataclass(frozen=True)
-class Function:
-    body: tuple[str, ...]
-    parameters: tuple[str, ...]
-    """The names that it must be given. For a check, those beyond the launch's own arguments."""
-    keywords: tuple[str, ...]
-    """The dims that it takes by keyword: a guard needs them, and a check can do without."""
-    contents: tuple[str, ...]
-    """The conditions that it checks only in full mode."""
-    unchecked: tuple[str, ...]
-    key: tuple[tuple[str, int], ...] = ()
-    """The parameters that it holds to one integer."""
 
 
 class _Parts:

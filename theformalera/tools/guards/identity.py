@@ -71,15 +71,20 @@ def _definitions_in(source: str) -> list[Any]:
     return [node for node in ast.walk(ast.parse(source)) if isinstance(node, _DEFINITIONS)]
 
 
+@functools.lru_cache(maxsize=16)
+def _definitions_by_line(source: str) -> dict[int, list[Any]]:
+    found: dict[int, list[Any]] = {}
+    for node in _definitions_in(source):
+        found.setdefault([*getattr(node, "decorator_list", ()), node][0].lineno, []).append(node)
+    return found
+
+
 def _definitions_of(function: Any) -> list[Any]:
     """The `def` or `lambda`. Several, if lambdas on one line cannot be told apart."""
     code = function.__code__
-    found = [
-        node
-        for node in _definitions_in("".join(linecache.getlines(code.co_filename)))
-        if getattr(node, "name", "<lambda>") == code.co_name
-        and [*getattr(node, "decorator_list", ()), node][0].lineno == code.co_firstlineno
-    ]
+    by_line = _definitions_by_line("".join(linecache.getlines(code.co_filename)))
+    here = by_line.get(code.co_firstlineno, ())
+    found = [node for node in here if getattr(node, "name", "<lambda>") == code.co_name]
     starts = {(line, column) for line, _, column, _ in getattr(code, "co_positions", tuple)()}
     lambdas = [node for node in found if isinstance(node, ast.Lambda)]
     return [n for n in lambdas if (n.body.lineno, n.body.col_offset) in starts] or found

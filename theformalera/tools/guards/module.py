@@ -9,8 +9,7 @@ from importlib.resources import files
 
 from theformalera.emit.templates import render_template
 from theformalera.project.problems import UsageError
-from theformalera.tools.guards.cases import Case, FunctionCase
-from theformalera.tools.guards.functions import Function
+from theformalera.tools.guards.cases import Case, Function, FunctionCase
 from theformalera.tools.guards.python import own_keyword, tuple_of
 
 FIRST_LINE = (
