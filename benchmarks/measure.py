@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,6 +54,36 @@ def norm_kernel(X, W, Y, N, BLOCK: tl.constexpr):
 class Run:
     seconds: float
     results: list[dict]
+
+
+@dataclass(frozen=True)
+class Weight:
+    cpu: float
+    """The seconds of all a command's processes."""
+    megabytes: float
+    """Their peak, with shared pages counted once."""
+
+
+def weighed(command, **options):
+    """Run a command, which must succeed."""
+    import psutil
+
+    def held_by(process):
+        with suppress(psutil.Error):  # It may have ended since it was listed.
+            return process.memory_full_info().pss
+        return 0
+
+    began, peak = sum(os.times()[2:4]), 0
+    with tempfile.TemporaryFile() as log:
+        run = psutil.Popen(command, stdout=log, stderr=log, **options)
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(map(held_by, (run, *run.children(recursive=True)))))
+            time.sleep(0.5)
+        if run.returncode:
+            log.seek(0)
+            sys.exit(f"{' '.join(command)} failed: {log.read().decode()[-500:]}")
+    return Weight(sum(os.times()[2:4]) - began, peak / 2**20)
 
 
 def write_kernels(folder, count, rows=1000, width=8192, block=256):

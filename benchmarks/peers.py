@@ -5,6 +5,7 @@
     tile-sanitizer peers.py                               # reads "seconds file.pt" lines
 
 `launches.py` prepares the inputs and the spec's outputs, so neither peer pays for making them.
+In place of a launch, a line may name the file of a function claim: see `peer_calls.py`.
 """
 
 import json
@@ -73,6 +74,10 @@ def test_launch():
 
 def attempt(path, limit, pipe):
     """Runs in a fork, which a stray store or the alarm may end."""
+    if path.endswith(".py"):
+        import peer_calls
+
+        return CLEAN if peer_calls.is_right(path, limit, pipe, INTERPRETING) else WRONG
     launch, kernels = load(path)
     signal.alarm(limit)
     began = time.perf_counter()
@@ -116,7 +121,12 @@ def serve():
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         with os.fdopen(reading) as timing:
             seconds = float(timing.read() or limit)
-        outcomes = {CLEAN: "clean", UNABLE: "unable", -signal.SIGALRM: "slow"}
+        outcomes = {
+            CLEAN: "clean",
+            UNABLE: "unable",
+            -signal.SIGALRM: "slow",
+            -signal.SIGPROF: "slow",
+        }
         print(json.dumps([outcomes.get(code, "fault"), seconds]), file=answers, flush=True)
 
 

@@ -5,7 +5,8 @@
     python benchmarks/speed.py --peer-env peer                    # the table of times
     python benchmarks/speed.py --peer-env peer --faults FOLDER    # what each tool finds
 
-The sanitizer needs Triton 3.8, hence its own environment. `cases.py` gives the time per case.
+The sanitizer needs Triton 3.8, hence its own environment. `cases.py` gives the time per case,
+`function_speed.py` that of function claims, and `scale.py` that of large repositories.
 """
 
 import argparse
@@ -21,13 +22,12 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import launches
 import measure
-import psutil
 
 import cases
 import theformalera
@@ -179,53 +179,19 @@ def row(name, ours, theirs, goal):
     return [name, f"{ours:.2f} s", peers, f"{ours / min(theirs):.2f}x", goal]
 
 
-def weighed(folder, jobs, scratch):
-    """A run's seconds, and the peak MB of all its processes, with shared pages counted once."""
-    command = measure.verify_command(scratch / "report.json", folder, "--no-cache", "--jobs", jobs)
-    began, peak = time.perf_counter(), 0
-    run = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while True:
-        try:
-            if run.wait(0.5):
-                sys.exit(f"the kernels in {folder} were not proved")
-            return time.perf_counter() - began, peak / 2**20
-        except psutil.TimeoutExpired:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(map(held_by, (run, *run.children(recursive=True)))))
-
-
-def held_by(process):
-    try:
-        return process.memory_full_info().pss
-    except psutil.Error:  # It has ended since it was listed.
-        return 0
-
-
 def at_scale(scratch, work):
     with Pool(open_project([scratch])) as pool:
         first, *grown = cases.growth(pool)
     for name, taken, ratio in grown:
         yield [f"RMS norm, {name}", f"{taken} against {first[1]}", "", ratio, "at most 1.2x"]
-    tenth = max(2, round(work / 10 / (float(first[1].split()[0]) + 0.05)))
-    few, many = (measure.write_kernels(scratch / str(n), n) for n in (tenth, 10 * tenth))
-    (one, _), (two, peak), (small, base) = (
-        weighed(*run, scratch) for run in ((many, 1), (many, 2), (few, 2))
-    )
-    yield [
-        "two workers against one",
-        f"{two:.1f} s against {one:.1f} s",
-        "",
-        f"{one / two:.2f}x faster",
-        "at least 1.7x",
-    ]
-    detail = f"{two:.1f} s and {peak:.0f} MB against {small:.1f} s and {base:.0f} MB"
-    yield [
-        f"{10 * tenth} kernels against {tenth}",
-        detail,
-        "",
-        f"{two / small:.1f}x",
-        "at most 11x",
-    ]
+    count = max(20, round(work / (float(first[1].split()[0]) + 0.05)))
+    many = measure.write_kernels(scratch / "many", count)
+    one, two = (measure.verify(many, "--no-cache", "--jobs", jobs) for jobs in (1, 2))
+    if any(result["verdict"] != "PROVED" for result in (*one.results, *two.results)):
+        sys.exit(f"the kernels in {many} were not proved")
+    detail = f"{two.seconds:.1f} s against {one.seconds:.1f} s"
+    ratio = f"{one.seconds / two.seconds:.2f}x faster"
+    yield ["two workers against one", detail, "", ratio, "at least 1.7x"]
 
 
 def faults(peers, paths, scratch, seconds):
