@@ -10,6 +10,7 @@ import time
 
 import torch
 from torch.utils._pytree import tree_leaves
+from triton.language.extra import libdevice
 from triton.runtime.autotuner import Autotuner
 
 from theformalera.annotation import RECORDED, Literal
@@ -18,6 +19,7 @@ from theformalera.claims.library.stand_in import stand_in_gpu
 from theformalera.core.torch.calling import torch_dtype
 from theformalera.function_claim import LibraryFunction
 from theformalera.nodes.types import parse_type
+from theformalera.refute.reproduce import language
 
 
 def loaded(function):
@@ -67,9 +69,16 @@ def _keep_one_config():
     Autotuner.__init__ = one
 
 
+def _give_libdevice():
+    """The interpreter has none, so a test of most libraries' kernels would not run at all."""
+    for name in ("rsqrt", "tanh", "exp", "log", "log1p", "expm1", "erf"):
+        setattr(libdevice, name, language._library(name))
+
+
 def is_right(path, limit, pipe, compares):
     """Run the file's first claim, and write its CPU seconds, less imports and the reference's."""
     _keep_one_config()
+    _give_libdevice()
     with stand_in_gpu(lambda file: True):
         runpy.run_path(path)
         claim = RECORDED[0]

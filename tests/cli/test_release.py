@@ -22,6 +22,7 @@ from theformalera.cli import session, verify
 from theformalera.core.solver.backend import Answer
 from theformalera.core.solver.confirm import solve_with_cvc5
 from theformalera.run.cache import Cache
+from theformalera.run.pool import Pool
 from theformalera.tools.certificates.statement import digest_of
 
 GUARDS, CERTIFICATE = "kernels/_theformalera_guards.py", Path("certificates/certificate.json")
@@ -212,6 +213,39 @@ def test_certify_does_not_trust_the_quick_key(run, monkeypatch):
     monkeypatch.setattr(Cache, "_is_current", lambda *_: True)
     edit("kernels/rows.py", "x * 2", "x * 3")
     assert (run("verify")[0], run("certify")[0]) == (0, 1)
+
+
+def test_a_second_run_starts_no_worker_and_gives_the_same_files(run, monkeypatch, tmp_path):
+    launcher = """
+@tfe.matches(lambda x: x * 2, inputs={"x": "fp32[M, 8]"}, dims={"M": (1, 64)})
+def twice(x):
+    return x + x
+"""
+    write(tmp_path, {"kernels/twice.py": HEAD + launcher})
+    assert (run("guards", "--emit", GUARDS)[0], run("certify")[0]) == (0, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Pool, "_call", lambda *_: pytest.fail("a worker was started"))
+        assert run("guards", "--check", GUARDS)[0] == 0
+        code, said = run("certify")
+    assert (code, "are up to date: 2 results for 2 kernels" in said) == (0, True)
+
+
+@pytest.mark.parametrize("change", ["certificate", "page", "policy", "ignored", "claim"])
+def test_a_certificate_is_written_again_after_any_change(run, tmp_path, change):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(tmp_path, {"n.txt": "", "kernels/rows.py": "open('n.txt').read()\n" + HEAD + ROWS})
+    assert run("certify")[0] == 0
+    config = PROJECT["theformalera.toml"] + "[policy]\ndomain_narrowing = 'allow'"
+    changes = {
+        "certificate": {CERTIFICATE: "{}"},
+        "page": {CERTIFICATE.with_suffix(".md"): ""},
+        "policy": {"theformalera.toml": config},
+        "ignored": {".gitignore": "n.txt"},
+        "claim": {"kernels/add.py": HEAD + kernel()},
+    }
+    write(tmp_path, changes[change])
+    code, said = run("certify")
+    assert (code, said.startswith("✓ wrote")) == (0, True)
 
 
 def test_a_spec_that_changes_during_the_run_is_not_certified(run, monkeypatch, tmp_path):
