@@ -75,11 +75,14 @@ def weighed(command, **options):
 
     began, peak = sum(os.times()[2:4]), 0
     with tempfile.TemporaryFile() as log:
-        run = psutil.Popen(command, stdout=log, stderr=log, **options)
+        run = subprocess.Popen(command, stdout=log, stderr=log, **options)
         while run.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(map(held_by, (run, *run.children(recursive=True)))))
-            time.sleep(0.5)
+                top = psutil.Process(run.pid)
+                peak = max(peak, sum(map(held_by, (top, *top.children(recursive=True)))))
+            # Reading each process's pages is costly, so it is done seldom.
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(2)
         if run.returncode:
             log.seek(0)
             sys.exit(f"{' '.join(command)} failed: {log.read().decode()[-500:]}")
