@@ -94,7 +94,9 @@ def report(rows):
     measure.print_table(["Shapes", "Pairs", *verdicts, "Decided"], table)
     failed = Counter((row["reason"], row["scope"]) for row in rows if row["verdict"] == "FAILED")
     reasons = dict.fromkeys(reason for (reason, _), _ in failed.most_common())
-    measure.print_table(["FAILED", *SCOPES], [[r, *(failed[r, s] for s in SCOPES)] for r in reasons])
+    measure.print_table(
+        ["FAILED", *SCOPES], [[r, *(failed[r, s] for s in SCOPES)] for r in reasons]
+    )
     causes = Counter(cause(row) for row in rows if row["verdict"] not in DECIDED)
     measure.print_table(["Not decided", "Results"], causes.most_common(25))
     seconds = Counter()
