@@ -66,7 +66,7 @@ class _Call:
             raise Unsuitable("too large to allocate")
         floats = (self.rng.gauss(0, 1) for _ in range(200))
         ends = [n + d for n in self.numbers.values() if isinstance(n, int) for d in (-1, 0)]
-        whole = (n for n in (*range(-2, 9), *ends) if torch.tensor(n).to(dtype) == n)
+        whole = (n for n in (*range(-2, 9), *ends) if torch.tensor(n).to(dtype).item() == n)
         pool = floats if dtype.is_floating_point else whole
         if not (pool := [x for x in pool if self._admits({name: x})]):
             raise Unsuitable("no entry is admitted")
@@ -98,6 +98,8 @@ class _Call:
         if span > 4 * MOST_ENTRIES:
             raise Unsuitable("too large to allocate")
         memory, cells = torch.empty(span, dtype=dtype), torch.zeros(span, dtype=torch.bool)
+        if not dtype.is_floating_point:
+            memory.fill_(101 if math.isnan(oracle_launcher.Launch.junk) else 117)
         at = torch.arange(span).as_strided(shape, strides, offset)
         memory[at], cells[at] = self.values[name], True
         oracle_launcher.WRITABLE[memory.data_ptr()] = cells.numpy()
@@ -159,10 +161,6 @@ def _needs_grad(x):
 
 
 def _compare(actual, expected):
-    if expected is None:
-        if any(not (x.abs() < HUGE**0.5).all() for x in actual.values() if _is_tensor(x)):
-            raise Fault("UNDEFINED: a result holds junk")
-        return
     if actual["structure"] != expected["structure"]:
         raise Fault("MISMATCH: the results have another structure")
     for name in (actual.keys() & expected.keys()) - {"structure"}:
@@ -184,6 +182,11 @@ def _run(claim, wishes, rng):
         raise Unsuitable(f"the reference raised {error!r}"[:100]) from None
     try:
         actual = call.outcome(claim.function, plain=False)
+        if expected is None:
+            # With no reference, the result must not change with the junk.
+            launch = oracle_launcher.Launch
+            launch.junk = HUGE if math.isnan(launch.junk) else math.nan
+            expected = call.outcome(claim.function, plain=False)
     except (Fault, Unsuitable):
         raise
     except Exception as error:
@@ -191,6 +194,9 @@ def _run(claim, wishes, rng):
         if last.filename == claim.place.file and last.line.startswith(("assert", "raise")):
             raise Unsuitable("the call is turned away") from None
         raise Fault(f"CRASH: {error!r}"[:100]) from None
+    results = (x for side in (actual, expected) for x in side.values() if _is_tensor(x))
+    if claim.reference is None and any(x.isnan().any() for x in results):
+        raise Fault("UNDEFINED: a result is NaN")
     _compare(actual, expected)
 
 

@@ -127,10 +127,11 @@ def test_a_kernel_may_not_read_new_memory(decide):
 
 
 def test_a_real_call_that_raises_is_a_crash_though_its_trace_does_not(decide):
-    def past_the_end(x):
-        return scaled(x.as_strided(x.shape, x.stride(), x.storage_offset() + 1))
+    def maximum_of_nothing(x):
+        x.new_zeros(len(x) // 2000).max()
+        return scaled(x)
 
-    result = decide(past_the_end)
+    result = decide(maximum_of_nothing)
     assert result.reason is Reason.CRASH and "RuntimeError" in result.message
 
 

@@ -6,6 +6,7 @@ import linecache
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -19,7 +20,7 @@ _INTEGERS = {"i32": tl.int32, "i64": tl.int64}
 def assert_size_stride(x: Any, sizes: Sequence[int], strides: Sequence[int], name: str = "") -> Any:
     if x.ndim != len(sizes) or any(x.size(d) != n for d, n in enumerate(sizes)):
         raise AssertionError("a tensor has other sizes than the code was compiled for")
-    dense, span = [], 1
+    dense, span = list[int](), 1
     for n in reversed(sizes):
         dense, span = [span, *dense], span * n
     if list(strides) == dense:
@@ -35,10 +36,8 @@ def _reinterpreted(x: Any, sizes: Any, strides: Any, offset: int = 0) -> Any:
     return x.detach().as_strided(sizes, strides, x.storage_offset() + offset)
 
 
-def _allocator(device: str) -> Callable[..., Any]:
-    return lambda sizes, strides, dtype: torch.empty_strided(
-        sizes, strides, dtype=dtype, device=device
-    )
+def _empty(device: str, sizes: Any, strides: Any, dtype: Any) -> Any:
+    return torch.empty_strided(sizes, strides, dtype=dtype, device=device)
 
 
 GUARDS: dict[str, Callable[..., Any]] = {
@@ -46,8 +45,8 @@ GUARDS: dict[str, Callable[..., Any]] = {
     "assert_alignment": lambda *_: True,
     "copy_if_misaligned": lambda x: x,
     "_reinterpret_tensor": _reinterpreted,
-    "_empty_strided_cuda": _allocator("cuda"),
-    "_empty_strided_cpu": _allocator("cpu"),
+    "_empty_strided_cuda": partial(_empty, "cuda"),
+    "_empty_strided_cpu": partial(_empty, "cpu"),
 }
 """For `torch._C._dynamo.guards`, whose own functions read tensors from C++."""
 
