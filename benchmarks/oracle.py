@@ -23,7 +23,7 @@ from theformalera.core.program.steps import Constexpr, Pointer
 from theformalera.core.terms.core import Term
 from theformalera.core.torch.calling import torch_dtype
 from theformalera.nodes import running
-from theformalera.tools.draft.interpreting import supply_libdevice
+from theformalera.tools.calls.interpreting import supply_libdevice
 
 TOLERANCE = 2e-4
 MOST_PROGRAMS, MOST_STEPS = 600, 6000

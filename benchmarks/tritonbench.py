@@ -44,7 +44,7 @@ from theformalera.errors import CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Settings
 from theformalera.tools.calls.proposal import DTYPE_NAMES
-from theformalera.tools.draft import gpu
+from theformalera.tools.calls import gpu
 
 SCRIPT_SECONDS, KERNEL_SECONDS = 5, 20
 """Limits on processor time."""

@@ -21,6 +21,7 @@ from theformalera.run.requirements import require_supported_triton
 from theformalera.versions import tool_versions
 
 COMMANDS = (
+    "audit",
     "verify",
     "compare",
     "guards",

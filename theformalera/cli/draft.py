@@ -19,7 +19,7 @@ from theformalera.project.files import open_project
 from theformalera.project.problems import UsageError
 from theformalera.tools.draft.model import ANNOTATED, Draft, FunctionDraft
 from theformalera.tools.draft.recording import record
-from theformalera.tools.draft.writing import merged, merged_claims, render
+from theformalera.tools.draft.writing import file_names, merged, merged_claims, render
 
 
 def draft(
@@ -53,7 +53,8 @@ def draft(
     functions: dict[str, dict[str, list[FunctionDraft]]] = defaultdict(lambda: defaultdict(list))
     for call in calls:
         functions[call.file][call.name].append(call)
-    paths = _paths(list({**by_file, **functions}), folder)
+    names = file_names(list({**by_file, **functions}))
+    paths = {file: folder / f"draft_{name}.py" for file, name in names.items()}
     say("")
     written = [p for file, p in paths.items() if _write(p, by_file[file], force, functions[file])]
     if code:
@@ -79,21 +80,6 @@ def _project() -> tuple[Path, list[Path]]:
     specs = [found.parent / entry for entry in config.specs if (found.parent / entry).exists()]
     files = open_project(specs).files if specs else ()
     return (folders or [found.parent / PROOFS])[0], list(files)
-
-
-def _paths(files: list[str], folder: Path) -> dict[str, Path]:
-    """A name for each source file's draft, with as many of its folders as tell it apart."""
-
-    def name(file: str, depth: int) -> str:
-        return "_".join(Path(file).with_suffix("").parts[1:][-depth:])
-
-    def depth_of(file: str) -> int:
-        others = [other for other in files if other != file]
-        return next(
-            (n for n in range(1, 99) if all(name(o, n) != name(file, n) for o in others)), 1
-        )
-
-    return {file: folder / f"draft_{name(file, depth_of(file))}.py" for file in files}
 
 
 def _claims(functions: Mapping[str, list[FunctionDraft]]) -> list[FunctionDraft]:

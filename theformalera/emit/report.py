@@ -42,6 +42,8 @@ class Report:
     """The errors that a baseline has."""
     fingerprints: Mapping[int, str] = field(default_factory=dict)
     """Those of the FAILED results, by position. They tell a later run what has been edited."""
+    audit: Mapping[str, Any] | None = None
+    """An audit's findings and kernels, as JSON has them."""
 
     @property
     def exit_code(self) -> int:
@@ -149,6 +151,7 @@ def report_json(report: Report) -> dict[str, Any]:
             "rules_applied": report.rules_applied,
         },
         "results": results,
+        **({"audit": report.audit} if report.audit else {}),
     }
 
 

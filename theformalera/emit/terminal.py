@@ -39,14 +39,23 @@ class Terminal:
         """It is looked up anew each time, since a progress bar stands in for it."""
         return sys.stderr if self._stderr else sys.stdout
 
-    def show(self, result: Result) -> None:
+    def show(self, result: Result, more: Iterable[tuple[str, str]] = ()) -> None:
         apart = self._last is not None and (result.reason or self._last.reason)
-        notes = wording.details(result, self._root, self._verbose)
+        notes = (*wording.details(result, self._root, self._verbose), *more)
         self._print([*[[]] * bool(apart), *_headlines(result), *_notes(notes)])
         self._last = result
 
     def conclude(self, report: Report, seconds: float) -> None:
         self._print([*_reminders(report), *_summary(report, seconds)])
+
+    def tell(self, lines: Iterable[str]) -> None:
+        """Print a paragraph, if it has any lines."""
+        if shown := [[(line, "")] for line in lines]:
+            self._print([[], *shown])
+
+    def total(self, report: Report, seconds: float) -> None:
+        """As `conclude`, with no result shown again."""
+        self._print(_summary(report, seconds))
 
     def _print(self, lines: Iterable[Line]) -> None:
         safe = [[(printable(text), style) for text, style in line] for line in lines]

@@ -7,32 +7,32 @@ result counts only if that is the same: otherwise the claim is left for the clie
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from theformalera.emit.report import plain, restore
 from theformalera.project import reads
 from theformalera.project.claims import ClaimId, Failure
 from theformalera.project.files import Project
 from theformalera.project.private import ignored_by_git, is_secret_file
 from theformalera.project.problems import UsageError
+from theformalera.project.subject import Subject
 from theformalera.results import Reason, Result
 from theformalera.run import jobs
 from theformalera.run.jobs import Identity
 from theformalera.run.pool import Pool
 from theformalera.versions import source_digest, tool_versions
 
+T = TypeVar("T")
 _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 15
 _NEXT_WORKER_SECONDS = 60
@@ -120,12 +120,46 @@ class Cluster:
         finish: Callable[[ClaimId, tuple[Result, Identity | None] | Failure], None],
     ) -> None:
         """`finish` is not called for a claim that a worker reads differently."""
+
+        def arrived(claim: ClaimId, answer: Result | Failure) -> None:
+            finish(claim, answer if isinstance(answer, Failure) else (answer, claims[claim]))
+
+        parcels = (_pack(pool, claim, identity) for claim, identity in claims.items())
+        self._run(prove_parcel, parcels, arrived)
+
+    def map(
+        self,
+        pool: Pool,
+        job: Callable[[Subject], tuple[T, Mapping[str, str]]],
+        claims: Sequence[ClaimId],
+        finish: Callable[[ClaimId, tuple[T, Mapping[str, str]] | Failure], None],
+    ) -> None:
+        """Run a job that returns a value and all that it read. Each file's import is carried.
+
+        `finish` is not called for a claim on which the job met other files than this machine has.
+        """
+
+        def arrived(claim: ClaimId, answer: tuple[T, Mapping[str, str]] | Failure) -> None:
+            if isinstance(answer, Failure):
+                finish(claim, answer)
+            elif _is_as_here(answer[1]):
+                here = {key: reads.observe(key) for key in answer[1]}
+                finish(claim, (answer[0], {**here, **pool.listings[claim.path].reads}))
+            else:
+                _log.warning(_READ_DIFFERENTLY, claim.kernel, claim.file)
+
+        parcels = (_pack(pool, c, Identity(None, pool.listings[c.path].reads)) for c in claims)
+        self._run(partial(run_parcel, job), parcels, arrived)
+
+    def _run(
+        self,
+        task: Callable[[Parcel], Any],
+        parcels: Iterable[Parcel],
+        arrived: Callable[[ClaimId, Any], None],
+    ) -> None:
         from distributed import KilledWorker, wait
 
-        pending = {
-            self._client.submit(prove_parcel, _pack(pool, claim, identity), pure=False): claim
-            for claim, identity in claims.items()
-        }
+        pending = {self._client.submit(task, p, pure=False): p.claim for p in parcels}
         staffed = time.monotonic()
         try:
             while pending:
@@ -137,10 +171,8 @@ class Cluster:
                         answer = future.result()
                     except KilledWorker:
                         answer = Failure(Reason.INTERNAL, "each Dask worker that took it died")
-                    if isinstance(answer, Result):
-                        finish(claim, (answer, claims[claim]))
-                    elif answer is not None:
-                        finish(claim, answer)
+                    if answer is not None:
+                        arrived(claim, answer)
                     else:
                         _log.warning(_READ_DIFFERENTLY, claim.kernel, claim.file)
                 if self._client.nthreads():
@@ -182,10 +214,15 @@ _thread = threading.local()
 
 
 def prove_parcel(parcel: Parcel) -> Result | Failure | None:
-    """Runs on a Dask worker, each of whose threads keeps a warm pool.
+    """None means that the claim is not the same here as on the client."""
+    answer = run_parcel(partial(jobs.prove, identified=True), parcel)
+    if not isinstance(answer, tuple):
+        return answer
+    return answer[0] if answer[1].fingerprint == parcel.fingerprint else None
 
-    None means that the claim is not the same here as on the client.
-    """
+
+def run_parcel(job: Callable[[Subject], T], parcel: Parcel) -> T | Failure | None:
+    """Runs on a Dask worker, each of whose threads keeps a warm pool. None if the job cannot."""
     from distributed import get_worker
 
     worker = get_worker()
@@ -200,17 +237,38 @@ def prove_parcel(parcel: Parcel) -> Result | Failure | None:
         pool.timeout = parcel.timeout
         pool.before_import = partial(_move_in, replace(parcel, files={}), mirror)
         claims = [c for c in pool.discover().claims if c.index == parcel.claim.index]
-        answers = pool.map(partial(jobs.prove, identified=True), claims)
+        answers = pool.map(job, claims)
         pool.reset(project)
     if not answers:
         return None
     if isinstance(answer := answers[0], Failure):
         return answer if answer.reason is Reason.TIMEOUT else None
-    result, identity = answer
-    if identity.fingerprint != parcel.fingerprint:
-        return None
-    data: Any = json.loads(json.dumps(plain(result)).replace(json.dumps(mirror)[1:-1], ""))
-    return restore(data)
+    return _unmirrored(answer, mirror)
+
+
+def _unmirrored(x: Any, mirror: str) -> Any:
+    """Plain data, with the client's paths in it."""
+    inner = partial(_unmirrored, mirror=mirror)
+    if type(x) is str:
+        return x.replace(mirror, "")
+    if is_dataclass(x) and not isinstance(x, type):
+        return replace(x, **{f.name: inner(getattr(x, f.name)) for f in fields(x)})
+    if isinstance(x, dict):
+        return {inner(key): inner(value) for key, value in x.items()}
+    if isinstance(x, tuple | list):
+        return getattr(x, "_make", type(x))(map(inner, x))
+    return x
+
+
+def _is_as_here(read: Mapping[str, str]) -> bool:
+    """Whether each module that a worker read, or looked for, is the same on this machine."""
+    own = (key for key in read if key.endswith(".py") and not key.startswith("env:"))
+    return all(
+        reads.observe(key) == read[key]
+        or (key.startswith("file:") and reads.is_installed(key))
+        and reads.observe(key) == "absent"
+        for key in own
+    )
 
 
 def _unpack(parcel: Parcel, mirror: str) -> Project:

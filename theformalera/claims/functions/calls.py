@@ -21,6 +21,7 @@ from theformalera.claims.functions.state import State
 from theformalera.claims.functions.watcher import Watcher
 from theformalera.errors import Place
 from theformalera.nodes.declaration import Declaration
+from theformalera.results import Reason
 from theformalera.spec import Node
 
 EARLIER = "_before"
@@ -31,6 +32,18 @@ class Side(Enum):
     REFERENCE = "reference"
     EARLIER = "earlier call"
     FUNCTION = "function"
+
+
+class LaunchRefused(Exception):
+    """Stands for what Triton raises at a launch that it cannot make. Only a trace meets it."""
+
+
+class KernelRefused(LaunchRefused):
+    pass
+
+
+class GridRefused(LaunchRefused):
+    pass
 
 
 @dataclass(frozen=True)
@@ -153,7 +166,7 @@ class Run:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._launcher.installed(), self.mode.above, self.mode:
+        with self._launcher.installed(self.signature.transparent), self.mode.above, self.mode:
             yield
 
     @contextmanager
@@ -203,6 +216,7 @@ class Run:
             except Exception as error:
                 text = " ".join(str(error).split())[:200]
                 place, deliberate = bytecode.place_of(error), bytecode.is_deliberate(error)
+                deliberate |= Reason.CRASH in signature.may_refuse
                 return Raised(
                     side, type(error), place, deliberate, text, bytecode.is_genuine(error)
                 )

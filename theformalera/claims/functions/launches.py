@@ -10,7 +10,7 @@ from unittest import mock
 
 import torch
 from triton.runtime import Autotuner
-from triton.runtime.jit import JITFunction
+from triton.runtime.jit import JITFunction, KernelInterface
 
 from theformalera.claims.functions.paths import Stuck
 from theformalera.core.program.steps import OPTIONS
@@ -106,16 +106,24 @@ class Launcher:
         self._timing: Timing | None = None
 
     @contextmanager
-    def installed(self) -> Iterator[None]:
+    def installed(self, transparent: frozenset[str] = frozenset()) -> Iterator[None]:
         def run(kernel: Any, /, *args: Any, **keywords: Any) -> Any:
             return self.run(kernel, *args, **keywords)
 
         def tune(tuner: Any, /, *args: Any, **keywords: Any) -> Any:
             return self.tune(tuner, *args, **keywords)
 
+        def tune_afresh(tuner: Any, /, *args: Any, **keywords: Any) -> Any:
+            with mock.patch.object(tuner, "cache", {}):
+                return self.tune(tuner, *args, **keywords)
+
         with ExitStack() as undo:
             undo.enter_context(mock.patch.object(JITFunction, "run", run))
             undo.enter_context(mock.patch.object(Autotuner, "run", tune))
+            for kind in _subclasses(KernelInterface) if transparent else ():
+                if kind.__name__ in transparent and "run" in vars(kind):
+                    own = tune_afresh if issubclass(kind, Autotuner) else _passed_on
+                    undo.enter_context(mock.patch.object(kind, "run", own))
             undo.enter_context(torch._library.triton.set_wrap_triton_enabled(False))
             yield
 
@@ -191,6 +199,15 @@ class Launcher:
         if config.pre_hook is not None:
             config.pre_hook({**given, **config.all_kwargs()})
         return tuner.fn.run(*args, **named, **config.all_kwargs())
+
+
+def _subclasses(kind: type) -> list[type]:
+    own: list[type] = kind.__subclasses__()
+    return [*own, *(deeper for each in own for deeper in _subclasses(each))]
+
+
+def _passed_on(wrapper: Any, /, *args: Any, **keywords: Any) -> Any:
+    return wrapper.fn.run(*args, **keywords)
 
 
 def _other_options(group: list[Any], sure: list[Any]) -> tuple[tuple[tuple[str, Any], ...], ...]:

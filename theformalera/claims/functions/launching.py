@@ -14,6 +14,7 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from theformalera import dtypes
 from theformalera.claims.annotated.regions import MOST_VALUES
 from theformalera.claims.functions import graph
+from theformalera.claims.functions.calls import Raised
 from theformalera.claims.functions.graph import Written
 from theformalera.claims.functions.launches import Timing
 from theformalera.claims.functions.paths import Stuck
@@ -39,7 +40,7 @@ Passed = Constexpr | Scalar | Window
 class Ended(BaseException):
     """The path stops here."""
 
-    def __init__(self, ending: Fault | Skipped) -> None:
+    def __init__(self, ending: Fault | Skipped | Raised) -> None:
         self.ending = ending
 
 

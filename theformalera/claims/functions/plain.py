@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import torch
 
 from theformalera import dtypes
-from theformalera.claims.functions.calls import EARLIER, Raised, Run, Side
+from theformalera.claims.functions.calls import EARLIER, LaunchRefused, Raised, Run, Side
 from theformalera.claims.functions.launches import Timing
 from theformalera.claims.functions.modes import Below, Pretence
 from theformalera.claims.functions.paths import Stuck
@@ -238,7 +238,8 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
 def _lie(
     signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any
 ) -> Lie | None:
-    stopped = isinstance(trace.ending, Fault | Skipped)
+    is_refused = isinstance(trace.ending, Raised) and issubclass(trace.ending.kind, LaunchRefused)
+    stopped = is_refused or isinstance(trace.ending, Fault | Skipped)
     if isinstance(ending, Raised) and not (ending.is_genuine or stopped):
         return Lie(f"cannot be made here ({ending.kind.__name__}: {ending.text})", ending.place)
     meant, real = trace.instructions, run.watcher.instructions
@@ -249,7 +250,7 @@ def _lie(
     ):
         if a != b:
             return Lie("takes another branch", place_of(meant[n - 1] if n else a or b))
-    if isinstance(trace.ending, Raised) or (isinstance(ending, Raised) and not stopped):
+    if not stopped and (isinstance(trace.ending, Raised) or isinstance(ending, Raised)):
         if ending == trace.ending:
             return None
         if isinstance(ending, Raised):

@@ -11,6 +11,7 @@ import torch
 
 from theformalera.claims.functions import graph, result_strides, shapes, views
 from theformalera.claims.functions.graph import Expr, Given, Slice
+from theformalera.claims.functions.hollow import is_hollow
 from theformalera.claims.functions.numbers import Numbers
 from theformalera.claims.functions.paths import Path, Stuck
 from theformalera.claims.functions.tensors import Step, Storage, Symbolic, Window, symbolic
@@ -105,7 +106,7 @@ class Recorder:
             sizes, strides = (tuple(map(ints.const, x)) for x in (base.shape, base.stride()))
             name = self.name("constant")
             contents = graph.expr(Given(name), (), sizes, base.dtype)
-            if base.is_meta:
+            if base.is_meta or is_hollow(base):
                 raise Stuck("a tensor with no data")
             if base.numel() and bool((base == base.flatten()[0]).all()):
                 fill = (sizes, base.flatten()[0].item(), base.dtype)

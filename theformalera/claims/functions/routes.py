@@ -19,10 +19,10 @@ from theformalera.claims.functions.recorder import Volatile
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
-from theformalera.claims.functions.traces import Refused, Route, Trace
+from theformalera.claims.functions.traces import Pointed, Refused, Route, Trace
 from theformalera.claims.functions.watcher import machine
 from theformalera.core.solver.context import Context
-from theformalera.core.terms import logic
+from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Term
 from theformalera.errors import Unsupported
 
@@ -57,7 +57,23 @@ class Explorer:
                     raise TooManyPaths
                 if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
                     break  # The claim cannot be proved now.
-        return [Route(t, logic.all_of(*facts, union(paths))) for t, paths in found.items()]
+        return [
+            Route(t, logic.all_of(*facts, union(paths), self._fits(t)))
+            for t, paths in found.items()
+        ]
+
+    def _fits(self, trace: Trace) -> Term:
+        """Nothing is taken to be freed before the call ends."""
+        if self.signature.memory_gb is None:
+            return logic.TRUE
+        given = (x for launch in trace.launches for _, x in launch.arguments)
+        held = {x.memory.name: x.memory.contents for x in given if isinstance(x, Pointed)}
+        types = {name: (x.dtype, x.sizes) for name, x in held.items()}
+        types |= {x.name: (x.dtype, x.sizes) for x in trace.inputs}
+        total = ints.total(
+            [dtype.itemsize * ints.product(sizes) for dtype, sizes in types.values()]
+        )
+        return logic.le(total, int(self.signature.memory_gb * 10**9))
 
     def _settled(
         self,

@@ -26,13 +26,16 @@ from theformalera.nodes.declaration import Declaration, Span, declare, narrow
 from theformalera.nodes.expressions import Expression, parse
 from theformalera.nodes.mistakes import Problems
 from theformalera.phrases import brief, choices, listed
+from theformalera.results import Reason
 from theformalera.spec import Node, Spec
 
 GRAD, PARAMETERS = "grad", "parameters"
 OPTIONS = (
     *("inputs", "keywords", "dims", "requires", "lengths", "minus_inf", "assume", "domain"),
-    *("layout", "grad", "overwrites"),
+    *("layout", "grad", "overwrites", "may_refuse", "memory_gb", "transparent"),
 )
+REFUSALS = (Reason.CRASH, Reason.COMPILE, Reason.GRID)
+"""The faults that end a call with an exception."""
 _MOST_CHOICES = 64
 _STRIDE = re.compile(r"\bstride\(\s*(\w+)\s*,\s*(-?\d+)\s*\)")
 _NO_SPEC = Spec.__new__(Spec)
@@ -84,6 +87,12 @@ class Signature:
     """The types of the lengths that only a ragged layout's offsets give the function."""
     plain_inputs: bool = False
     """Each input is as `torch.empty` makes it, to the stride of a dim of size 1."""
+    may_refuse: frozenset[Reason] = frozenset()
+    """Those of `REFUSALS` that count as turning a call away."""
+    memory_gb: float | None = None
+    """A call whose tensors take more is outside the claim."""
+    transparent: frozenset[str] = frozenset()
+    """The classes round kernels that are taken to launch what Triton's own would."""
 
     @property
     def declaration(self) -> Declaration:
@@ -296,6 +305,19 @@ def _named(
     return [name for name in names if name in known]
 
 
+def _memory(given: Any) -> float | None:
+    if given is not None and not (type(given) in (int, float) and 0 < given < 2**30):
+        raise AnnotationError("memory_gb", f"expected a number such as 80, not {brief(given)}")
+    return given
+
+
+def _transparent(given: Any, problems: Problems) -> frozenset[str]:
+    names = problems.sequence(given, "transparent", "['CachedLauncher']")
+    for odd in (name for name in names if not isinstance(name, str)):
+        raise AnnotationError("transparent", f"expected the name of a class, not {brief(odd)}")
+    return frozenset(names)
+
+
 def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Signature:
     options = dict(claim.options)
     function = read_alone(claim, problems)
@@ -365,4 +387,9 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         forms,
         implied,
         plain_inputs=claim.extent is not None,
+        may_refuse=frozenset(
+            map(Reason, _named(options, "may_refuse", [*map(str, REFUSALS)], problems))
+        ),
+        memory_gb=_memory(options.get("memory_gb")),
+        transparent=_transparent(options.get("transparent"), problems),
     )

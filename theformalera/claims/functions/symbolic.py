@@ -14,7 +14,15 @@ from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
 from theformalera.claims.functions import bytecode, graph, layouts, promises
-from theformalera.claims.functions.calls import EARLIER, Raised, Returned, Run, Side
+from theformalera.claims.functions.calls import (
+    EARLIER,
+    GridRefused,
+    KernelRefused,
+    Raised,
+    Returned,
+    Run,
+    Side,
+)
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.inputs import Inputs, Layout
 from theformalera.claims.functions.launches import Timing
@@ -25,7 +33,8 @@ from theformalera.claims.functions.recorder import Recorder
 from theformalera.claims.functions.signature import Entry, Signature, Weight
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.tensors import Storage, Symbolic
-from theformalera.claims.functions.traces import Check, Refused, Trace
+from theformalera.claims.functions.traces import Check, Fault, Refused, Skipped, Trace
+from theformalera.core import hardware
 from theformalera.core.program.steps import Constexpr
 from theformalera.core.program.strides import dense_strides
 from theformalera.core.terms import ints, logic
@@ -35,6 +44,7 @@ from theformalera.errors import Unsupported
 from theformalera.nodes import running
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression
+from theformalera.results import Reason
 from theformalera.spec import Node
 
 
@@ -87,11 +97,23 @@ class SymbolicRun(Run):
         timing: Timing | None,
     ) -> None:
         place, axes = bytecode.place(), tuple(map(self.recorder.numbers.integer, grid))
+        may_refuse = self.signature.may_refuse
+
+        def refused(kind: type, text: str) -> Ended:
+            return Ended(Raised(self.side, kind, place, True, text, True))
+
         with self.watcher.aside():
+            if Reason.GRID in may_refuse and not self.path.decide(_is_within_limits(axes)):
+                raise refused(GridRefused, "an axis of the grid is beyond CUDA's limit")
             try:
                 self.launches.add(kernel, axes, arguments, options, timing, place)
             except Unsupported as error:
                 raise Stuck(error.construct, error.place) from None
+            except Ended as ended:
+                end = ended.ending.fault if isinstance(ended.ending, Skipped) else ended.ending
+                if isinstance(end, Fault) and end.reason in may_refuse:
+                    raise refused(KernelRefused, end.message) from None
+                raise
 
     @property
     def _suffix(self) -> str:
@@ -322,6 +344,11 @@ class SymbolicRun(Run):
                     if label.setdefault(name, value) != value:
                         label[f"{name}.{number}"] = value
         return label
+
+
+def _is_within_limits(grid: Index) -> Term:
+    limits = zip(grid, hardware.GRID_LIMITS, strict=False)
+    return logic.all_of(*(logic.le(size, limit) for size, limit in limits))
 
 
 def _varies(x: Term | Expr) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
-from theformalera.claims.functions.calls import Raised, Side
+from theformalera.claims.functions.calls import LaunchRefused, Raised, Side
 from theformalera.claims.functions.plain import Lie
 from theformalera.claims.functions.points import Point, region_of
 from theformalera.claims.functions.signature import Entry, Signature
@@ -35,13 +35,23 @@ def described(result: Result, signature: Signature) -> Result:
     }
     return replace(
         result,
-        assumptions=(*(a.text for a in signature.assumptions), *_beyond_target(signature)),
+        assumptions=(
+            *(a.text for a in signature.assumptions),
+            *_beyond_target(signature),
+            *limits(signature),
+        ),
         domain={n: span for n, span in signature.domain.items() if declared[n][0] < declared[n][1]},
         narrowed=tuple(n for n, span in signature.domain.items() if span != declared[n]),
         minus_inf=tuple(sorted(signature.declaration.minus_inf)),
         bindings=pairs,
         layouts={name: repr(form.record) for name, form in signature.layouts.items()},
     )
+
+
+def limits(signature: Signature) -> list[str]:
+    """What `memory_gb` and `transparent` assume."""
+    found = [f"{name} launches what Triton would" for name in sorted(signature.transparent)]
+    return found + [f"the tensors fit in {gb:g} GB" for gb in filter(None, [signature.memory_gb])]
 
 
 def _beyond_target(signature: Signature) -> list[str]:
@@ -91,6 +101,8 @@ def labels(routes: Sequence[Route]) -> tuple[Mapping[str, Any], ...]:
 def ending(end: Raised | Fault) -> str:
     if isinstance(end, Fault):
         return end.message
+    if issubclass(end.kind, LaunchRefused):
+        return end.text
     who = "the reference" if end.side is Side.REFERENCE else "the function"
     return f"{who} raises {end.kind.__name__}" + f": {end.text}" * bool(end.text)
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from theformalera.claims.functions import wording
 from theformalera.claims.functions.lowering import lower
@@ -39,6 +40,10 @@ class Unfollowed(Exception):
     """The call cannot be repeated on symbolic sizes."""
 
 
+class NoEffect(Unfollowed):
+    """The function only checks or times a launcher."""
+
+
 @dataclass(frozen=True)
 class Inference:
     proposal: Proposal
@@ -55,12 +60,12 @@ def _wide(_: str, value: int) -> tuple[int, int]:
     return max(min(value, 2), value // 2, value - 2000), min(2 * value + 2, value + 2000)
 
 
-def _near(_: str, value: int) -> tuple[int, int]:
+def near(_: str, value: int) -> tuple[int, int]:
     """Few enough values for a constexpr."""
     return max(min(value, 2), value // 2, value - 128), min(2 * value + 2, value + 127)
 
 
-def _why(sketch: Sketch) -> str | None:
+def why_unfollowed(sketch: Sketch) -> str | None:
     ending = sketch.trace.ending
     if isinstance(ending, Refused):
         return str(Unsupported(ending.construct, ending.place))
@@ -81,28 +86,32 @@ def _fixes_a_scalar(proposal: Proposal, sketch: Sketch) -> bool:
     )
 
 
-def _followed(call: Call) -> Sketcher:
+def followed(call: Call, **more: Any) -> Sketcher:
     """The most general proposal under which the call's own path runs to its end."""
     if odd := [x.dtype for x in call.tensors.values() if x.dtype not in DTYPE_NAMES]:
         raise Unfollowed(f"claims have no type for {odd[0]}")
     grad, why = tuple(name for name, x in call.tensors.items() if x.requires_grad), None
     for wanted, has_scalars in itertools.product(dict.fromkeys((grad, ())), (True, False)):
-        proposal = Proposal.of(call, has_scalars=has_scalars, grad=wanted)
+        proposal = Proposal.of(call, has_scalars=has_scalars, grad=wanted, more=more)
         try:
             sketch = (sketcher := Sketcher(proposal, _wide)).own()
         except AnnotationError as error:
             raise Unfollowed(str(error)) from None
         has_backward = any(launch.in_backward for launch in sketch.launches)
-        why = _why(sketch)
+        why = why_unfollowed(sketch)
         is_apt = has_backward == bool(wanted) and not (
             has_scalars and _fixes_a_scalar(proposal, sketch)
         )
         if why is None and is_apt:
+            if not sketch.results and not _has_effect(proposal):
+                raise NoEffect(
+                    "it returns no tensor, and its kernels write to none of its arguments"
+                )
             return sketcher
     raise Unfollowed(why)
 
 
-def _pinned(sketch: Sketch, proposal: Proposal) -> set[str]:
+def pinned_in(sketch: Sketch, proposal: Proposal) -> set[str]:
     bounds = sketch.path.region.bounds
     return {dim for dim, value in proposal.seen.items() if bounds.get(dim) == (value, value)}
 
@@ -111,13 +120,15 @@ def _equation(fact: Term) -> str:
     return " == ".join(sorted(show(fact).split(" == "), key=str.isdigit))
 
 
-def _as_the_python_needs(sketcher: Sketcher) -> Proposal:
+def as_the_python_needs(sketcher: Sketcher) -> Proposal:
     """Take in each equality on the call's path without which the function always raises."""
     proposal, own = sketcher.proposal, sketcher.own()
     variables = {dim: var(dim, *span) for dim, span in sketcher.signature.domain.items()}
     dims = frozenset(variables.values())
     equalities = [f for f in own.facts if f.op == "eq" and f.free <= dims and not f.names]
-    equalities += [logic.eq(variables[d], proposal.seen[d]) for d in sorted(_pinned(own, proposal))]
+    equalities += [
+        logic.eq(variables[d], proposal.seen[d]) for d in sorted(pinned_in(own, proposal))
+    ]
     needed = [
         fact
         for fact in dict.fromkeys(equalities)
@@ -161,7 +172,7 @@ class _Safety:
         self._proofs += 1
         if self._proofs > _MOST_PROOFS:
             return False
-        sketch = Sketcher(self.merged(groups), _near, Depth.KERNELS).own()
+        sketch = Sketcher(self.merged(groups), near, Depth.KERNELS).own()
         if sketch.trace.ending is not None:
             return False
         try:
@@ -234,7 +245,7 @@ class _Safety:
 
 def _has_effect(proposal: Proposal) -> bool:
     """A function that only checks or times a launcher has none."""
-    made = Sketcher(proposal, _near, Depth.KERNELS).own().trace
+    made = Sketcher(proposal, near, Depth.KERNELS).own().trace
     pointers = (
         x for launch in made.launches for _, x in launch.arguments if isinstance(x, Pointed)
     )
@@ -245,16 +256,13 @@ def _has_effect(proposal: Proposal) -> bool:
 
 def infer(call: Call) -> Inference:
     """Raises Unfollowed."""
-    sketcher = _followed(call)
-    if not sketcher.own().results and not _has_effect(sketcher.proposal):
-        raise Unfollowed("it returns no tensor, and its kernels write to none of its arguments")
-    safety = _Safety(_as_the_python_needs(sketcher))
+    safety = _Safety(as_the_python_needs(followed(call)))
     groups = [group for group in safety.groups() if len(group) > 1]
     proposal = safety.merged(groups)
     # An integer that is no tensor's size only happened to equal one.
     sized = {dim for size, dim in proposal.dims.items() if not size.endswith("_value")}
     proposal = proposal.renamed({d: n for d, n in proposal.seen.items() if d not in sized})
-    sketch = Sketcher(proposal, _near, Depth.KERNELS).own()
-    pinned = frozenset(dim for dim in _pinned(sketch, proposal) if proposal.seen[dim] > 2)
-    refusal = _why(sketch) if isinstance(sketch.trace.ending, Refused) else None
+    sketch = Sketcher(proposal, near, Depth.KERNELS).own()
+    pinned = frozenset(dim for dim in pinned_in(sketch, proposal) if proposal.seen[dim] > 2)
+    refusal = why_unfollowed(sketch) if isinstance(sketch.trace.ending, Refused) else None
     return Inference(proposal, frozenset(group[0] for group in groups), pinned, refusal)

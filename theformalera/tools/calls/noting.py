@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import json
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,9 +15,12 @@ from typing import Any, NamedTuple
 import torch
 
 from theformalera.claims.functions.bytecode import is_users
+from theformalera.claims.functions.hollow import is_hollow
 
 _RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_PLAIN = (bool, int, float, str, type(None), torch.dtype)
+_PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.device)
+_SEQUENCES = (tuple, list, torch.Size)
+_MOST_ENTRIES = 4096
 
 
 class TensorSeen(NamedTuple):
@@ -26,6 +31,12 @@ class TensorSeen(NamedTuple):
     requires_grad: bool
     entries: tuple[int, int] | None
     """The least and the largest, if they are integers."""
+    contents: tuple[int, ...] = ()
+    """The first of those integers, unless they were never computed."""
+
+    @property
+    def numel(self) -> int:
+        return math.prod(self.sizes)
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,11 @@ class Call:
     arguments: tuple[tuple[str, Any], ...]
     """Each is a `TensorSeen` or plain data. Defaults at the end are left out."""
     keywords: frozenset[str]
+    line: int = 1
+
+    def __hash__(self) -> int:
+        """An argument may be a list."""
+        return hash((self.name, *self.tensors.values()))
 
     @property
     def tensors(self) -> dict[str, TensorSeen]:
@@ -48,15 +64,32 @@ def _seen(x: Any) -> Any:
     if not isinstance(x, torch.Tensor) or x.layout is not torch.strided or x.is_nested:
         return x
     is_whole = not (x.is_floating_point() or x.is_complex() or x.is_meta) and x.numel() > 0
-    entries = None
+    entries, contents = None, ()
     if is_whole and x.dtype in (torch.int16, torch.int32, torch.int64):
-        entries = int(x.min()), int(x.max())
+        entries = (0, 0) if is_hollow(x) else (int(x.min()), int(x.max()))
+        contents = () if is_hollow(x) else tuple(x.reshape(-1)[:_MOST_ENTRIES].tolist())
     needs_grad = x.requires_grad and x.is_floating_point()
-    return TensorSeen(x.dtype, tuple(x.shape), x.stride(), x.is_contiguous(), needs_grad, entries)
+    laid = tuple(x.shape), x.stride(), x.is_contiguous()
+    return TensorSeen(x.dtype, *laid, needs_grad, entries, contents)
 
 
 def _is_plain(x: Any) -> bool:
-    return all(map(_is_plain, x)) if type(x) in (tuple, torch.Size) else type(x) in _PLAIN
+    return all(map(_is_plain, x)) if type(x) in _SEQUENCES else type(x) in _PLAIN
+
+
+def source_of(x: Any) -> str:
+    """Python for plain data, or for a small tensor of integers. It may name `torch`."""
+    if isinstance(x, torch.Tensor):
+        return f"torch.tensor({x.tolist()}, dtype={x.dtype})"
+    if type(x) in _SEQUENCES:
+        parts = ", ".join(map(source_of, x))
+        whole = f"[{parts}]" if type(x) is list else f"({parts}{',' * (len(x) == 1)})"
+        return f"torch.Size({whole})" if type(x) is torch.Size else whole
+    if isinstance(x, torch.device):
+        return f'torch.device("{x}")'
+    if isinstance(x, float) and not math.isfinite(x):
+        return f'float("{x}")'
+    return json.dumps(x, ensure_ascii=False) if isinstance(x, str) and x.isprintable() else ascii(x)
 
 
 def _named(frame: FrameType) -> tuple[Any, Any]:
@@ -96,9 +129,8 @@ def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
     if not all(isinstance(x, TensorSeen) or _is_plain(x) for x in arguments.values()):
         return None
     module = frame.f_globals.get("__name__", "")
-    return Call(
-        function, name, module, code.co_filename, (*arguments.items(),), frozenset(keywords)
-    )
+    passed = (*arguments.items(),), frozenset(keywords)
+    return Call(function, name, module, code.co_filename, *passed, code.co_firstlineno)
 
 
 class Callers:
@@ -137,7 +169,7 @@ class Callers:
         if not has_more and any(
             type(x) in (torch.Tensor, torch.nn.Parameter) for x in given.values()
         ):
-            with torch._C.DisableTorchFunction():
+            with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
                 self._running[frame] = {name: _seen(x) for name, x in given.items()}
 
     def of(self, frame: FrameType) -> list[Call]:

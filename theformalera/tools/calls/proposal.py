@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,8 @@ class Proposal:
     grad: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     """Over the sizes' own names."""
+    more: Mapping[str, Any] = field(default_factory=dict)
+    """Further options of the claim."""
 
     @classmethod
     def of(cls, call: Call, **more: Any) -> Proposal:
@@ -94,6 +96,7 @@ class Proposal:
             "dims": {dim: span(dim, value) for dim, value in self.seen.items()},
             "requires": list(dict.fromkeys(map(self.spelled, self.requires))),
             "grad": list(self.grad),
+            **self.more,
         }
 
     def signature(self, span: Span) -> signature.Signature:

@@ -78,6 +78,8 @@ class Sketch:
     trace: Trace
     launches: list[Outline]
     results: list[Window]
+    configs: int
+    """How many ways the tuners have to run its launches. It takes the first."""
 
     @property
     def splits(self) -> list[Answer]:
@@ -164,12 +166,14 @@ class _Run(SymbolicRun):
         self._tensors, self._depth = sketcher.proposal.call.tensors, sketcher.depth
         self.outlines: list[Outline] = []
         self.windows: list[Window] = []
+        self.choices: dict[Hashable, int] = {}
         self._strides, self._blocks = _Strides(self.recorder), dict[Term, Term]()
         self._strides.given, self._in_backward = {}, False
         if self._depth is Depth.PYTHON:
             self.mode, self._launcher = Operations(self._strides), _Blocks(self)
 
     def pick(self, key: Hashable, count: int) -> int:
+        self.choices[key] = count
         return 0
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
@@ -246,9 +250,8 @@ class Sketcher:
                     trace = run.trace()
             except Abandoned:
                 continue
-            yield Sketch(
-                self.signature, path, trace, run.outlines, run.windows[: len(trace.shapes)]
-            )
+            results, configs = run.windows[: len(trace.shapes)], math.prod(run.choices.values())
+            yield Sketch(self.signature, path, trace, run.outlines, results, configs)
         self.is_complete = not pending
 
     def own(self) -> Sketch:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from theformalera.claims.functions.tensors import Window
 from theformalera.core.terms import logic
 from theformalera.core.terms.core import Term
@@ -32,4 +34,28 @@ def taken_for_granted(proposal: Proposal, span: Span) -> list[str]:
         else:
             ones = (a for a in sorted(axes) if seen.strides[a] == 1)
             found += [f"stride({name}, {-1 if axis == last else axis}) == 1" for axis in ones]
+            found += _exactly(proposal, name, axes) if not seen.is_contiguous else []
+    return list(dict.fromkeys(found))
+
+
+def _exactly(proposal: Proposal, name: str, axes: Collection[int]) -> list[str]:
+    """Those of these strides that were 1, or the product of the sizes inside them."""
+    seen, found = proposal.call.tensors[name], []
+    span, inner, shape = 1, list[str](), proposal.shape(name)
+    for axis in sorted(range(len(seen.sizes)), key=lambda axis: (seen.strides[axis], -axis)):
+        if seen.strides[axis] == span:
+            product = " * ".join(n if n.isidentifier() else f"({n})" for n in inner) or "1"
+            shown = -1 if axis == len(shape) - 1 else axis
+            found += [f"stride({name}, {shown}) == {product}"] * (axis in axes)
+            span, inner = span * seen.sizes[axis], [*inner, shape[axis]]
+    return found
+
+
+def as_they_lay(proposal: Proposal) -> list[str]:
+    """Assumptions that keep each input laid out as it was in the call."""
+    found = []
+    for name, seen in proposal.call.tensors.items():
+        axes = range(len(seen.sizes))
+        whole = [f"contiguous({name})"] * bool(axes)
+        found += whole if seen.is_contiguous else _exactly(proposal, name, axes)
     return found

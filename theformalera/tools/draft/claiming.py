@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -16,8 +15,9 @@ from theformalera.claims.functions import views
 from theformalera.claims.functions.graph import Expr, Given
 from theformalera.claims.functions.tensors import Window
 from theformalera.core.terms.core import Index, Term
+from theformalera.tools.calls.noting import Call, source_of
 from theformalera.tools.calls.proposal import Proposal
-from theformalera.tools.calls.sketch import Outline
+from theformalera.tools.calls.sketch import Outline, Sketch
 from theformalera.tools.calls.strides import taken_for_granted
 from theformalera.tools.draft.launch import Reading
 from theformalera.tools.draft.model import FunctionDraft
@@ -30,30 +30,41 @@ _SMALL = 0.01
 """A float between 0 and this is an epsilon."""
 
 
-def _source(x: Any) -> str:
-    if isinstance(x, tuple):
-        parts = f"({', '.join(map(_source, x))}{',' * (len(x) == 1)})"
-        return f"torch.Size({parts})" if isinstance(x, torch.Size) else parts
-    if isinstance(x, float) and not math.isfinite(x):
-        return f'float("{x}")'
-    return literal(x)
-
-
 def _entry(entry: str | Literal) -> str:
-    return f"tfe.literal({_source(entry.text)})" if isinstance(entry, Literal) else literal(entry)
+    return f"tfe.literal({source_of(entry.text)})" if isinstance(entry, Literal) else literal(entry)
 
 
-def _names(study: Study) -> dict[str, str]:
-    """A dim is named after a kernel's parameter that it is passed to."""
-    dims = {v.data: v for v in study.own.trace.numbers if v.data in study.proposal.seen}
-    given = [(n, x) for launch in study.own.launches for n, x in launch.arguments.items()]
-    strides = {name for launch in study.own.launches for name in launch.strides}
-    passed = [
-        [name for name, x in given if x is dims.get(dim) and x is not None and name not in strides]
-        for dim in study.proposal.seen
-    ]
-    names = dim_names(passed, [name for name, _ in study.call.arguments])
-    return dict(zip(study.proposal.seen, names, strict=True))
+def names_of(own: Sketch, proposal: Proposal, dims: Mapping[str, str | int]) -> dict[str, str]:
+    """A dim is named after a kernel's parameter that it is passed to.
+
+    `dims` has the proposal's dim for each that the sketch has.
+    """
+    given = [(n, x) for launch in own.launches for n, x in launch.arguments.items()]
+    strides = {name for launch in own.launches for name in launch.strides}
+    plain = [(n, x) for n, x in given if isinstance(x, Term) and x.op == "var" and n not in strides]
+    passed = [[name for name, x in plain if dims.get(x.data) == dim] for dim in proposal.seen]
+    names = dim_names(passed, [name for name, _ in proposal.call.arguments])
+    return dict(zip(proposal.seen, names, strict=True))
+
+
+def drafted(call: Call, options: Mapping[str, Any], sizes: Mapping[str, int]) -> FunctionDraft:
+    """The claim that a function is safe, under these options."""
+    own = ("inputs", "keywords", "dims", "requires", "assume", "grad", "layout")
+    laid = options.get("layout", {})
+    return FunctionDraft(
+        call.name,
+        os.path.abspath(call.file),
+        call.module,
+        inputs={name: _entry(x) for name, x in options["inputs"].items()},
+        keywords={name: _entry(x) for name, x in options["keywords"].items()},
+        dims={dim: list(ends) for dim, ends in options["dims"].items()},
+        requires=list(options["requires"]),
+        assume=list(options.get("assume", ())),
+        grad=list(options["grad"]),
+        layout={name: f"tfe.layout.{record!r}" for name, record in laid.items()},
+        more={name: x for name, x in options.items() if x and name not in own},
+        sizes=dict(sizes),
+    )
 
 
 def _input(x: Expr | None) -> str | None:
@@ -74,7 +85,7 @@ def _operand(study: Study, launch: Outline, reading: Reading, name: str) -> str 
     if isinstance(x, Term):
         return x.data if x.op == "var" and x.data in dict(study.call.arguments) else None
     if not isinstance(x, Window):
-        return _source(x)
+        return source_of(x)
     source, shape = _input(launch.contents.get(parameter)), reading.shape(name)
     if source is None or source not in tensors:
         return None
@@ -143,9 +154,9 @@ def _requires(proposal: Proposal, launch: Outline, reading: Reading | None) -> d
 
 def claim(study: Study, launch: Outline, readings: Sequence[Reading]) -> FunctionDraft:
     """`readings` are those of the launch that fit a node, the best first."""
-    call, inference, names = study.call, study.inference, _names(study)
+    call, inference = study.call, study.inference
+    names = names_of(study.own, study.proposal, {dim: dim for dim in study.proposal.seen})
     proposal = study.proposal.renamed(names)
-    draft = FunctionDraft(call.name, os.path.abspath(call.file), call.module, sizes=proposal.seen)
     ranks = dict.fromkeys(proposal.seen, 1)
     passed = (x for each in study.own.launches for x in each.arguments.values())
     shapes = [w.sizes for w in passed if isinstance(w, Window)]
@@ -157,11 +168,7 @@ def claim(study: Study, launch: Outline, readings: Sequence[Reading]) -> Functio
     def span(dim: str, value: int) -> tuple[int, int]:
         return (value, value) if dim in pinned else (min(value, 1), most(ranks[dim], value))
 
-    options = proposal.options(span)
-    draft.inputs = {name: _entry(x) for name, x in options["inputs"].items()}
-    draft.keywords = {name: _entry(x) for name, x in options["keywords"].items()}
-    draft.dims = {dim: list(ends) for dim, ends in options["dims"].items()}
-    draft.grad = options["grad"]
+    draft = drafted(call, proposal.options(span), proposal.seen)
     for dim in inference.unchecked & names.keys():
         why = "a launch needs these sizes equal, but nothing checks it"
         draft.guesses[f"dims.{names[dim]}"] = why

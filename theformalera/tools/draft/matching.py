@@ -20,7 +20,7 @@ from theformalera.core.torch.trace import trace_function
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.nodes.declaration import Declaration, declare
 from theformalera.spec import Node
-from theformalera.tools.draft.interpreting import Run
+from theformalera.tools.calls.interpreting import Run
 from theformalera.tools.draft.launch import Reading, Seen
 
 _MOST_READINGS = 48

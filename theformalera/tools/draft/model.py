@@ -27,12 +27,19 @@ class FunctionDraft:
     requires: list[str] = field(default_factory=list)
     assume: list[str] = field(default_factory=list)
     grad: list[str] = field(default_factory=list)
+    layout: dict[str, str] = field(default_factory=dict)
+    more: dict[str, Any] = field(default_factory=dict)
+    """Further options, as plain data."""
     guesses: dict[str, str] = field(default_factory=dict)
     """Why an entry is a guess, by its dotted path."""
     sizes: dict[str, int] = field(default_factory=dict)
     """The dims of the recorded call."""
     refusal: str = ""
     """Why there is no claim."""
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return self.inputs | self.keywords
 
 
 @dataclass

@@ -8,7 +8,6 @@ import io
 import json
 import os
 import runpy
-import sys
 import textwrap
 import time
 import traceback
@@ -25,24 +24,23 @@ from typing import Any, TypeVar
 from unittest import mock
 
 import torch
-import triton
-import triton.language as tl
-from triton.runtime.jit import KernelInterface
 
 from theformalera import annotation
 from theformalera.catalog import BUILT_IN
-from theformalera.claims.annotated.kernels import is_autotuner, is_heuristics, layers
+from theformalera.claims.annotated.kernels import layers
 from theformalera.claims.functions.paths import Stuck
 from theformalera.function_claim import FunctionClaim
 from theformalera.spec import DECLARED, Node
+from theformalera.tools.calls import gpu
+from theformalera.tools.calls.catching import REPLACED, Caught, catch
 from theformalera.tools.calls.dims import Unfollowed
+from theformalera.tools.calls.interpreting import Run, constexprs_of, interpret
 from theformalera.tools.calls.noting import Call, Callers, is_in_backward
 from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.calls.sketch import Outline
-from theformalera.tools.draft import gpu, matching
+from theformalera.tools.draft import matching
 from theformalera.tools.draft.annotating import Annotator
 from theformalera.tools.draft.claiming import claim
-from theformalera.tools.draft.interpreting import Run, constexprs_of, interpret
 from theformalera.tools.draft.launch import Reading, Seen
 from theformalera.tools.draft.model import ANNOTATED, RECORDS, Draft, FunctionDraft
 from theformalera.tools.draft.skeleton import skeleton
@@ -51,53 +49,23 @@ from theformalera.tools.draft.study import Study
 _MOST_DRAFTS = 8
 """Of one kernel, or of one function."""
 _PROBE_SECONDS = 2.0
-_TRITONS = [
-    (KernelInterface, "__getitem__", KernelInterface.__getitem__),
-    *((kind, "warmup", kind.warmup) for kind in (triton.JITFunction, triton.runtime.Autotuner)),
-]
-"""What the recorder replaces."""
 
 T = TypeVar("T")
 
 
 def install() -> None:
     """Called as the interpreter starts."""
-    triton.knobs.runtime.interpret = False
     recorder = Recorder(Path(os.environ[RECORDS]), gpu.pretend())
-
-    def launcher(kernel: Any, grid: Any) -> Any:
-        return lambda *args, **kwargs: recorder.launch(kernel, grid, args, kwargs, sys._getframe(1))
-
-    KernelInterface.__getitem__ = launcher
-    for kind, name, _ in _TRITONS[1:]:
-        setattr(kind, name, lambda kernel, *_, grid=None, **given: gpu.Compiled(kernel, given))
+    catch(recorder.launch)
     recorder.callers.start()
 
 
 def _apart(work: Callable[[], T]) -> T:
     """Run the tracer on a new thread, which has none of the modes of the call that is under way."""
     with ExitStack() as undo, redirect_stdout(io.StringIO()), ThreadPoolExecutor(1) as thread:
-        for owner, name, own in _TRITONS:
+        for owner, name, own in REPLACED:
             undo.enter_context(mock.patch.object(owner, name, own))
         return thread.submit(work).result()
-
-
-def _arguments(chain: list[Any], args: Any, kwargs: Any) -> tuple[dict[str, Any], set[str]]:
-    """Every argument, under the first autotune config, and the names that decorators set."""
-    parameters = inspect.signature(chain[-1]).parameters
-    given, tuned = dict(zip(parameters, args, strict=False)) | kwargs, set()
-    for layer in chain:
-        if is_autotuner(layer):
-            given |= layer.configs[0].all_kwargs()
-            tuned |= {name for config in layer.configs for name in config.all_kwargs()}
-            layer.best_config = layer.configs[0]
-        for name, rule in layer.values.items() if is_heuristics(layer) else ():
-            given[name] = rule(dict(given))
-            tuned.add(name)
-    if missing := [n for n, p in parameters.items() if n not in given and p.default is p.empty]:
-        raise TypeError(f"{chain[-1].__name__}() lacks the arguments {', '.join(missing)}")
-    values = {name: given.get(name, p.default) for name, p in parameters.items()}
-    return {n: x.value if isinstance(x, tl.constexpr) else x for n, x in values.items()}, tuned
 
 
 def _signature(x: Any) -> str:
@@ -114,17 +82,13 @@ class Recorder:
         self.studies: dict[Call, Study | None] = {}
         self.claimed: set[Study] = set()
 
-    def launch(self, kernel: Any, grid: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
-        chain = layers(kernel)
-        arguments, tuned = _arguments(chain, args, kwargs)
-        grid = tuple(map(int, grid({**kwargs, **arguments}) if callable(grid) else grid))
+    def launch(self, caught: Caught) -> None:
         self.pretence.paused = True
         try:
             with self.callers.aside(), torch.no_grad():
-                self._run(chain, grid, arguments, tuned, frame)
+                self._run(caught.chain, caught.grid, caught.arguments, caught.tuned, caught.frame)
         finally:
             self.pretence.paused = False
-        return gpu.Compiled(chain[-2], {n: arguments[n] for n in constexprs_of(chain[-1])})
 
     def _run(self, chain: list[Any], grid: Any, arguments: Any, tuned: Any, frame: Any) -> None:
         function, began = chain[-1], time.monotonic()

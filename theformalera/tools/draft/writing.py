@@ -23,6 +23,11 @@ Each claim can also be moved above its function or kernel, as a decorator.
 '''
 
 
+_AUDIT_HEAD = '''\
+"""Written by `theformalera audit`. Check that your callers meet each `requires` and `assume`."""
+'''
+
+
 def literal(value: Any) -> str:
     """Python source for plain data. A list is written as a tuple."""
     if isinstance(value, Mapping):
@@ -105,14 +110,14 @@ def _skeleton(draft: Draft, node: Mapping[str, Any]) -> Iterator[str]:
     yield from ("", "")
 
 
-def _is_library(draft: Draft | FunctionDraft) -> bool:
-    """Whether its module is found by its name, from outside the working directory."""
-    file = Path(draft.file)
+def _is_library(path: str, module: str) -> bool:
+    """Whether a module is found by its name, from outside the working directory."""
+    file = Path(path)
     folders = [
         Path(entry).absolute() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)
     ]
-    named = any(file == Path(f, *draft.module.split(".")).with_suffix(".py") for f in folders)
-    return reads.is_installed(draft.file) or (named and not file.is_relative_to(Path.cwd()))
+    named = any(file == Path(f, *module.split(".")).with_suffix(".py") for f in folders)
+    return reads.is_installed(path) or (named and not file.is_relative_to(Path.cwd()))
 
 
 def _annotation(draft: Draft, variants: list[dict[str, str]], folder: Path) -> Iterator[str]:
@@ -142,12 +147,28 @@ def _annotation(draft: Draft, variants: list[dict[str, str]], folder: Path) -> I
     yield from _block(draft, "assume", "[]", ((text, literal(text)) for text in draft.assume))
     if draft.dtypes:
         yield f"    dtypes={literal(draft.dtypes)},"
-    yield f")(tfe.kernel({_reference(draft, draft.kernel, folder)}))"
+    yield f")(tfe.kernel({reference(draft.file, draft.module, draft.kernel, folder)}))"
 
 
-def _reference(draft: Draft | FunctionDraft, name: str, folder: Path) -> str:
-    where = draft.module if _is_library(draft) else os.path.relpath(draft.file, folder)
+def reference(file: str, module: str, name: str, folder: Path) -> str:
+    """What a file in `folder` calls a kernel or a function, as source."""
+    where = module if _is_library(file, module) else os.path.relpath(file, folder)
     return literal(f"{where}:{name}")
+
+
+def file_names(files: Sequence[str]) -> dict[str, str]:
+    """A name for each source file, with as many of its folders as tell it apart."""
+
+    def name(file: str, depth: int) -> str:
+        return "_".join(Path(file).with_suffix("").parts[1:][-depth:])
+
+    def depth_of(file: str) -> int:
+        others = [other for other in files if other != file]
+        return next(
+            (n for n in range(1, 99) if all(name(o, n) != name(file, n) for o in others)), 1
+        )
+
+    return {file: name(file, depth_of(file)) for file in files}
 
 
 def _claim(draft: FunctionDraft, folder: Path) -> Iterator[str]:
@@ -173,7 +194,22 @@ def _claim(draft: FunctionDraft, folder: Path) -> Iterator[str]:
         ("grad", draft.grad),
     ):
         yield from _block(draft, key, "[]", ((text, literal(text)) for text in texts))
-    yield f")(tfe.function({_reference(draft, draft.name, folder)}))"
+    laid = draft.layout.items()
+    yield from _block(draft, "layout", "{}", ((n, f"{literal(n)}: {v}") for n, v in laid))
+    yield from (f"    {key}={literal(value)}," for key, value in draft.more.items())
+    yield f")(tfe.function({reference(draft.file, draft.module, draft.name, folder)}))"
+
+
+def render_claims(claims: Sequence[FunctionDraft], folder: Path, search: Sequence[str]) -> str:
+    """The text of an audit's file in `folder`. Its functions import from the `search` folders."""
+    body = "\n\n\n".join("\n".join(_claim(claim, folder)) for claim in claims)
+    uses_torch = any("torch." in text for claim in claims for text in claim.arguments.values())
+    imports = ["import sys", "from pathlib import Path", ""] * bool(search)
+    imports += ["import torch", ""] * uses_torch + ["import theformalera as tfe", ""]
+    if search:
+        folders = f"for folder in {literal(list(search))}"
+        imports += [f"sys.path += [str((Path(__file__).parent / folder).resolve()) {folders}]", ""]
+    return "\n".join([_AUDIT_HEAD, *imports, body, ""])
 
 
 def render(

@@ -19,7 +19,7 @@ from theformalera.claims.functions.signature import (
     stride_name,
 )
 from theformalera.claims.functions.traces import Route
-from theformalera.claims.functions.wording import entry_text
+from theformalera.claims.functions.wording import entry_text, limits
 from theformalera.core.terms.core import Sort, Term, ordered, var
 from theformalera.nodes.expressions import Expression
 from theformalera.run.functions.survey import Survey
@@ -147,6 +147,7 @@ class Call:
     def check(self) -> Check:
         names, contents = self.names, CallContents(self)
         bounds = Bounds(names, self.tensors, self._premises)
+        bounds.unchecked += limits(self.signature)
         later = [
             *self._weights(),
             *self._shapes(),

@@ -147,8 +147,12 @@ def interpret(
     arguments: Mapping[str, Any],
     seconds: float,
     noisy: Collection[str] = (),
+    is_strict: bool = False,
 ) -> Run:
-    """Run programs until the time is up. The `noisy` tensors hold random numbers instead."""
+    """Run programs until the time is up. The `noisy` tensors hold random numbers instead.
+
+    A program that has started is let finish, unless `is_strict`.
+    """
     noise = torch.Generator().manual_seed(0)
     tensors = {name: x for name, x in arguments.items() if isinstance(x, torch.Tensor)}
     run = Run({name: Copy(x, noise if name in noisy else None) for name, x in tensors.items()})
@@ -165,7 +169,11 @@ def interpret(
         if any(program) and time.monotonic() > deadline:
             raise _OutOfTime
 
-    touch = partial(_touch, run.copies.values())
+    def touch(kind: str, pointers: Any, mask: Any) -> None:
+        if is_strict and time.monotonic() > deadline:
+            raise _OutOfTime
+        _touch(run.copies.values(), kind, pointers, mask)
+
     watchers: dict[str, Callable[..., None]] = {
         "set_grid_idx": start,
         "create_masked_load": lambda pointers, mask, *_: touch("load", pointers, mask),

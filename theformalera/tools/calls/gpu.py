@@ -22,6 +22,10 @@ class Pretence(CpuTensors):
 
     paused = False
 
+    @property
+    def is_paused(self) -> bool:
+        return self.paused
+
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if self.paused:
             return function(*args, **kwargs or {})

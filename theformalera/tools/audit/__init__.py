@@ -1,0 +1,1 @@
+"""Finds faults with no spec: records a command's calls, and proves each function safe."""

@@ -1,0 +1,202 @@
+"""Audits one kind of call in a worker: the narrowest claim first, and then wider ones."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import signal
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from theformalera.claims.functions import loading
+from theformalera.claims.functions.calls import GridRefused
+from theformalera.claims.functions.hollow import Hollow
+from theformalera.claims.functions.paths import Stuck
+from theformalera.emit.report import normalise
+from theformalera.errors import AnnotationError, Unsupported
+from theformalera.function_claim import LibraryFunction
+from theformalera.phrases import listed
+from theformalera.project import reads
+from theformalera.project.subject import OutsideProfile, Subject
+from theformalera.results import Reason, Result, Verdict
+from theformalera.run.functions.decision import verify_function
+from theformalera.run.functions.survey import Survey
+from theformalera.tools.audit.model import Audited, Decided, Definition, Noted, Reach
+from theformalera.tools.audit.study import Study, without_wraps
+from theformalera.tools.calls.dims import NoEffect, Unfollowed
+from theformalera.tools.calls.noting import Call, TensorSeen
+from theformalera.tools.draft.claiming import drafted
+
+
+def loaded(function: LibraryFunction) -> LibraryFunction:
+    """Import it now, once for all the workers. A job reports any failure."""
+    with suppress(AnnotationError), Hollow():
+        loading.load(function)
+    return function
+
+
+class _OutOfTime(BaseException):
+    pass
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    """Of the CPU, so that a verdict does not depend on the machine's load."""
+
+    def stop(*_: Any) -> None:
+        raise _OutOfTime
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.5)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _call(noted: Noted, function: Any) -> Call:
+    def live(x: Any) -> Any:
+        if isinstance(x, str):
+            return eval(x, {"torch": torch})  # The recorder wrote it, of plain data.
+        fields = {name: tuple(y) if isinstance(y, list) else y for name, y in x.items()}
+        return TensorSeen(**fields | {"dtype": live(x["dtype"])})
+
+    file, line, name = noted.function
+    arguments = tuple((n, live(x)) for n, x in noted.arguments.items())
+    return Call(function, name, noted.module, file, arguments, frozenset(noted.keywords), line)
+
+
+def _kernels(survey: Survey | None) -> dict[Definition, range]:
+    """Each with its lines."""
+    routes = survey.routes if survey and survey.is_traced else ()
+    found = {}
+    for code in {x.kernel.fn.__code__: 0 for route in routes for x in route.trace.launches}:
+        with suppress(OSError):
+            lines = range(
+                first := code.co_firstlineno, first + len(inspect.getsourcelines(code)[0])
+            )
+            found[Definition(code.co_filename, first, code.co_name)] = lines
+    return found
+
+
+class _Audit:
+    def __init__(self, subject: Subject) -> None:
+        claim = subject.function_claim
+        assert claim is not None
+        self.subject, self.claim = subject, claim
+        self.decided: list[Decided] = []
+        self._has_large_grids = False
+        self._pending: tuple[Mapping[str, Any], Reach] | None = None
+
+    def run(self) -> None:
+        given, function = (
+            json.loads(self.claim.options["recorded"]),
+            loading.load(self.claim.function),
+        )
+        self.call, *others = (_call(Noted.read(data), function) for data in given["calls"])
+        self.study = study = Study(self.call, others, given["wrappers"])
+        if study.unsure:
+            self._of_unknown_tables()
+            return
+        longer = self._decide(study.options(Reach.LONGER), Reach.LONGER)
+        if longer.verdict is Verdict.FAILED and not self._is_far(longer):
+            self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
+        if longer.reason is None and self._has_large_grids:
+            self._decide(study.of_long_grids(), Reach.LONGER)
+        options = study.options(Reach.ANY)
+        if longer.reason is None:
+            self._decide(options, Reach.ANY)
+        elif longer.reason is Reason.OVERFLOW:
+            # Only a call's first fault shows, and a wrap is the first of most large calls.
+            self._decide(without_wraps(options or study.options(Reach.LONGER) or {}), Reach.ANY)
+
+    def _is_far(self, result: Result) -> bool:
+        dims = result.counterexample.dims if result.counterexample else {}
+        longer = any(n > self.study.general.values.get(dim, n) for dim, n in dims.items())
+        return result.reason is Reason.OVERFLOW and longer
+
+    def _of_unknown_tables(self) -> None:
+        """Only the entries that were recorded are known to be valid."""
+        options = self.study.options(Reach.RECORDED)
+        result = self._decide(options, Reach.RECORDED) if options else None
+        if result is None or result.reason is None:
+            what = f"no condition on the entries of {listed(self.study.unsure)} was found"
+            self.unknown(Reason.INCOMPLETE, f"{what} that the call met and that makes it safe")
+
+    def _decide(self, options: Mapping[str, Any] | None, reach: Reach) -> Result:
+        if options is None:
+            return self.decided[-1].result
+        self._pending = options, reach
+        subject = replace(self.subject, written=replace(self.claim, options=options))
+        claim = subject.function_claim
+        assert claim is not None
+        work = verify_function(claim, None, subject.settings)
+        result, kernels = self._worded(work.result, options), _kernels(work.survey)
+        if kernels and work.survey and result.reason is None:
+            kinds = (getattr(route.trace.ending, "kind", None) for route in work.survey.rejections)
+            self._has_large_grids = GridRefused in kinds
+        at = result.counterexample
+        holders = (
+            k for k, lines in kernels.items() if at and k.file == at.file and at.line in lines
+        )
+        culprit = next(holders, next(iter(kernels)) if at and len(kernels) == 1 else None)
+        result = normalise(result, subject.project.root)
+        self.decided.append(Decided(result, self._draft(options), reach, (*kernels,), culprit))
+        self._pending = None
+        return result
+
+    def _draft(self, options: Mapping[str, Any]) -> Any:
+        return drafted(self.call, options, self.study.general.seen)
+
+    def _worded(self, result: Result, options: Mapping[str, Any]) -> Result:
+        """What was inferred is no assumption of the user's, and what stays fixed is said."""
+        if result.reason in (Reason.VACUOUS, Reason.ANNOTATION):
+            message = f"the claim that was inferred cannot be used: {result.message}"
+            result = replace(result, reason=Reason.INCOMPLETE, message=message)
+        dims, entries = options["dims"], {**options["inputs"], **options["keywords"]}
+        laid = [n for n in options.get("layout", ()) if n in entries]
+        packed = [f"{name} is packed by {options['layout'][name].args[0]}" for name in laid]
+        pinned = [dim for dim in dims if dim in self.study.fixed]
+        return replace(
+            result,
+            assumptions=tuple(a for a in result.assumptions if a not in options["assume"]),
+            inferred=(*options["requires"], *options["assume"], *packed, *result.inferred),
+            domain=dims,
+            narrowed=(*result.narrowed, *pinned),
+            bindings={
+                name: {"value": text, "origin": "recorded call", "guess": False}
+                for name, text in self._draft(options).arguments.items()
+            },
+        )
+
+    def unknown(self, reason: Reason, message: str) -> None:
+        claim = self.subject.claim
+        result = Result(claim.kernel, claim.file, claim.line, claim.target, reason, message)
+        options, reach = self._pending or (None, Reach.ANY)
+        result = self._worded(result, options) if options else result
+        result = normalise(result, self.subject.project.root)
+        self.decided.append(Decided(result, options and self._draft(options) or None, reach))
+
+
+def audit(seconds: float, subject: Subject) -> tuple[Audited, Mapping[str, str]]:
+    """The findings, and all that was read on the way to them."""
+    began, work = time.process_time(), _Audit(subject)
+    try:
+        with _within(seconds):
+            work.run()
+    except _OutOfTime:
+        work.unknown(Reason.TIMEOUT, f"no answer within {seconds:g} s; --timeout sets the limit")
+    except NoEffect:
+        pass
+    except (Unfollowed, Unsupported, AnnotationError) as error:
+        work.unknown(Reason.UNSUPPORTED, str(error))
+    except Stuck as stuck:
+        work.unknown(Reason.UNSUPPORTED, str(Unsupported(*stuck.args)))
+    except OutsideProfile:
+        work.unknown(Reason.INCOMPLETE, "the profile allows none of the sizes that were inferred")
+    return Audited(work.decided, time.process_time() - began), reads.observed()

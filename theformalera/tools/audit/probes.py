@@ -1,0 +1,70 @@
+"""Tries a function at one set of sizes. What is learnt so only chooses which claim to prove."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from theformalera.claims.functions.calls import Raised
+from theformalera.claims.functions.lowering import lower
+from theformalera.claims.variant import trace
+from theformalera.core.prove import prove
+from theformalera.core.solver.context import Meter
+from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.guess import GUESSES
+from theformalera.results import Reason, Settings
+from theformalera.tools.audit.general import General
+from theformalera.tools.calls.sketch import Depth, Sketch, Sketcher
+
+_MOST_WORK = 4_000_000
+"""Of one proof, in the solver's units: about a second."""
+
+
+class Found(Enum):
+    SAFE = auto()
+    """Under the first config, every access is in bounds, no integer wraps and nothing races."""
+    REFUSED = auto()
+    UNSAFE = auto()
+    UNKNOWN = auto()
+
+
+class _TooHard(Exception):
+    pass
+
+
+def _give_up() -> None:
+    raise _TooHard
+
+
+def fixed(_: str, value: int) -> tuple[int, int]:
+    return value, value
+
+
+class Probes:
+    def __init__(self) -> None:
+        self._found: dict[str, Found] = {}
+
+    def __call__(self, general: General) -> Found:
+        if (key := repr(general.options(fixed))) not in self._found:
+            try:
+                self._found[key] = _probed(
+                    next(Sketcher(general, fixed, Depth.KERNELS).paths(), None)
+                )
+            except (AnnotationError, Unsupported, CompileError, _TooHard):
+                self._found[key] = Found.UNKNOWN
+        return self._found[key]
+
+    def is_safe(self, general: General) -> bool:
+        return self(general) is Found.SAFE
+
+
+def _probed(sketch: Sketch | None) -> Found:
+    if sketch is None or isinstance(sketch.trace.ending, Raised):
+        return Found.REFUSED
+    if sketch.trace.ending is not None:
+        return Found.UNKNOWN
+    variant, meter = lower(sketch.signature, sketch.route).variant, Meter([(_MOST_WORK, _give_up)])
+    gaps = prove(variant, trace(variant), Settings(), GUESSES, meter, False).gaps
+    suspicions = {gap.suspicion for gap in gaps} - {Reason.UNDEFINED, Reason.UNWRITTEN}
+    if Reason.UNSUPPORTED in suspicions:
+        return Found.UNKNOWN
+    return Found.UNSAFE if suspicions else Found.SAFE

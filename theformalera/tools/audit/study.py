@@ -1,0 +1,160 @@
+"""From the recorded calls of one kind to the claims that an audit proves."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from theformalera.claims.functions.signature import REFUSALS
+from theformalera.core.torch.factories import LARGEST_TABLE
+from theformalera.errors import AnnotationError
+from theformalera.results import Reason
+from theformalera.tools.audit import tables
+from theformalera.tools.audit.general import General
+from theformalera.tools.audit.model import MEMORY_GB, Reach
+from theformalera.tools.audit.probes import Found, Probes, fixed
+from theformalera.tools.audit.relations import Relations
+from theformalera.tools.calls import dims, strides
+from theformalera.tools.calls.dims import Unfollowed
+from theformalera.tools.calls.noting import Call
+from theformalera.tools.calls.proposal import Proposal, Span
+from theformalera.tools.calls.sketch import Depth, Sketcher
+from theformalera.tools.draft.claiming import names_of
+
+_FLAT, _ROWS, _TOKENS = 2**35, 2**24, 2**20
+"""The most entries of a vector, rows of a larger tensor, and tokens that a grid must take."""
+_WIDTHS = {3: 2**14, 2: 2**18, 1: 2**18}
+_HEAD = 2**9
+"""The greatest width, by the rank of its tensors."""
+_MOST_CONFIGS = 256
+_SMALL_GB = 2
+"""No tensor of a call that fits in this has 2**31 entries."""
+
+
+class Study:
+    def __init__(self, call: Call, others: Sequence[Call], wrappers: Sequence[str]) -> None:
+        """`others` are further calls with tensors of the same ranks. Raises Unfollowed."""
+        more = {"may_refuse": [*map(str, REFUSALS)], "transparent": [*wrappers]}
+        sketcher = dims.followed(call, **more)
+        own, self.probes = sketcher.own(), Probes()
+        sizes = [Proposal.of(other).sizes for other in others]
+        relations = Relations(dims.as_the_python_needs(sketcher), own, sizes, self.probes)
+        general = relations.merged()
+        self.unsure: list[str] = []
+        """The tables of which too little is known to say more than the recorded call shows."""
+        self._require_kernels(general)
+        general = self._with_tables(general, own)
+        if not self.unsure:
+            general = relations.related(relations.split(general))
+        names = names_of(own, general, general.dims)
+        self.general = general.named(names)
+        self.fixed = {names[dim] for dim in (*relations.silent, *self._pinned(general))}
+        """The dims that keep their recorded values."""
+
+    def _require_kernels(self, general: General) -> None:
+        sketch = Sketcher(general, fixed, Depth.KERNELS).own()
+        if why := dims.why_unfollowed(sketch):
+            raise Unfollowed(why)
+        if sketch.configs > _MOST_CONFIGS:
+            raise Unfollowed(f"its launches have {sketch.configs} combinations of configs")
+
+    def _with_tables(self, general: General, own: Any) -> General:
+        if not tables.tables_of(general) or self.probes.is_safe(general):
+            return general
+        packed = [*tables.packed(general, own)]
+        for trial in (*packed[::-1], general):
+            if found := tables.with_conditions(trial, self.probes):
+                return found
+        is_understood = packed and not tables.tables_of(packed[-1])
+        if is_understood and self._has_fault(general):
+            return packed[-1]
+        self.unsure = list(tables.tables_of(general))
+        return general
+
+    def _as_recorded(self, general: General) -> General | None:
+        """With the very entries that its tables held, if those are known."""
+        own = tables.tables_of(general)
+        are_known = all(len(x.contents) == x.numel <= LARGEST_TABLE for x in own.values())
+        return replace(general, given=frozenset(own)) if are_known else None
+
+    def _has_fault(self, general: General) -> bool:
+        exact = self._as_recorded(general)
+        return exact is not None and self.probes(exact) is Found.UNSAFE
+
+    def _pinned(self, general: General) -> set[str]:
+        """The dims of which each value is a path, or a kernel, of its own."""
+        small = {dim: 4 for dim, value in general.seen.items() if value < 3}
+        for trial in (general.at(small), general)[not small :]:
+            try:
+                sketch = next(Sketcher(trial, dims.near, Depth.KERNELS).paths(), None)
+            except AnnotationError:
+                continue
+            if sketch and (sketch.trace.ending is None or trial is general):
+                return dims.pinned_in(sketch, trial)
+        return set()
+
+    @property
+    def lengths(self) -> list[str]:
+        """The dims that are taken for the batch and the sequence, the longest last."""
+        general = self.general
+        tensors = {name: general.axes(name) for name in general.call.tensors}
+        first = next((axes for axes in tensors.values() if axes), [])
+        highest = max(tensors.values(), key=len)
+        found = [
+            *first[:1],
+            *(axes[0] for n, axes in tensors.items() if axes and n in general.entries),
+        ]
+        found += sorted(highest[:-1], key=general.value)[-1:]
+        found += [dim for p in general.packings for dim in (p.batch, p.longest)]
+        free = (dim for dim in dict.fromkeys(found) if dim in general.seen.keys() - self.fixed)
+        return sorted(free, key=general.values.__getitem__)
+
+    def _span(self, free: Sequence[str], longest: int | None = None) -> Span:
+        general, lengths = self.general, self.lengths
+        is_flat = all(len(x.sizes) < 2 for x in general.call.tensors.values())
+
+        def span(dim: str, value: int) -> tuple[int, int]:
+            if dim not in free:
+                return value, value
+            places = [(len(general.call.tensors[n].sizes), a) for n, a in general.places(dim)]
+            most = _WIDTHS.get(max((rank for rank, _ in places), default=1), _HEAD)
+            if any(dim in p[1:3] for p in general.packings):
+                most = _TOKENS
+            elif is_flat:
+                most = _FLAT
+            elif dim in lengths or all(axis == -rank for rank, axis in places):
+                most = _ROWS
+            return min(value, 1), max(longest or most, 4 * value)
+
+        return span
+
+    def _options(self, general: General, span: Span, assume: Sequence[str]) -> dict[str, Any]:
+        own = [text for text in assume if not set(re.findall(r"\w+", text)) & general.given]
+        general = replace(general, assume=(*general.assume, *own))
+        return general.options(span) | {"memory_gb": MEMORY_GB}
+
+    def options(self, reach: Reach) -> dict[str, Any] | None:
+        """Of the claim that reaches so far. None if it would be no wider than the one before."""
+        general, laid = self.general, strides.as_they_lay(self.general)
+        if reach is Reach.RECORDED:
+            exact = self._as_recorded(general) if self.unsure else general
+            return exact and self._options(exact, fixed, laid)
+        if reach is Reach.LONGER:
+            return self._options(general, self._span(self.lengths), laid)
+        free = [dim for dim in general.seen if dim not in self.fixed]
+        span = self._span(free)
+        assume = strides.taken_for_granted(general, span) if not general.packings else laid
+        is_wider = len(free) > len(self.lengths) or {*assume} != {*laid}
+        return self._options(general, span, assume) if is_wider else None
+
+    def of_long_grids(self) -> dict[str, Any]:
+        """A grid that CUDA refuses is a fault if only the sequence need be longer for that."""
+        span = self._span(self.lengths[-1:], _TOKENS)
+        options = self._options(self.general, span, strides.as_they_lay(self.general))
+        return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
+
+
+def without_wraps(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {**options, "memory_gb": _SMALL_GB}
