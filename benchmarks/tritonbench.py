@@ -43,8 +43,8 @@ from theformalera.core.triton.compiler import compile_launch
 from theformalera.errors import CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Settings
-from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.calls import gpu
+from theformalera.tools.calls.proposal import DTYPE_NAMES
 
 SCRIPT_SECONDS, KERNEL_SECONDS = 5, 20
 """Limits on processor time."""

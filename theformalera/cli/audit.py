@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -15,13 +16,14 @@ import typer
 
 from theformalera.cli import options, output
 from theformalera.cli.verify import Verification
+from theformalera.emit import wording
 from theformalera.emit.files import write_atomically
 from theformalera.emit.paths import relative_report
 from theformalera.emit.report import Report
 from theformalera.emit.terminal import Terminal
 from theformalera.project.files import Project, project_without_files
 from theformalera.project.problems import Problem, UsageError
-from theformalera.results import Verdict
+from theformalera.results import Result, Verdict
 from theformalera.run.baseline import read_baseline
 from theformalera.run.pool import Pool
 from theformalera.tools.audit import keeping, kernels, recording
@@ -211,17 +213,33 @@ def _listed(what: str, found: Sequence[Definition], project: Project) -> Iterato
     yield from (f"    {file}: {', '.join(names)}" for file, names in files.items())
 
 
+def _briefly(result: Result) -> tuple[Result, list[tuple[str, str]]]:
+    """With one line for all that is inferred, and the calls that the claim covers."""
+    dense = [text[11:-1] for text in result.inferred if text.startswith("contiguous(")]
+    inferred = [text for text in result.inferred if not text.startswith("contiguous(")]
+    inferred += [f"contiguous: {', '.join(dense)}"] * bool(dense)
+    values = {name: str(entry["value"]).strip('"') for name, entry in result.bindings.items()}
+    plain = {name: re.sub(r"^tfe\.literal\((.*)\)$", r"\1", text) for name, text in values.items()}
+    spans = (
+        f"{dim} = {lo}" if lo == hi else f"{dim} <= {hi}" for dim, (lo, hi) in result.domain.items()
+    )
+    notes = [("call", wording.assignments(plain)), ("sizes", ", ".join(spans))]
+    kept = [(topic, text) for topic, text in notes if text]
+    return replace(result, inferred=tuple(inferred), narrowed=()), kept
+
+
 def _show(summary: Summary, scripts: Sequence[str | None], terminal: Terminal) -> None:
     """What needs no attention first, then the findings by rank, and last what was not audited."""
     for function in summary.functions[::-1]:
         if (result := summary.result(function)).verdict is not Verdict.FAILED:
-            terminal.show(result)
+            terminal.show(*_briefly(result))
     for finding, script in zip(summary.findings, scripts, strict=True):
         first, *others = finding.functions
         notes = [("shows", finding.decided.reach.words)]
         notes += [("also in", ", ".join(f.name for f in others))] * bool(others)
         notes += [("reproducer", os.path.relpath(script))] if script else []
-        terminal.show(summary.placed(first, finding.decided), notes)
+        result, calls = _briefly(summary.placed(first, finding.decided))
+        terminal.show(result, [*calls, *notes])
     project, unsettled = summary.project, [k for k in summary.reached if k not in summary.settled]
     unsettled = [kernel for kernel in unsettled if kernel not in summary.uncalled]
     terminal.tell(_listed("kernels that are neither proved nor at fault", unsettled, project))

@@ -109,10 +109,10 @@ def changed_output(
 ) -> tuple[int, int, str, str] | None:
     """The storage and address of an output entry that two runs leave different, and its values."""
     for number, (storage, twin) in enumerate(zip(usual.storages, other.storages, strict=True)):
-        roles = {view.after.role for view in storage.buffer.views if view.after is not None}
+        after = [view.after for view in storage.buffer.views if view.after is not None]
         layers = usual.shared[storage], other.shared[twin]
         written = [layer.settled().addresses for layer in layers if layer.chunks]
-        if Role.OUTPUT not in roles or not written:
+        if not (written and any(x.role is Role.OUTPUT or x.is_left for x in after)):
             continue
         addresses = np.unique(np.concatenate(written))
         if among is not None and not (addresses := among.get(number, addresses[:0])).size:

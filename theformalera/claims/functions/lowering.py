@@ -245,8 +245,14 @@ class _Lowering:
 
     def _target(self, stem: str, left: Expr) -> Tensor:
         check = self.outputs.get(self._last_version(left))
-        role = Role.OUTPUT if check else Role.BUFFER
-        return self._new(check.name if check else stem, role, left, check=check)
+        role, is_left = Role.OUTPUT if check else Role.BUFFER, self._is_left(left)
+        return self._new(check.name if check else stem, role, left, check=check, is_left=is_left)
+
+    def _is_left(self, left: Expr) -> bool:
+        """With no reference, a race may show nowhere but in an argument that is written."""
+        assert isinstance(left.function, Written)
+        given = (x.name for x in self.trace.inputs if x.source)
+        return self.signature.reference is None and left.function.storage in given
 
     def _excused(self, check: Check) -> Callable[[Index], Term] | None:
         """The rows of a result that only pad a batch."""
@@ -285,6 +291,7 @@ class _Lowering:
             Role.OUTPUT if check else Role.BUFFER,
             graph.garbage(placed.logical.shape, x.dtype),
             length=placed.logical.length,
+            is_left=self._is_left(left),
             check=check,
         )
         self.placed[after] = placed

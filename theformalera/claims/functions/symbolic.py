@@ -104,7 +104,7 @@ class SymbolicRun(Run):
 
         with self.watcher.aside():
             if Reason.GRID in may_refuse and not self.path.decide(_is_within_limits(axes)):
-                raise refused(GridRefused, "an axis of the grid is beyond CUDA's limit")
+                raise refused(GridRefused, "the grid is too large to launch")
             try:
                 self.launches.add(kernel, axes, arguments, options, timing, place)
             except Unsupported as error:
@@ -348,7 +348,8 @@ class SymbolicRun(Run):
 
 def _is_within_limits(grid: Index) -> Term:
     limits = zip(grid, hardware.GRID_LIMITS, strict=False)
-    return logic.all_of(*(logic.le(size, limit) for size, limit in limits))
+    few = logic.le(ints.product(grid), hardware.MOST_PROGRAMS)
+    return logic.all_of(few, *(logic.le(size, limit) for size, limit in limits))
 
 
 def _varies(x: Term | Expr) -> bool:

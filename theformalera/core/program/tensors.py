@@ -57,6 +57,8 @@ class Tensor:
     """The PyTorch function of a derived tensor."""
     unspecified: bool = False
     """This output may hold anything but garbage."""
+    is_left: bool = False
+    """The caller finds this buffer in an input afterwards, though nothing is promised of it."""
     minus_inf: bool = False
     """An entry of this float input may be -inf."""
 

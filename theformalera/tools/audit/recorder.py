@@ -41,7 +41,7 @@ def install() -> None:
     recorder = Recorder(Path(os.environ[RECORDS]))
     catch(recorder.launch)
     _notice_definitions(lambda file: recorder.note("defined", file))
-    sys.addaudithook(recorder.notice_tests)
+    sys.addaudithook(recorder.notice_progress)
     recorder.callers.start()
 
 
@@ -73,6 +73,10 @@ class Recorder:
         self.folder, self.settings = folder, json.loads((folder / "settings.json").read_text())
         self.callers, self.pretence = Callers(), gpu.pretend()
         unchecked.install(self.pretence, self._checked)
+        self._usual = {*sys.path} - {*os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+        self._usual.add(os.path.dirname(sys.executable))
+        """The folders that any Python here imports from."""
+        self._imported: set[str] = set()
         self._written: set[bytes] = set()
         self._shapes: dict[Any, set[Any]] = defaultdict(set)
         self._spent: dict[Any, float] = defaultdict(float)
@@ -91,8 +95,11 @@ class Recorder:
             self._append(PULSE, ".")
         return digest.hex()
 
-    def notice_tests(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def notice_progress(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Pytest names each test in the environment, as it sets up, runs and tears down."""
+        if event == "import" and arguments[0] not in self._imported:
+            self._imported.add(arguments[0])
+            self._append(PULSE, ".")
         if event == "os.putenv" and arguments[0] == b"PYTEST_CURRENT_TEST":
             self._append(PULSE, ".")
             if signal.getsignal(signal.SIGPROF) == signal.SIG_DFL:
@@ -129,7 +136,8 @@ class Recorder:
         if sizes in shapes or len(shapes) == _MOST_ALIKE:
             return
         shapes.add(sizes)
-        self.note("path", [os.path.abspath(p) for p in sys.path if not reads.is_installed(p + "/")])
+        folders = (os.path.abspath(p) for p in sys.path if p not in self._usual)
+        self.note("path", [folder for folder in folders if not reads.is_installed(folder + os.sep)])
         kinds = (kind for layer in caught.chain[:-2] for kind in type(layer).__mro__)
         own = (k for k in kinds if "run" in vars(k) and not k.__module__.startswith(_TRITONS_OWN))
         launch = {

@@ -25,6 +25,7 @@ from theformalera.tools.draft.claiming import names_of
 
 _FLAT, _ROWS, _TOKENS = 2**35, 2**24, 2**20
 """The most entries of a vector, rows of a larger tensor, and tokens that a grid must take."""
+_SEQUENCES = 2**10
 _WIDTHS = {3: 2**14, 2: 2**18, 1: 2**18}
 _HEAD = 2**9
 """The greatest width, by the rank of its tensors."""
@@ -120,7 +121,9 @@ class Study:
                 return value, value
             places = [(len(general.call.tensors[n].sizes), a) for n, a in general.places(dim)]
             most = _WIDTHS.get(max((rank for rank, _ in places), default=1), _HEAD)
-            if any(dim in p[1:3] for p in general.packings):
+            if any(dim == p.batch for p in general.packings):
+                most = _SEQUENCES
+            elif any(dim == p.longest for p in general.packings):
                 most = _TOKENS
             elif is_flat:
                 most = _FLAT

@@ -117,6 +117,19 @@ class Summary:
         file = relative_text(definition.file, self.project.root.resolve())
         return {"name": definition.name, "file": file, "line": definition.line}
 
+    def _fate(self, kernel: Definition) -> dict[str, Any]:
+        """Its verdict, its share of the time, and for an UNKNOWN the last result that it had."""
+        seconds, last = 0.0, "no function of tensors launches it"
+        for function, audited in self.audited.items():
+            for task, each in zip(self._plan.tasks[function], audited, strict=True):
+                launched = task.kernels.union(*(decided.kernels for decided in each.decided))
+                if kernel in launched and (verdict := verdict_of([each])):
+                    seconds += each.seconds / len(launched)
+                    last = wording.headline(verdict.result)
+        verdict_ = self.settled.get(kernel, Verdict.UNKNOWN)
+        why = relative_text(last, self.project.root.resolve()) * (verdict_ is Verdict.UNKNOWN)
+        return {"verdict": str(verdict_), "message": why, "seconds": round(seconds, 3)}
+
     def document(self, reproducers: Sequence[str | None]) -> dict[str, Any]:
         """What the JSON report has besides its results."""
         recording, root, findings = self.recording, self.project.root.resolve(), []
@@ -138,10 +151,7 @@ class Summary:
         return {
             "status": recording.status,
             "findings": findings,
-            "kernels": [
-                self._where(k) | {"verdict": str(self.settled.get(k, Verdict.UNKNOWN))}
-                for k in self.reached
-            ],
+            "kernels": [self._where(k) | self._fate(k) for k in self.reached],
             "unreached": [*map(self._where, self.unreached)],
             "seconds": round(sum(x.seconds for each in self.audited.values() for x in each), 3),
         }

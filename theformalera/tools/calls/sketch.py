@@ -188,9 +188,9 @@ class _Run(SymbolicRun):
 
     def _input(self, name: str, source: str | None, dtype: Any, sizes: Index, numbers: Any) -> Any:
         self._in_backward |= source is None
-        if source is None or self._depth is Depth.STRIDES:
+        if source not in self._tensors or self._depth is Depth.STRIDES:
             return super()._input(name, source, dtype, sizes, numbers)
-        strides = _laid_out(self._tensors[source], sizes)
+        strides = _laid_out(self._tensors[source or ""], sizes)
         window = self.inputs.fixed(name, dtype, sizes, strides)
         self.inputs.made[name] = self.inputs.made[name]._replace(source=source)
         return self.recorder.tensor(window)

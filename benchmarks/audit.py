@@ -1,0 +1,120 @@
+"""Audits libraries through their own tests, and counts the kernels that get a verdict.
+
+    python benchmarks/audit.py liger=~/Liger-Kernel fla=~/flash-linear-attention --out results
+
+Each path is a checkout, whose dependencies must be importable. A run can be stopped and started
+again: it keeps each library's recording and cache in its folder under --out.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+CASES = "THEFORMALERA_BENCHMARK_CASES"
+
+
+class Library(NamedTuple):
+    source: str
+    tests: tuple[str, ...]
+    """Patterns, from the checkout."""
+    variables: dict[str, str] = {}
+
+
+LIBRARIES = {
+    "liger": Library("src", ("test/transformers/test_*.py",)),
+    "fla": Library(".", ("tests/modules/test_*.py", "tests/ops/**/test_*.py")),
+    "flaggems": Library("src", ("tests/test_*.py",), {"GEMS_VENDOR": "nvidia"}),
+    "torchao": Library(".", ("test/kernel/test_*.py", "test/prototype/**/test_*kernels.py")),
+    "vllm": Library(".", ("tests/kernels/**/test_*.py",)),
+    "sglang": Library("python", ("test/**/test_triton*.py",)),
+}
+
+
+def pytest_collection_modifyitems(items):
+    """As a plugin of the audited run: keep a few cases of each test, chosen with a fixed seed."""
+    tests = defaultdict(list)
+    for item in items:
+        tests[item.nodeid.partition("[")[0]].append(item)
+    most, draw = int(os.environ[CASES]), random.Random(0).sample
+    items[:] = [item for cases in tests.values() for item in draw(cases, min(most, len(cases)))]
+
+
+def audit(name, checkout, options):
+    """The library's report, and the peak memory of any one process in MB."""
+    library, folder = LIBRARIES[name], options.out / name
+    folder.mkdir(parents=True, exist_ok=True)
+    files = sorted({file for pattern in library.tests for file in checkout.glob(pattern)})
+    files = [str(file) for file in files if re.search(options.tests, str(file))]
+    plugin = folder / "plugin" / "few_cases.py"
+    plugin.parent.mkdir(exist_ok=True)
+    plugin.write_text(Path(__file__).read_text())
+    tests = [sys.executable, "-m", "pytest", "-q", "--tb=line", "-o", "addopts=", "-p", plugin.stem]
+    tests += ["-p", "no:cacheprovider", "--continue-on-collection-errors", *files]
+    done = folder / "recorded.json"
+    is_recorded = done.exists() and json.loads(done.read_text()) == [tests, options.cases]
+    is_recorded &= (folder / ".theformalera/audit/recording/ending.json").exists()
+    done.write_text(json.dumps([tests, options.cases]))
+    search = [checkout / library.source, checkout, plugin.parent, os.environ.get("PYTHONPATH")]
+    variables = {"PYTHONPATH": os.pathsep.join(map(str, filter(None, search)))}
+    command = [sys.executable, "-m", "theformalera", "audit", "--json", "report.json"]
+    command += ["--seconds", "0", "--reproducers", "reproducers", "--kinds", str(options.kinds)]
+    command += ["--timeout", str(options.timeout), "--jobs", str(options.jobs)]
+    command += ["-k", options.k] * bool(options.k) + (
+        ["--resume"] if is_recorded else ["--", *tests]
+    )
+    environment = os.environ | variables | library.variables | {CASES: str(options.cases)}
+    with open(folder / "audit.txt", "w") as shown:
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=shown)
+    usage = os.wait4(process.pid, 0)[2]
+    return json.loads((folder / "report.json").read_text()).get("audit"), usage.ru_maxrss >> 10
+
+
+def cause(message):
+    """A message, less what is particular to one kernel."""
+    if message.startswith("FAILED"):
+        return "another kernel of its function has a fault"
+    return re.sub(r"\d+", "N", re.sub(r" ?\([^()]*\)| with \w+=.*", "", message))[:110]
+
+
+def main():
+    from measure import print_machine, print_table
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkouts", nargs="+", metavar="NAME=PATH", help=", ".join(LIBRARIES))
+    parser.add_argument("--out", type=lambda text: Path(text).absolute(), required=True)
+    parser.add_argument("--tests", default="", help="only the test files that match this regex")
+    parser.add_argument("--cases", type=int, default=3, help="of each parametrised test")
+    parser.add_argument("--kinds", type=int, default=1)
+    parser.add_argument("--timeout", type=float, default=60)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("-k", help="only the functions whose name or file has this text")
+    options, rows, reasons = parser.parse_args(), [], Counter()
+    for name, _, path in (given.partition("=") for given in options.checkouts):
+        if name not in LIBRARIES or not Path(path).expanduser().is_dir():
+            parser.error(f"{name}={path}: expected one of {', '.join(LIBRARIES)}, and a folder")
+        report, memory = audit(name, Path(path).expanduser().resolve(), options)
+        if not report or not (kernels := report["kernels"]):
+            print(f"{name}: nothing was launched; see {options.out / name}")
+            continue
+        verdicts = Counter(kernel["verdict"] for kernel in kernels)
+        reasons.update(cause(k["message"]) for k in kernels if k["verdict"] == "UNKNOWN")
+        decided = f"{1 - verdicts['UNKNOWN'] / len(kernels):.0%}"
+        counts = len(kernels), verdicts["PROVED"], verdicts["FAILED"], decided
+        median = f"{statistics.median(kernel['seconds'] for kernel in kernels):.1f}"
+        rows.append((name, *counts, len(report["unreached"]), median, memory))
+    print_machine()
+    heading = "Library", "Kernels", "Proved", "At fault", "Decided", "Unreached", "Median s", "MB"
+    print_table(heading, rows)
+    print_table(("Kernels", "Why they are undecided"), [(n, w) for w, n in reasons.most_common()])
+
+
+if __name__ == "__main__":
+    main()
