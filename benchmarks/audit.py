@@ -42,7 +42,8 @@ def pytest_collection_modifyitems(items):
     """As a plugin of the audited run: keep a few cases of each test, chosen with a fixed seed."""
     tests = defaultdict(list)
     for item in items:
-        tests[item.nodeid.partition("[")[0]].append(item)
+        if not re.search("dtensor|distributed|fsdp", item.nodeid):  # These need several GPUs.
+            tests[item.nodeid.partition("[")[0]].append(item)
     most, draw = int(os.environ[CASES]), random.Random(0).sample
     items[:] = [item for cases in tests.values() for item in draw(cases, min(most, len(cases)))]
 

@@ -218,6 +218,9 @@ def _briefly(result: Result) -> tuple[Result, list[tuple[str, str]]]:
     dense = [text[11:-1] for text in result.inferred if text.startswith("contiguous(")]
     inferred = [text for text in result.inferred if not text.startswith("contiguous(")]
     inferred += [f"contiguous: {', '.join(dense)}"] * bool(dense)
+    rejected = tuple(
+        text if len(text) < 200 else text[text.find(": ") + 2 :] for text in result.rejected
+    )
     values = {name: str(entry["value"]).strip('"') for name, entry in result.bindings.items()}
     plain = {name: re.sub(r"^tfe\.literal\((.*)\)$", r"\1", text) for name, text in values.items()}
     spans = (
@@ -225,7 +228,7 @@ def _briefly(result: Result) -> tuple[Result, list[tuple[str, str]]]:
     )
     notes = [("call", wording.assignments(plain)), ("sizes", ", ".join(spans))]
     kept = [(topic, text) for topic, text in notes if text]
-    return replace(result, inferred=tuple(inferred), narrowed=()), kept
+    return replace(result, inferred=tuple(inferred), narrowed=(), rejected=rejected), kept
 
 
 def _show(summary: Summary, scripts: Sequence[str | None], terminal: Terminal) -> None:

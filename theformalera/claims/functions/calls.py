@@ -38,14 +38,6 @@ class LaunchRefused(Exception):
     """Stands for what Triton raises at a launch that it cannot make. Only a trace meets it."""
 
 
-class KernelRefused(LaunchRefused):
-    pass
-
-
-class GridRefused(LaunchRefused):
-    pass
-
-
 @dataclass(frozen=True)
 class Raised:
     side: Side

@@ -238,7 +238,7 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
 def _lie(
     signature: Signature, trace: Trace, point: Point, run: PlainRun, ending: Any
 ) -> Lie | None:
-    is_refused = isinstance(trace.ending, Raised) and issubclass(trace.ending.kind, LaunchRefused)
+    is_refused = isinstance(trace.ending, Raised) and trace.ending.kind is LaunchRefused
     stopped = is_refused or isinstance(trace.ending, Fault | Skipped)
     if isinstance(ending, Raised) and not (ending.is_genuine or stopped):
         return Lie(f"cannot be made here ({ending.kind.__name__}: {ending.text})", ending.place)

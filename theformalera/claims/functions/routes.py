@@ -21,10 +21,12 @@ from theformalera.claims.functions.state import State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.traces import Pointed, Refused, Route, Trace
 from theformalera.claims.functions.watcher import machine
+from theformalera.core import hardware
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Term
 from theformalera.errors import Unsupported
+from theformalera.results import Reason
 
 MOST_ROUTES = 512
 _MOST_REFUSALS = 8
@@ -58,9 +60,22 @@ class Explorer:
                 if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
                     break  # The claim cannot be proved now.
         return [
-            Route(t, logic.all_of(*facts, union(paths), self._fits(t)))
+            Route(t, logic.all_of(*facts, union(paths), self._fits(t), self._launches(t)))
             for t, paths in found.items()
         ]
+
+    def _launches(self, trace: Trace) -> Term:
+        """Under `may_refuse`, a call with a grid that is too large is outside the claim."""
+        grids = (x.grid for x in trace.launches if Reason.GRID in self.signature.may_refuse)
+        limits = (
+            logic.le(size, limit)
+            for grid in grids
+            for size, limit in (
+                *zip(grid, hardware.GRID_LIMITS, strict=False),
+                (ints.product(grid), hardware.MOST_PROGRAMS),
+            )
+        )
+        return logic.all_of(*limits)
 
     def _fits(self, trace: Trace) -> Term:
         """Nothing is taken to be freed before the call ends."""

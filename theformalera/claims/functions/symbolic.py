@@ -16,8 +16,7 @@ from theformalera.claims.annotated.sources import plain_data
 from theformalera.claims.functions import bytecode, graph, layouts, promises
 from theformalera.claims.functions.calls import (
     EARLIER,
-    GridRefused,
-    KernelRefused,
+    LaunchRefused,
     Raised,
     Returned,
     Run,
@@ -34,7 +33,6 @@ from theformalera.claims.functions.signature import Entry, Signature, Weight
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.tensors import Storage, Symbolic
 from theformalera.claims.functions.traces import Check, Fault, Refused, Skipped, Trace
-from theformalera.core import hardware
 from theformalera.core.program.steps import Constexpr
 from theformalera.core.program.strides import dense_strides
 from theformalera.core.terms import ints, logic
@@ -44,7 +42,6 @@ from theformalera.errors import Unsupported
 from theformalera.nodes import running
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression
-from theformalera.results import Reason
 from theformalera.spec import Node
 
 
@@ -97,22 +94,16 @@ class SymbolicRun(Run):
         timing: Timing | None,
     ) -> None:
         place, axes = bytecode.place(), tuple(map(self.recorder.numbers.integer, grid))
-        may_refuse = self.signature.may_refuse
-
-        def refused(kind: type, text: str) -> Ended:
-            return Ended(Raised(self.side, kind, place, True, text, True))
-
         with self.watcher.aside():
-            if Reason.GRID in may_refuse and not self.path.decide(_is_within_limits(axes)):
-                raise refused(GridRefused, "the grid is too large to launch")
             try:
                 self.launches.add(kernel, axes, arguments, options, timing, place)
             except Unsupported as error:
                 raise Stuck(error.construct, error.place) from None
             except Ended as ended:
                 end = ended.ending.fault if isinstance(ended.ending, Skipped) else ended.ending
-                if isinstance(end, Fault) and end.reason in may_refuse:
-                    raise refused(KernelRefused, end.message) from None
+                if isinstance(end, Fault) and end.reason in self.signature.may_refuse:
+                    refusal = Raised(self.side, LaunchRefused, place, True, end.message, True)
+                    raise Ended(refusal) from None
                 raise
 
     @property
@@ -344,12 +335,6 @@ class SymbolicRun(Run):
                     if label.setdefault(name, value) != value:
                         label[f"{name}.{number}"] = value
         return label
-
-
-def _is_within_limits(grid: Index) -> Term:
-    limits = zip(grid, hardware.GRID_LIMITS, strict=False)
-    few = logic.le(ints.product(grid), hardware.MOST_PROGRAMS)
-    return logic.all_of(few, *(logic.le(size, limit) for size, limit in limits))
 
 
 def _varies(x: Term | Expr) -> bool:

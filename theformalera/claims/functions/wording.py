@@ -18,7 +18,7 @@ from theformalera.core.terms import logic
 from theformalera.core.terms.show import show
 from theformalera.errors import AnnotationError
 from theformalera.nodes.declaration import declare, same_size
-from theformalera.results import Result
+from theformalera.results import Reason, Result
 from theformalera.spec import Node
 
 
@@ -49,8 +49,9 @@ def described(result: Result, signature: Signature) -> Result:
 
 
 def limits(signature: Signature) -> list[str]:
-    """What `memory_gb` and `transparent` assume."""
+    """What `transparent`, `may_refuse` and `memory_gb` assume."""
     found = [f"{name} launches what Triton would" for name in sorted(signature.transparent)]
+    found += ["no grid is too large to launch"] * (Reason.GRID in signature.may_refuse)
     return found + [f"the tensors fit in {gb:g} GB" for gb in filter(None, [signature.memory_gb])]
 
 
@@ -101,7 +102,7 @@ def labels(routes: Sequence[Route]) -> tuple[Mapping[str, Any], ...]:
 def ending(end: Raised | Fault) -> str:
     if isinstance(end, Fault):
         return end.message
-    if issubclass(end.kind, LaunchRefused):
+    if end.kind is LaunchRefused:
         return end.text
     who = "the reference" if end.side is Side.REFERENCE else "the function"
     return f"{who} raises {end.kind.__name__}" + f": {end.text}" * bool(end.text)

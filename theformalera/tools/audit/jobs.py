@@ -14,7 +14,6 @@ from typing import Any
 import torch
 
 from theformalera.claims.functions import loading
-from theformalera.claims.functions.calls import GridRefused
 from theformalera.claims.functions.hollow import Hollow
 from theformalera.claims.functions.paths import Stuck
 from theformalera.emit.report import normalise
@@ -90,7 +89,8 @@ class _Audit:
         assert claim is not None
         self.subject, self.claim = subject, claim
         self.decided: list[Decided] = []
-        self._has_large_grids = False
+        self._across: set[str] = set()
+        """The dims in the axes of a grid that take only 65,535 programs."""
         self._pending: tuple[Mapping[str, Any], Reach] | None = None
 
     def run(self) -> None:
@@ -106,7 +106,7 @@ class _Audit:
         longer = self._decide(study.options(Reach.LONGER), Reach.LONGER)
         if longer.verdict is Verdict.FAILED and not self._is_far(longer):
             self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
-        if longer.reason is None and self._has_large_grids:
+        if longer.reason is None and self._across.intersection(study.lengths[-1:]):
             self._decide(study.of_long_grids(), Reach.LONGER)
         options = study.options(Reach.ANY)
         if longer.reason is None:
@@ -137,9 +137,9 @@ class _Audit:
         assert claim is not None
         work = verify_function(claim, None, subject.settings)
         result, kernels = self._worded(work.result, options), _kernels(work.survey)
-        if kernels and work.survey and result.reason is None:
-            kinds = (getattr(route.trace.ending, "kind", None) for route in work.survey.rejections)
-            self._has_large_grids = GridRefused in kinds
+        if work.survey and result.reason is None:
+            grids = (x.grid for route in work.survey.returning for x in route.trace.launches)
+            self._across = {v.data for grid in grids for size in grid[1:] for v in size.free}
         at = result.counterexample
         holders = (
             k for k, lines in kernels.items() if at and k.file == at.file and at.line in lines

@@ -29,10 +29,15 @@ from theformalera.tools.calls.noting import Call, Callers, TensorSeen, is_in_bac
 
 _MOST_ALIKE = 8
 """Of the launches of one kernel in one kind of call."""
+_TIMERS = (
+    (signal.SIGPROF, signal.ITIMER_PROF, "test_seconds"),
+    (signal.SIGALRM, signal.ITIMER_REAL, "test_wait"),
+)
+"""A test may compute for so long, and wait for so long."""
 _TRITONS_OWN = "triton."
 
 
-class TookTooLong(Exception):
+class TookTooLong(BaseException):
     """Ends one test, so that the next can start."""
 
 
@@ -102,14 +107,16 @@ class Recorder:
             self._append(PULSE, ".")
         if event == "os.putenv" and arguments[0] == b"PYTEST_CURRENT_TEST":
             self._append(PULSE, ".")
-            if signal.getsignal(signal.SIGPROF) == signal.SIG_DFL:
-                signal.signal(signal.SIGPROF, self._interrupt)
-            limit = self.settings["test_seconds"] * arguments[1].endswith(b"(call)")
-            signal.setitimer(signal.ITIMER_PROF, limit)
+            self.callers.start()  # Python drops a profile function in which a test was ended.
+            for number, timer, setting in _TIMERS:
+                if signal.getsignal(number) in (signal.SIG_DFL, self._interrupt):
+                    signal.signal(number, self._interrupt)
+                    is_running = arguments[1].endswith(b"(call)")
+                    signal.setitimer(timer, self.settings[setting] * is_running)
 
     def _interrupt(self, *_: Any) -> None:
         self.note("interrupted", os.environ.get("PYTEST_CURRENT_TEST", "").removesuffix(" (call)"))
-        raise TookTooLong(f"the audit gives each test {self.settings['test_seconds']:g} s")
+        raise TookTooLong("the audit ends a test that runs this long; --timeout sets the limit")
 
     def _checked(self) -> None:
         with self.callers.aside():
@@ -124,8 +131,6 @@ class Recorder:
                 self._run(caught)
         finally:
             self.pretence.paused = False
-            # Python drops a profile function that an interruption has ended.
-            self.callers.start()
 
     def _record(self, caught: Caught) -> None:
         code = caught.chain[-1].__code__

@@ -68,6 +68,7 @@ def record(
     shutil.rmtree(folder, ignore_errors=True)
     patience, pulse = max(timeout, _SHORTEST_PATIENCE), folder / PULSE
     settings = {"command": [*command], "seconds": seconds, "test_seconds": timeout / 8}
+    settings["test_wait"] = 0.8 * patience
     write_atomically(folder / "settings.json", json.dumps(settings))
     pulse.touch()
     variables = {RECORDS: str(folder), "TORCHDYNAMO_DISABLE": "1", "PYTHONUNBUFFERED": "1"}

@@ -34,13 +34,26 @@ def _is_wide(fact: Term) -> bool:
     return fact.op == "ge" and abs(fact.args[0].poly.get((), 0)) > 2
 
 
+def _compared(start: Proposal, own: Sketch) -> dict[str, str]:
+    """For each size, the first of those in other tensors that the Python found equal to it."""
+    first = {size: size for size in start.sizes}
+    for fact in (f for f in own.facts if f.op == "eq" and len(f.free) == 2):
+        pair = [size for size in first if any(v.data == size for v in fact.free)]
+        if len({size.rpartition("_")[0] for size in pair}) == 2:
+            kept, gone = sorted((first[size] for size in pair), key=list(first).index)
+            alike = start.sizes[kept] == start.sizes[gone]
+            first = {size: kept if alike and old == gone else old for size, old in first.items()}
+    return first
+
+
 class Relations:
     def __init__(
-        self, needed: Proposal, own: Sketch, others: Sequence[Mapping[str, int]], probes: Probes
+        self, start: Proposal, own: Sketch, others: Sequence[Mapping[str, int]], probes: Probes
     ) -> None:
-        """`needed` has what the Python insists on, and `others` the sizes of the other calls."""
-        self.needed, self.own, self.probes = needed, own, probes
-        self._calls = [needed.sizes, *others]
+        """`start` has a dim for each size, and `others` the sizes of the other calls."""
+        self.start, self.own, self.probes = start, own, probes
+        self._compared = _compared(start, own)
+        self._calls = [start.sizes, *others]
         self._told = told_sizes(own)
         self.silent: list[str] = []
         """The dims that nothing is known to depend on."""
@@ -50,15 +63,13 @@ class Relations:
 
     def merged(self) -> General:
         """Sizes that were always equal are one dim."""
-        needed, first = self.needed, dict[tuple[int, ...], str]()
-        new = {dim: first.setdefault(self._always(dim), dim) for dim in needed.seen}
-        merged = needed.renamed(new)
+        start, first = self.start, dict[tuple[int, ...], str]()
+        merged = start.renamed(
+            {dim: first.setdefault(self._always(dim), dim) for dim in start.seen}
+        )
         sized = {dim for size, dim in merged.dims.items() if not size.endswith("_value")}
         merged = merged.renamed({d: n for d, n in merged.seen.items() if d not in sized})
-        requires = tuple(map(merged.spelled, merged.requires))
-        return General(
-            needed.call, merged.dims, True, needed.grad, requires, needed.more, merged.seen
-        )
+        return General(start.call, merged.dims, True, start.grad, (), start.more, merged.seen)
 
     def _is_told(self, general: General, dim: str) -> bool:
         return not self._told.isdisjoint(general.members([dim]))
@@ -68,7 +79,7 @@ class Relations:
         sizes = general.members([dim])
         parts: dict[str, list[str]] = {}
         for size in sizes:
-            parts.setdefault(str(self.needed.dims[size]), []).append(size)
+            parts.setdefault(self._compared.get(size, size), []).append(size)
         rest = {name: part for name, part in parts.items() if name != dim}
         leaders = [name for name, part in parts.items() if not self._told.isdisjoint(part)]
         axis = {
@@ -149,8 +160,8 @@ class Relations:
         if len(shapes) != 1 or len(tensors) != 2 or len({*tensors}) != 1 or general.values[dim] < 2:
             return general
         last = [size for size in sizes if places[size] and places[size][0][1] == own[1][2]]
-        tied = {self.needed.dims[size] for size in last}
-        if any(self.needed.dims[size] in tied for size in sizes if size not in last):
+        tied = {self._compared[size] for size in last}
+        if any(self._compared[size] in tied for size in sizes if size not in last):
             return general
         return self._split(general, dim, last)[0]
 

@@ -41,7 +41,7 @@ class Study:
         sketcher = dims.followed(call, **more)
         own, self.probes = sketcher.own(), Probes()
         sizes = [Proposal.of(other).sizes for other in others]
-        relations = Relations(dims.as_the_python_needs(sketcher), own, sizes, self.probes)
+        relations = Relations(sketcher.proposal, own, sizes, self.probes)
         general = relations.merged()
         self.unsure: list[str] = []
         """The tables of which too little is known to say more than the recorded call shows."""

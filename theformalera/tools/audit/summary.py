@@ -119,7 +119,7 @@ class Summary:
 
     def _fate(self, kernel: Definition) -> dict[str, Any]:
         """Its verdict, its share of the time, and for an UNKNOWN the last result that it had."""
-        seconds, last = 0.0, "no function of tensors launches it"
+        seconds, last = 0.0, "no function that launches it was audited"
         for function, audited in self.audited.items():
             for task, each in zip(self._plan.tasks[function], audited, strict=True):
                 launched = task.kernels.union(*(decided.kernels for decided in each.decided))

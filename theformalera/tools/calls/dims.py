@@ -120,7 +120,7 @@ def _equation(fact: Term) -> str:
     return " == ".join(sorted(show(fact).split(" == "), key=str.isdigit))
 
 
-def as_the_python_needs(sketcher: Sketcher) -> Proposal:
+def _as_the_python_needs(sketcher: Sketcher) -> Proposal:
     """Take in each equality on the call's path without which the function always raises."""
     proposal, own = sketcher.proposal, sketcher.own()
     variables = {dim: var(dim, *span) for dim, span in sketcher.signature.domain.items()}
@@ -256,7 +256,7 @@ def _has_effect(proposal: Proposal) -> bool:
 
 def infer(call: Call) -> Inference:
     """Raises Unfollowed."""
-    safety = _Safety(as_the_python_needs(followed(call)))
+    safety = _Safety(_as_the_python_needs(followed(call)))
     groups = [group for group in safety.groups() if len(group) > 1]
     proposal = safety.merged(groups)
     # An integer that is no tensor's size only happened to equal one.
