@@ -6,6 +6,7 @@ import ast
 import difflib
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.machinery import ModuleSpec
@@ -16,9 +17,11 @@ from typing import Any
 from theformalera.annotation import RECORDED, LibraryKernel
 from theformalera.claims.library import definitions
 from theformalera.claims.library.importer import Importer
+from theformalera.claims.library.lacking import lacking
 from theformalera.claims.library.module import ABSENT, LazyModule
 from theformalera.claims.library.patches import refuse_patches
-from theformalera.claims.library.stuck import Stuck
+from theformalera.claims.library.scopes import nested_kernels, scope_of
+from theformalera.claims.library.stuck import Stuck, explained
 from theformalera.core.triton.patches import any_autotune_name
 from theformalera.errors import AnnotationError
 
@@ -47,7 +50,8 @@ def load(ref: LibraryKernel) -> Loaded:
     try:
         with any_autotune_name(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            importer.home = _find_module(importer, where, Path(ref.place.file).resolve().parent)
+            module = _find_module(importer, where, Path(ref.place.file).resolve().parent)
+            importer.home, name = scope_of(module, name)
             kernel = _find_kernel(importer.home, name)
             _settle(importer)
             _publish(importer, kernel)
@@ -55,8 +59,11 @@ def load(ref: LibraryKernel) -> Loaded:
             refuse_patches(importer)
     except Stuck as stuck:
         names = tuple(n for n in stuck.names if n != name)
-        problem = Stuck(stuck.why, stuck.place, names)
-        raise AnnotationError("kernel", f"{ref.reference}: {problem}") from None
+        problems = [Stuck(stuck.why, stuck.place, names)]
+        with any_autotune_name(), warnings.catch_warnings(action="ignore"), suppress(Stuck):
+            others = lacking(importer.home, name) if importer.home and names else ()
+            problems += [other for other in others if other.names and other.names[-1] not in names]
+        raise AnnotationError("kernel", f"{ref.reference}: {explained(problems)}") from None
     finally:
         importer.loading = False
         # The library's own annotations are not the user's.
@@ -73,6 +80,7 @@ def _settle(importer: Importer) -> None:
 
 def split_reference(reference: Any, field: str) -> tuple[str, str]:
     where, _, name = reference.rpartition(":") if isinstance(reference, str) else ("", "", "")
+    name = name.replace(".<locals>.", ".")
     dotted = name if where.endswith(".py") else f"{where}.{name}"
     if not all(part.isidentifier() for part in dotted.split(".")):
         raise AnnotationError(
@@ -120,13 +128,9 @@ def _find_kernel(module: LazyModule, name: str) -> Any:
             + ". Choose the branch with tfe.kernel(..., globals={...})",
         )
     if value is ABSENT:
-        known = [
-            statement.node.name
-            for statement in module.outline.statements
-            if isinstance(statement.node, ast.FunctionDef)
-            and definitions.is_jit_definition(statement.node)
-        ]
-        close = difflib.get_close_matches(name, known, n=5, cutoff=0)
+        known = nested_kernels(module.outline.tree)
+        nested = [each for each in known if each.endswith(f".{name}")]
+        close = nested or difflib.get_close_matches(name, known, n=5, cutoff=0)
         hint = f". Its nearest kernels are {', '.join(close)}" if close else ""
         raise AnnotationError("kernel", f"{module.file} defines no {name}{hint}")
     kernel = definitions.unwrap(value)

@@ -276,9 +276,12 @@ class LazyModule:
             if running:
                 running[-1].stuck = earlier
 
+    @property
+    def postpones_annotations(self) -> bool:
+        return self.outline.binds("annotations")
+
     def evaluate(self, node: ast.stmt | ast.expr) -> Any:
-        postponed = self.outline.binds("annotations")
-        flags = __future__.annotations.compiler_flag if postponed else 0
+        flags = __future__.annotations.compiler_flag if self.postpones_annotations else 0
         if isinstance(node, ast.expr):
             code = compile(ast.Expression(node), self.file, "eval", flags, dont_inherit=True)
         else:

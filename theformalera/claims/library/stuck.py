@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from theformalera.errors import Place
 
 
@@ -21,12 +23,21 @@ class Stuck(BaseException):
     def needed_by(self, name: str) -> Stuck:
         return Stuck(self.why, self.place, tuple(dict.fromkeys((*self.names, name))))
 
-    def __str__(self) -> str:
+    @property
+    def cause(self) -> str:
         cause = self.why + (f" ({self.place})" if self.place else "")
-        if not self.names:
-            return cause
         chain = ", which needs ".join(f"`{name}`" for name in reversed(self.names))
-        return (
-            f"cannot evaluate {chain}: {cause}. "
-            f'Supply a value with tfe.kernel(..., globals={{"{self.names[-1]}": ...}})'
-        )
+        return f"{chain}: {cause}" if chain else cause
+
+    def __str__(self) -> str:
+        return explained([self])
+
+
+def explained(problems: Sequence[Stuck]) -> str:
+    """Each but a lone one names a global."""
+    if not problems[0].names:
+        return problems[0].cause
+    causes = "; nor ".join(problem.cause for problem in problems)
+    entries = ", ".join(f'"{problem.names[-1]}": ...' for problem in problems)
+    values = "values" if problems[1:] else "a value"
+    return f"cannot evaluate {causes}. Supply {values} with tfe.kernel(..., globals={{{entries}}})"

@@ -40,7 +40,7 @@ class Study:
         more = {"may_refuse": [*map(str, REFUSALS)], "transparent": [*wrappers]}
         sketcher = dims.followed(call, **more)
         own, self.probes = sketcher.own(), Probes()
-        sizes = [Proposal.of(other).sizes for other in others]
+        sizes = [Proposal.of(other).sizes | _integers(other) for other in others]
         relations = Relations(sketcher.proposal, own, sizes, self.probes)
         general = relations.merged()
         self.unsure: list[str] = []
@@ -112,6 +112,15 @@ class Study:
         free = (dim for dim in dict.fromkeys(found) if dim in general.seen.keys() - self.fixed)
         return sorted(free, key=general.values.__getitem__)
 
+    def _apart(self, lengths: Sequence[str]) -> list[str]:
+        """The longest of each tensor's. Offsets are then linear, and quick to decide."""
+        found, taken = [], set[str]()
+        for dim in reversed(lengths):
+            tensors = {name for name, _ in self.general.places(dim)}
+            found += [dim] * taken.isdisjoint(tensors)
+            taken |= tensors
+        return found
+
     def _span(self, free: Sequence[str], longest: int | None = None) -> Span:
         general, lengths = self.general, self.lengths
         is_flat = all(len(x.sizes) < 2 for x in general.call.tensors.values())
@@ -144,12 +153,13 @@ class Study:
         if reach is Reach.RECORDED:
             exact = self._as_recorded(general) if self.unsure else general
             return exact and self._options(exact, fixed, laid)
+        longer = self._apart(self.lengths)
         if reach is Reach.LONGER:
-            return self._options(general, self._span(self.lengths), laid)
+            return self._options(general, self._span(longer), laid)
         free = [dim for dim in general.seen if dim not in self.fixed]
         span = self._span(free)
         assume = strides.taken_for_granted(general, span) if not general.packings else laid
-        is_wider = len(free) > len(self.lengths) or {*assume} != {*laid}
+        is_wider = len(free) > len(longer) or {*assume} != {*laid}
         return self._options(general, span, assume) if is_wider else None
 
     def of_long_grids(self) -> dict[str, Any]:
@@ -157,6 +167,10 @@ class Study:
         span = self._span(self.lengths[-1:], _TOKENS)
         options = self._options(self.general, span, strides.as_they_lay(self.general))
         return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
+
+
+def _integers(call: Call) -> dict[str, int]:
+    return {f"{name}_value": x for name, x in call.arguments if type(x) is int}
 
 
 def without_wraps(options: Mapping[str, Any]) -> dict[str, Any]:

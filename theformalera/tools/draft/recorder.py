@@ -95,15 +95,17 @@ class Recorder:
         run = interpret(chain[-2], grid, arguments, self.settings["seconds"] - self.spent[function])
         self.spent[function] += time.monotonic() - began
         key, drafted = repr([*map(_signature, arguments.values())]), self.drafted[function]
+        is_nested = "<locals>" in function.__qualname__
         names = [name for name, x in function.__globals__.items() if x is chain[0]]
         name = function.__name__ if function.__name__ in names or not names else names[0]
+        name = function.__qualname__.replace(".<locals>", "") if is_nested else name
         blank = Draft(name, os.path.abspath(function.__code__.co_filename), function.__module__)
         if run.is_cut_short:
             blank.notes.append("the interpreter ran out of time, so outputs were left unfinished")
         if run.error:
             blank.notes.append(f"the interpreter could not run it ({run.error})")
-        if "<locals>" in function.__qualname__:
-            blank.notes.append("it is defined in a function: move it to the top level to verify it")
+        if is_nested and function.__closure__:
+            blank.notes.append("give tfe.kernel the globals= that it takes from its function")
         if key not in drafted and len(drafted) < _MOST_DRAFTS and all(grid):
             drafted.add(key)
             try:
