@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from theformalera.run.cluster import Cluster
 
 _LAST_LINES = 12
+_MOST_FILES = 25
+_UNREACHED = "kernels that no call reached"
 
 
 def audit(
@@ -122,9 +124,7 @@ class _Audit(Verification):
         terminal = Terminal(project.root, self.verbose, stderr=taken)
         recorded = self._recorded(folder, pool.timeout)
         if not recorded.launches:
-            terminal.tell(
-                _listed("kernels that no call reached", kernels.unreached(recorded), project)
-            )
+            terminal.tell(_listed(_UNREACHED, kernels.unreached(recorded), project, self.verbose))
             raise self._nothing_launched(recorded, log)
         plan, auditor = (
             Plan(recorded, self.kinds),
@@ -144,7 +144,7 @@ class _Audit(Verification):
                 report, tolerated=baseline.tolerated(relative_report(report).results, {})
             )
         try:
-            _show(summary, written, terminal)
+            _show(summary, written, terminal, self.verbose)
             terminal.tell(self._keep(summary))
             terminal.total(report, time.monotonic() - began)
         finally:
@@ -204,13 +204,16 @@ class _Audit(Verification):
                 yield f"wrote {os.path.relpath(path)}"
 
 
-def _listed(what: str, found: Sequence[Definition], project: Project) -> Iterator[str]:
+def _listed(what: str, found: Sequence[Definition], project: Project, whole: bool) -> Iterator[str]:
     files: dict[str, list[str]] = defaultdict(list)
     for kernel in found:
         files[project.show(kernel.file)].append(kernel.name)
     if files:
         yield f"{what} ({len(found)}):"
-    yield from (f"    {file}: {', '.join(names)}" for file, names in files.items())
+    lines = [f"    {file}: {', '.join(names)}" for file, names in files.items()]
+    yield from lines if whole else lines[:_MOST_FILES]
+    if not whole and (more := lines[_MOST_FILES:]):
+        yield f"    and those of {output.counted(len(more), 'more file')}: see --verbose or --json"
 
 
 def _briefly(result: Result) -> tuple[Result, list[tuple[str, str]]]:
@@ -231,7 +234,7 @@ def _briefly(result: Result) -> tuple[Result, list[tuple[str, str]]]:
     return replace(result, inferred=tuple(inferred), narrowed=(), rejected=rejected), kept
 
 
-def _show(summary: Summary, scripts: Sequence[str | None], terminal: Terminal) -> None:
+def _show(summary: Summary, scripts: Sequence[str | None], terminal: Terminal, whole: bool) -> None:
     """What needs no attention first, then the findings by rank, and last what was not audited."""
     for function in summary.functions[::-1]:
         if (result := summary.result(function)).verdict is not Verdict.FAILED:
@@ -243,8 +246,10 @@ def _show(summary: Summary, scripts: Sequence[str | None], terminal: Terminal) -
         notes += [("reproducer", os.path.relpath(script))] if script else []
         result, calls = _briefly(summary.placed(first, finding.decided))
         terminal.show(result, [*calls, *notes])
-    project, unsettled = summary.project, [k for k in summary.reached if k not in summary.settled]
-    unsettled = [kernel for kernel in unsettled if kernel not in summary.uncalled]
-    terminal.tell(_listed("kernels that are neither proved nor at fault", unsettled, project))
-    terminal.tell(_listed("kernels launched by no function of tensors", summary.uncalled, project))
-    terminal.tell(_listed("kernels that no call reached", summary.unreached, project))
+    open_ = [k for k in summary.reached if k not in summary.settled and k not in summary.uncalled]
+    for what, found in (
+        ("kernels that are neither proved nor at fault", open_),
+        ("kernels that no function of tensors launched", summary.uncalled),
+        (_UNREACHED, summary.unreached),
+    ):
+        terminal.tell(_listed(what, found, summary.project, whole))

@@ -51,7 +51,7 @@ def dtype_name(dtype: Any) -> str:
 
 
 @cache
-def _unread(kernel: Any) -> list[str]:
+def unread(kernel: Any) -> list[str]:
     """The parameters that a kernel's body never names, such as keys for the tuner."""
     body = (node for statement in kernel.parse().body[0].body for node in ast.walk(statement))
     named = {node.id for node in body if isinstance(node, ast.Name)}
@@ -141,7 +141,7 @@ class Launches:
     ) -> None:
         constexprs = {p.name for p in kernel.params if p.is_constexpr}
         passed = {name: self._passed(x, name in constexprs) for name, x in arguments.items()}
-        for name in _unread(kernel):
+        for name in unread(kernel):
             if isinstance(passed[name], Scalar):
                 passed[name] = Scalar(None)  # So that paths which differ only in it are one.
         options = {n: int(x) if isinstance(x, torch.SymInt) else x for n, x in options.items()}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from theformalera.claims.functions.signature import REFUSALS
+from theformalera.claims.functions.tensors import Window
 from theformalera.core.torch.factories import LARGEST_TABLE
 from theformalera.errors import AnnotationError
 from theformalera.results import Reason
@@ -38,6 +39,8 @@ class Study:
     def __init__(self, call: Call, others: Sequence[Call], wrappers: Sequence[str]) -> None:
         """`others` are further calls with tensors of the same ranks. Raises Unfollowed."""
         more = {"may_refuse": [*map(str, REFUSALS)], "transparent": [*wrappers]}
+        if wrappers and _launches(call, more) != _launches(call, {}, otherwise=more):
+            more["transparent"] = []
         sketcher = dims.followed(call, **more)
         own, self.probes = sketcher.own(), Probes()
         sizes = [Proposal.of(other).sizes | _integers(other) for other in others]
@@ -121,8 +124,14 @@ class Study:
             taken |= tensors
         return found
 
+    def _are_beside(self, dim: str, batches: Collection[str]) -> bool:
+        """Whether a length shares a tensor with a batch."""
+        own, places = {name for name, _ in self.general.places(dim)}, self.general.places
+        return dim in self.lengths and any(n in own for other in batches for n, _ in places(other))
+
     def _span(self, free: Sequence[str], longest: int | None = None) -> Span:
         general, lengths = self.general, self.lengths
+        batches = {*lengths} - {*self._apart(lengths)} | {p.batch for p in general.packings}
         is_flat = all(len(x.sizes) < 2 for x in general.call.tensors.values())
 
         def span(dim: str, value: int) -> tuple[int, int]:
@@ -130,9 +139,9 @@ class Study:
                 return value, value
             places = [(len(general.call.tensors[n].sizes), a) for n, a in general.places(dim)]
             most = _WIDTHS.get(max((rank for rank, _ in places), default=1), _HEAD)
-            if any(dim == p.batch for p in general.packings):
+            if dim in batches:
                 most = _SEQUENCES
-            elif any(dim == p.longest for p in general.packings):
+            elif any(dim == p.longest for p in general.packings) or self._are_beside(dim, batches):
                 most = _TOKENS
             elif is_flat:
                 most = _FLAT
@@ -167,6 +176,15 @@ class Study:
         span = self._span(self.lengths[-1:], _TOKENS)
         options = self._options(self.general, span, strides.as_they_lay(self.general))
         return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
+
+
+def _launches(call: Call, more: Mapping[str, Any], otherwise: Any = None) -> list[Any]:
+    """The numbers that the call's kernels get: under `otherwise`, if it cannot be followed."""
+    sketch = Sketcher(Proposal.of(call, has_scalars=False, more=more), fixed).own()
+    if sketch.trace.ending is not None and otherwise:
+        return _launches(call, otherwise)
+    given = ((id(x.kernel), *x.grid, *x.arguments.values()) for x in sketch.launches)
+    return [(x.sizes, x.offset) if isinstance(x, Window) else x for each in given for x in each]
 
 
 def _integers(call: Call) -> dict[str, int]:

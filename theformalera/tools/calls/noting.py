@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import torch
@@ -105,12 +105,20 @@ def _is_autograd(owner: Any) -> bool:
     return isinstance(owner, type) and issubclass(owner, torch.autograd.Function)
 
 
+def _inside(function: Any, code: CodeType) -> Any:
+    """The function with this code, under its decorators. A `triton_op` keeps it in a closure."""
+    outer = inspect.unwrap(getattr(function, "_init_fn", function))
+    cells = (getattr(outer, "__closure__", None) or ()) if hasattr(function, "_init_fn") else ()
+    every = (outer, *(inspect.unwrap(cell.cell_contents) for cell in cells))
+    return next((f for f in every if getattr(f, "__code__", None) is code), None)
+
+
 def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
     """None unless a claim could name the function and give its arguments."""
     code, (function, owner) = frame.f_code, _named(frame)
     name, arguments = code.co_qualname, dict(given)
-    inner = inspect.unwrap(getattr(function, "_init_fn", function))
-    if getattr(inner, "__code__", None) is not code or code.co_name.startswith("test"):
+    inner = _inside(function, code)
+    if inner is None or code.co_name.startswith("test"):
         return None
     parameters = inspect.signature(inner).parameters
     if _is_autograd(owner):

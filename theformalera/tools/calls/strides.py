@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from theformalera.claims.functions.launching import unread
 from theformalera.claims.functions.tensors import Window
 from theformalera.core.terms import logic
 from theformalera.core.terms.core import Term
@@ -16,7 +17,8 @@ def taken_for_granted(proposal: Proposal, span: Span) -> list[str]:
     sketcher = Sketcher(proposal, span, Depth.STRIDES)
     sketch, ignored = sketcher.own(), dict[str, set[int]]()
     for launch in sketch.launches:
-        passed = [x for x in launch.arguments.values() if isinstance(x, Term)]
+        used = (x for name, x in launch.arguments.items() if name not in unread(launch.kernel))
+        passed = [x for x in used if isinstance(x, Term)]
         known = frozenset().union(*(term.free for term in passed))
         for storage in (x.storage for x in launch.arguments.values() if isinstance(x, Window)):
             seen = proposal.call.tensors.get(storage.name)
