@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -113,9 +115,21 @@ class General(Proposal):
             return f"{DTYPE_NAMES[x.dtype]}[{', '.join(self.shape(name))}]"
         if isinstance(dim := self.dims.get(f"{name}_value"), str):
             return self.spelled(dim)
-        if tensor := self.counted(x):
-            return " * ".join(n if n.isalnum() else f"({n})" for n in self.shape(tensor))
+        if factors := self._factors(x):
+            return " * ".join(n if n.isalnum() else f"({n})" for n in map(self.spelled, factors))
         return Literal(x)
+
+    def _factors(self, x: Any) -> list[str]:
+        """The dims of some neighbouring axes whose sizes an integer was the product of."""
+        tensors = self.call.tensors if type(x) is int and x not in self.sizes.values() else {}
+        for name, tensor in tensors.items():
+            for start, stop in itertools.combinations(range(len(tensor.sizes) + 1), 2):
+                is_whole = tensor.sizes[stop : stop + 1] != (1,) and (
+                    start or not self._packing(name)
+                )
+                if is_whole and 1 < x == math.prod(tensor.sizes[start:stop]):
+                    return self.axes(name)[start:stop]
+        return []
 
     @property
     def conditions(self) -> list[str]:

@@ -16,6 +16,9 @@ import torch
 from theformalera.claims.functions import loading
 from theformalera.claims.functions.hollow import Hollow
 from theformalera.claims.functions.paths import Stuck
+from theformalera.claims.functions.points import Point
+from theformalera.claims.functions.traces import Route
+from theformalera.core.hardware import GRID_LIMITS
 from theformalera.emit.report import normalise
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.function_claim import LibraryFunction
@@ -26,7 +29,8 @@ from theformalera.results import Reason, Result, Verdict
 from theformalera.run.functions.decision import verify_function
 from theformalera.run.functions.survey import Survey
 from theformalera.tools.audit.model import Audited, Decided, Definition, Noted, Reach
-from theformalera.tools.audit.study import Study, without_wraps
+from theformalera.tools.audit.probes import OF_VALUES
+from theformalera.tools.audit.study import LONG, Study, without_wraps
 from theformalera.tools.calls.dims import NoEffect, Unfollowed
 from theformalera.tools.calls.noting import Call, TensorSeen
 from theformalera.tools.draft.claiming import drafted
@@ -89,8 +93,7 @@ class _Audit:
         assert claim is not None
         self.subject, self.claim = subject, claim
         self.decided: list[Decided] = []
-        self._across: set[str] = set()
-        """The dims in the axes of a grid that take only 65,535 programs."""
+        self._has_long_grids = False
         self._pending: tuple[Mapping[str, Any], Reach] | None = None
 
     def run(self) -> None:
@@ -104,21 +107,37 @@ class _Audit:
             self._of_unknown_tables()
             return
         longer = self._decide(study.options(Reach.LONGER), Reach.LONGER)
-        if longer.verdict is Verdict.FAILED and not self._is_far(longer):
+        is_near = longer.verdict is Verdict.FAILED and not self._is_far(longer)
+        if is_near or (study.may_leave_gaps and longer.reason is Reason.INCOMPLETE):
             self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
-        if longer.reason is None and self._across.intersection(study.lengths[-1:]):
+        if longer.reason is None and self._has_long_grids:
             self._decide(study.of_long_grids(), Reach.LONGER)
         options = study.options(Reach.ANY)
         if longer.reason is None:
             self._decide(options, Reach.ANY)
+            self._require_breadth()
         elif longer.reason is Reason.OVERFLOW:
             # Only a call's first fault shows, and a wrap is the first of most large calls.
             self._decide(without_wraps(options or study.options(Reach.LONGER) or {}), Reach.ANY)
+
+    def _may_be_too_large(self, route: Route) -> bool:
+        """Whether a grid may pass its limits with only the sequence longer."""
+        values = self.study.general.values | dict.fromkeys(self.study.lengths[-1:], LONG)
+        axes = (
+            pair for x in route.trace.launches for pair in zip(x.grid, GRID_LIMITS, strict=False)
+        )
+        return any((Point(values).of(size) or 0) > limit for size, limit in axes)
 
     def _is_far(self, result: Result) -> bool:
         dims = result.counterexample.dims if result.counterexample else {}
         longer = any(n > self.study.general.values.get(dim, n) for dim, n in dims.items())
         return result.reason is Reason.OVERFLOW and longer
+
+    def _require_breadth(self) -> None:
+        last = self.decided[-1].result
+        if last.reason is None and last.domain and all(lo == hi for lo, hi in last.domain.values()):
+            why = "each size is a path or a kernel of its own, so only the recorded ones are proved"
+            self.unknown(Reason.INCOMPLETE, why)
 
     def _of_unknown_tables(self) -> None:
         """Only the entries that were recorded are known to be valid."""
@@ -137,9 +156,11 @@ class _Audit:
         assert claim is not None
         work = verify_function(claim, None, subject.settings)
         result, kernels = self._worded(work.result, options), _kernels(work.survey)
+        if result.reason in OF_VALUES and self.study.may_leave_gaps and reach is not Reach.RECORDED:
+            message = f"{result.message}, though perhaps only for entries that no caller passes"
+            result = replace(result, reason=Reason.INCOMPLETE, message=message, counterexample=None)
         if work.survey and result.reason is None:
-            grids = (x.grid for route in work.survey.returning for x in route.trace.launches)
-            self._across = {v.data for grid in grids for size in grid[1:] for v in size.free}
+            self._has_long_grids = any(map(self._may_be_too_large, work.survey.returning))
         at = result.counterexample
         holders = (
             k for k, lines in kernels.items() if at and k.file == at.file and at.line in lines

@@ -19,6 +19,9 @@ _MOST_WORK = 4_000_000
 """Of one proof, in the solver's units: about a second."""
 
 
+OF_VALUES = (Reason.UNDEFINED, Reason.UNWRITTEN)
+
+
 class Found(Enum):
     SAFE = auto()
     """Under the first config, every access is in bounds, no integer wraps and nothing races."""
@@ -41,14 +44,15 @@ def fixed(_: str, value: int) -> tuple[int, int]:
 
 class Probes:
     def __init__(self) -> None:
-        self._found: dict[str, Found] = {}
+        self.is_strict = True
+        """A result that may hold garbage counts as unsafe too."""
+        self._found: dict[tuple[str, bool], Found] = {}
 
     def __call__(self, general: General) -> Found:
-        if (key := repr(general.options(fixed))) not in self._found:
+        if (key := (repr(general.options(fixed)), self.is_strict)) not in self._found:
             try:
-                self._found[key] = _probed(
-                    next(Sketcher(general, fixed, Depth.KERNELS).paths(), None)
-                )
+                sketch = next(Sketcher(general, fixed, Depth.KERNELS).paths(), None)
+                self._found[key] = self._probed(sketch)
             except (AnnotationError, Unsupported, CompileError, _TooHard):
                 self._found[key] = Found.UNKNOWN
         return self._found[key]
@@ -56,15 +60,15 @@ class Probes:
     def is_safe(self, general: General) -> bool:
         return self(general) is Found.SAFE
 
-
-def _probed(sketch: Sketch | None) -> Found:
-    if sketch is None or isinstance(sketch.trace.ending, Raised):
-        return Found.REFUSED
-    if sketch.trace.ending is not None:
-        return Found.UNKNOWN
-    variant, meter = lower(sketch.signature, sketch.route).variant, Meter([(_MOST_WORK, _give_up)])
-    gaps = prove(variant, trace(variant), Settings(), GUESSES, meter, False).gaps
-    suspicions = {gap.suspicion for gap in gaps} - {Reason.UNDEFINED, Reason.UNWRITTEN}
-    if Reason.UNSUPPORTED in suspicions:
-        return Found.UNKNOWN
-    return Found.UNSAFE if suspicions else Found.SAFE
+    def _probed(self, sketch: Sketch | None) -> Found:
+        if sketch is None or isinstance(sketch.trace.ending, Raised):
+            return Found.REFUSED
+        if sketch.trace.ending is not None:
+            return Found.UNKNOWN
+        variant = lower(sketch.signature, sketch.route).variant
+        meter = Meter([(_MOST_WORK, _give_up)])
+        gaps = prove(variant, trace(variant), Settings(), GUESSES, meter, self.is_strict).gaps
+        suspicions = {gap.suspicion for gap in gaps} - set(() if self.is_strict else OF_VALUES)
+        if Reason.UNSUPPORTED in suspicions:
+            return Found.UNKNOWN
+        return Found.UNSAFE if suspicions else Found.SAFE

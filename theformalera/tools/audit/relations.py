@@ -11,6 +11,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from theformalera.claims.functions.tensors import Window
 from theformalera.core.terms.core import Term
 from theformalera.tools.audit.general import General, names_in
 from theformalera.tools.audit.probes import Found, Probes
@@ -22,16 +23,23 @@ _MOST_SPLITS = 6
 
 def told_sizes(own: Sketch) -> set[str]:
     """`own` has a dim for each size."""
-    terms: list[Term] = [f for f in own.facts if f.op != "eq" and len(f.free) == 1 and _is_wide(f)]
+    terms: list[Term] = [f for f in own.facts if _is_wide(f)]
     for launch in own.launches:
+        made = (x for x in launch.arguments.values() if isinstance(x, Window))
+        terms += [n for x in made if not x.storage.is_input for n in x.sizes if _is_number(n)]
         given = (x for name, x in launch.arguments.items() if name not in launch.strides)
         terms += [*launch.grid, *(x for x in given if isinstance(x, Term))]
     return {v.data for term in terms for v in term.free}
 
 
+def _is_number(size: Term) -> bool:
+    """Whether an integer argument has a say in it."""
+    return any(v.data.endswith("_value") for v in size.free)
+
+
 def _is_wide(fact: Term) -> bool:
     """Not a test for 0 or 1, which torch makes of any size."""
-    return fact.op == "ge" and abs(fact.args[0].poly.get((), 0)) > 2
+    return fact.op == "ge" and len(fact.free) == 1 and abs(fact.args[0].poly.get((), 0)) > 2
 
 
 def _compared(start: Proposal, own: Sketch) -> dict[str, str]:
@@ -44,6 +52,18 @@ def _compared(start: Proposal, own: Sketch) -> dict[str, str]:
             alike = start.sizes[kept] == start.sizes[gone]
             first = {size: kept if alike and old == gone else old for size, old in first.items()}
     return first
+
+
+def without_lone_numbers(general: General) -> General:
+    """An integer argument that is no tensor's size only happened to equal one."""
+    named = {dim for packing in general.packings for dim in packing[1:3]}
+    lone = {d: n for d, n in general.seen.items() if not general.places(d) and d not in named}
+    spelled = general.named({dim: str(value) for dim, value in lone.items()})
+    dims = {
+        size: lone.get(dim, dim) if isinstance(dim, str) else dim
+        for size, dim in general.dims.items()
+    }
+    return replace(spelled, dims=dims, values=general.values)
 
 
 class Relations:
@@ -64,6 +84,10 @@ class Relations:
     def merged(self) -> General:
         """Sizes that were always equal are one dim."""
         start, first = self.start, dict[tuple[int, ...], str]()
+        numbers = (size for size in start.sizes if size.endswith("_value"))
+        idle = (n for n in numbers if n not in self._told and self._compared[n] == n)
+        used = {n for n, first in self._compared.items() if n != first for n in (n, first)}
+        start = start.renamed({n: start.sizes[n] for n in idle if n not in used})
         merged = start.renamed(
             {dim: first.setdefault(self._always(dim), dim) for dim in start.seen}
         )

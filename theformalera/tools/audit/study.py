@@ -16,16 +16,18 @@ from theformalera.tools.audit import tables
 from theformalera.tools.audit.general import General
 from theformalera.tools.audit.model import MEMORY_GB, Reach
 from theformalera.tools.audit.probes import Found, Probes, fixed
-from theformalera.tools.audit.relations import Relations
+from theformalera.tools.audit.relations import Relations, without_lone_numbers
 from theformalera.tools.calls import dims, strides
 from theformalera.tools.calls.dims import Unfollowed
-from theformalera.tools.calls.noting import Call
+from theformalera.tools.calls.noting import SEQUENCES, Call
 from theformalera.tools.calls.proposal import Proposal, Span
-from theformalera.tools.calls.sketch import Depth, Sketcher
+from theformalera.tools.calls.sketch import Depth, Sketch, Sketcher
 from theformalera.tools.draft.claiming import names_of
 
+LONG = 2**17
+"""A sequence that any grid should take."""
 _FLAT, _ROWS, _TOKENS = 2**35, 2**24, 2**20
-"""The most entries of a vector, rows of a larger tensor, and tokens that a grid must take."""
+"""The most entries of a vector, rows of a larger tensor, and tokens of one sequence."""
 _SEQUENCES = 2**10
 _WIDTHS = {3: 2**14, 2: 2**18, 1: 2**18}
 _HEAD = 2**9
@@ -48,13 +50,17 @@ class Study:
         general = relations.merged()
         self.unsure: list[str] = []
         """The tables of which too little is known to say more than the recorded call shows."""
+        self.may_leave_gaps = False
+        """Entries that meet their conditions may leave a result unwritten, as no real ones do."""
         self._require_kernels(general)
         general = self._with_tables(general, own)
         if not self.unsure:
-            general = relations.related(relations.split(general))
+            general = relations.related(without_lone_numbers(relations.split(general)))
         names = names_of(own, general, general.dims)
         self.general = general.named(names)
-        self.fixed = {names[dim] for dim in (*relations.silent, *self._pinned(general))}
+        listed = {n for _, x in call.arguments if type(x) in SEQUENCES for n in x if type(n) is int}
+        given = (dim for dim, value in general.seen.items() if value in listed - {0, 1})
+        self.fixed = {names[dim] for dim in (*relations.silent, *given, *self._pinned(general))}
         """The dims that keep their recorded values."""
 
     def _require_kernels(self, general: General) -> None:
@@ -64,13 +70,16 @@ class Study:
         if sketch.configs > _MOST_CONFIGS:
             raise Unfollowed(f"its launches have {sketch.configs} combinations of configs")
 
-    def _with_tables(self, general: General, own: Any) -> General:
-        if not tables.tables_of(general) or self.probes.is_safe(general):
-            return general
+    def _with_tables(self, general: General, own: Sketch) -> General:
         packed = [*tables.packed(general, own)]
-        for trial in (*packed[::-1], general):
-            if found := tables.with_conditions(trial, self.probes):
-                return found
+        for self.probes.is_strict in (True, False) if tables.tables_of(general) else ():
+            if self.probes.is_strict and self.probes.is_safe(general):
+                return general
+            for trial in (*packed[::-1], general):
+                if found := tables.with_conditions(trial, self.probes):
+                    self.may_leave_gaps = not self.probes.is_strict
+                    return found
+        self.probes.is_strict = False
         is_understood = packed and not tables.tables_of(packed[-1])
         if is_understood and self._has_fault(general):
             return packed[-1]
@@ -80,6 +89,7 @@ class Study:
     def _as_recorded(self, general: General) -> General | None:
         """With the very entries that its tables held, if those are known."""
         own = tables.tables_of(general)
+        general = replace(general, entries={}, assume=())
         are_known = all(len(x.contents) == x.numel <= LARGEST_TABLE for x in own.values())
         return replace(general, given=frozenset(own)) if are_known else None
 
@@ -160,7 +170,7 @@ class Study:
         """Of the claim that reaches so far. None if it would be no wider than the one before."""
         general, laid = self.general, strides.as_they_lay(self.general)
         if reach is Reach.RECORDED:
-            exact = self._as_recorded(general) if self.unsure else general
+            exact = self._as_recorded(general) if self.unsure or self.may_leave_gaps else general
             return exact and self._options(exact, fixed, laid)
         longer = self._apart(self.lengths)
         if reach is Reach.LONGER:
@@ -173,7 +183,7 @@ class Study:
 
     def of_long_grids(self) -> dict[str, Any]:
         """A grid that CUDA refuses is a fault if only the sequence need be longer for that."""
-        span = self._span(self.lengths[-1:], _TOKENS)
+        span = self._span(self.lengths[-1:], LONG)
         options = self._options(self.general, span, strides.as_they_lay(self.general))
         return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
 

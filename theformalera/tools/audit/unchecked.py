@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from theformalera.claims.functions import hollow
 from theformalera.claims.functions.modes import Below
+from theformalera.tools.audit.overrides import Overrides
 from theformalera.tools.calls.gpu import Pretence
 
 
@@ -34,9 +35,21 @@ def may_be_an_output(x: Any) -> bool:
 class _Operations(Below):
     def __init__(self, above: Any, checked: Callable[[], None]) -> None:
         super().__init__(above)
-        self._checked = checked
+        self._checked, self._overrides, self._is_inside = checked, Overrides(), False
 
     def call(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
+        """What an override does with torch's operations is left to torch, as in its proof."""
+        is_torchs = self._is_inside and operation.namespace == "aten"
+        if is_torchs or (override := self._overrides.of(operation)) is None:
+            return self._result(operation, args, keywords)
+        before, self._is_inside = self._is_inside, True
+        try:
+            with torch._C._EnableTorchFunction(), self.above, self:
+                return override(*args, **keywords)
+        finally:
+            self._is_inside = before
+
+    def _result(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
         name = operation.overloadpacket.__name__
         with torch._C.DisableTorchFunction():
             unknown = [x for x in tree_leaves(args) if hollow.is_hollow(x)]

@@ -19,7 +19,7 @@ from theformalera.claims.functions.hollow import is_hollow
 
 _RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.device)
-_SEQUENCES = (tuple, list, torch.Size)
+SEQUENCES = (tuple, list, torch.Size)
 _MOST_ENTRIES = 4096
 
 
@@ -74,14 +74,14 @@ def _seen(x: Any) -> Any:
 
 
 def _is_plain(x: Any) -> bool:
-    return all(map(_is_plain, x)) if type(x) in _SEQUENCES else type(x) in _PLAIN
+    return all(map(_is_plain, x)) if type(x) in SEQUENCES else type(x) in _PLAIN
 
 
 def source_of(x: Any) -> str:
     """Python for plain data, or for a small tensor of integers. It may name `torch`."""
     if isinstance(x, torch.Tensor):
         return f"torch.tensor({x.tolist()}, dtype={x.dtype})"
-    if type(x) in _SEQUENCES:
+    if type(x) in SEQUENCES:
         parts = ", ".join(map(source_of, x))
         whole = f"[{parts}]" if type(x) is list else f"({parts}{',' * (len(x) == 1)})"
         return f"torch.Size({whole})" if type(x) is torch.Size else whole
