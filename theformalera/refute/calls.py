@@ -123,7 +123,9 @@ class Search:
                 if counts[real.trace.layout] <= _MOST_ROUTES:
                     variant = self._lowered(real).variant
                     trace(variant)
-                    yield real, variant
+                    # A scenario's sizes are chosen before its entries.
+                    if not any(size.names for b in variant.buffers for size in b.sizes):
+                        yield real, variant
 
     def fault(self, route: Route, quick: bool) -> Counterexample | None:
         """A call on which a kernel breaks a rule, or a value is wrong."""

@@ -28,6 +28,7 @@ from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason, Result, Verdict
 from theformalera.run.functions.decision import verify_function
 from theformalera.run.functions.survey import Survey
+from theformalera.run.process import summarise
 from theformalera.tools.audit.model import Audited, Decided, Definition, Noted, Reach
 from theformalera.tools.audit.probes import OF_VALUES
 from theformalera.tools.audit.study import LONG, Study, without_wraps
@@ -220,4 +221,6 @@ def audit(seconds: float, subject: Subject) -> tuple[Audited, Mapping[str, str]]
         work.unknown(Reason.UNSUPPORTED, str(Unsupported(*stuck.args)))
     except OutsideProfile:
         work.unknown(Reason.INCOMPLETE, "the profile allows none of the sizes that were inferred")
+    except Exception as error:
+        work.unknown(Reason.INTERNAL, f"the worker failed: {summarise(error)}")
     return Audited(work.decided, time.process_time() - began), reads.observed()

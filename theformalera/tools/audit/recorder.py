@@ -10,6 +10,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import triton
 
 from theformalera.claims.functions import hollow
 from theformalera.claims.functions.bytecode import is_users
+from theformalera.core.triton.patches import any_autotune_name
 from theformalera.project import reads
 from theformalera.tools.audit import unchecked
 from theformalera.tools.audit.model import PULSE, RECORDS, Definition, Noted
@@ -34,6 +36,7 @@ _TIMERS = (
     (signal.SIGALRM, signal.ITIMER_REAL, "test_wait"),
 )
 """A test may compute for so long, and wait for so long."""
+_FOR_GOOD = ExitStack()
 _TRITONS_OWN = "triton."
 
 
@@ -45,6 +48,7 @@ def install() -> None:
     """Called as the interpreter starts."""
     recorder = Recorder(Path(os.environ[RECORDS]))
     catch(recorder.launch)
+    _FOR_GOOD.enter_context(any_autotune_name())
     _notice_definitions(lambda file: recorder.note("defined", file))
     sys.addaudithook(recorder.notice_progress)
     recorder.callers.start()

@@ -59,11 +59,7 @@ def without_lone_numbers(general: General) -> General:
     named = {dim for packing in general.packings for dim in packing[1:3]}
     lone = {d: n for d, n in general.seen.items() if not general.places(d) and d not in named}
     spelled = general.named({dim: str(value) for dim, value in lone.items()})
-    dims = {
-        size: lone.get(dim, dim) if isinstance(dim, str) else dim
-        for size, dim in general.dims.items()
-    }
-    return replace(spelled, dims=dims, values=general.values)
+    return replace(spelled, dims=general.renamed(lone).dims, values=general.values)
 
 
 class Relations:
@@ -75,8 +71,8 @@ class Relations:
         self._compared = _compared(start, own)
         self._calls = [start.sizes, *others]
         self._told = told_sizes(own)
-        self.silent: list[str] = []
-        """The dims that nothing is known to depend on."""
+        self.fixed: list[str] = []
+        """The dims of which too little is known to give them other values."""
 
     def _always(self, size: str) -> tuple[int, ...]:
         return tuple(call.get(size, -1) for call in self._calls)
@@ -220,8 +216,11 @@ class Relations:
         return all(all(values.values()) and general.at(values).value(condition) for values in calls)
 
     def _derived(self, general: General, dim: str, of: Sequence[str]) -> General:
-        for formula, condition in self._formulas(general, dim, of):
-            if self._holds_always(general, f"{dim} == {formula} and {condition or '1 > 0'}"):
+        """Another call may have had another block size, so this one alone counts at last."""
+        formulas = [*self._formulas(general, dim, of)]
+        tests = self._holds_always, General.value
+        for holds, (formula, condition) in itertools.product(tests, formulas):
+            if holds(general, f"{dim} == {formula} and {condition or '1 > 0'}"):
                 return replace(
                     general,
                     formulas={**general.formulas, dim: formula},
@@ -229,9 +228,8 @@ class Relations:
                 )
         if general.value(at_least := f"{dim} >= {' * '.join(of)}"):
             return replace(general, requires=(*general.requires, at_least))
-        return replace(
-            general, requires=(*general.requires, *(f"{d} == {general.values[d]}" for d in of))
-        )
+        self.fixed += [dim, *of]
+        return general
 
     def _followers(self, general: General, dim: str, silent: Sequence[str]) -> list[str] | None:
         """The silent dims that must grow with a told one. None if that does not make it safe."""
@@ -278,7 +276,7 @@ class Relations:
                 requires += [self._limit(general, dim, d) for d in itertools.islice(limits, 1)]
         for dim, of in sources.items():
             general = self._derived(general, dim, of) if of else general
-        self.silent = [dim for dim, of in sources.items() if not of]
+        self.fixed += [dim for dim, of in sources.items() if not of]
         return replace(general, requires=(*general.requires, *requires))
 
     def _limit(self, general: General, dim: str, larger: str) -> str:

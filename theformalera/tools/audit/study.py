@@ -52,7 +52,7 @@ class Study:
         """The tables of which too little is known to say more than the recorded call shows."""
         self.may_leave_gaps = False
         """Entries that meet their conditions may leave a result unwritten, as no real ones do."""
-        self._require_kernels(general)
+        general = self._launchable(general)
         general = self._with_tables(general, own)
         if not self.unsure:
             general = relations.related(without_lone_numbers(relations.split(general)))
@@ -60,15 +60,18 @@ class Study:
         self.general = general.named(names)
         listed = {n for _, x in call.arguments if type(x) in SEQUENCES for n in x if type(n) is int}
         given = (dim for dim, value in general.seen.items() if value in listed - {0, 1})
-        self.fixed = {names[dim] for dim in (*relations.silent, *given, *self._pinned(general))}
+        self.fixed = {names[dim] for dim in (*relations.fixed, *given, *self._pinned(general))}
         """The dims that keep their recorded values."""
 
-    def _require_kernels(self, general: General) -> None:
+    def _launchable(self, general: General) -> General:
+        """With no backward pass, if that stops the proof. Its own launchers are audited then."""
         sketch = Sketcher(general, fixed, Depth.KERNELS).own()
-        if why := dims.why_unfollowed(sketch):
-            raise Unfollowed(why)
-        if sketch.configs > _MOST_CONFIGS:
-            raise Unfollowed(f"its launches have {sketch.configs} combinations of configs")
+        why = dims.why_unfollowed(sketch)
+        if general.grad and (why or sketch.configs > _MOST_CONFIGS // 4):
+            return self._launchable(replace(general, grad=()))
+        if why or sketch.configs > _MOST_CONFIGS:
+            raise Unfollowed(why or f"its launches have {sketch.configs} combinations of configs")
+        return general
 
     def _with_tables(self, general: General, own: Sketch) -> General:
         packed = [*tables.packed(general, own)]

@@ -1,0 +1,201 @@
+"""What an audit infers from one call. A wrong guess here would be a false alarm."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+from theformalera.annotation import RECORDED
+from theformalera.results import Reason, Settings
+from theformalera.run.functions.decision import verify_function
+from theformalera.tools.audit.model import Reach
+from theformalera.tools.audit.study import Study
+from theformalera.tools.calls.noting import Callers
+
+
+def sample(name):
+    file = Path(__file__).with_name("samples") / "shop" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(f"shop_{name}", file)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+dense, tables = sample("dense"), sample("tables")
+ones = torch.ones
+
+
+def ints(*entries):
+    return torch.tensor(entries, dtype=torch.int32)
+
+
+def studied(function, *args, wrappers=()):
+    callers, found = Callers(), []
+
+    def launch(*_, **__):
+        found.extend(callers.of(sys._getframe()))
+
+    with pytest.MonkeyPatch.context() as patch, callers.aside():
+        patch.setattr(triton.JITFunction, "run", launch)
+        callers.start()
+        function(*args)
+    return Study(found[0], [], wrappers)
+
+
+def decided(function, options):
+    tfe.safe(**options)(function)
+    return verify_function(RECORDED.pop(), None, Settings()).result
+
+
+def widest(function, *args):
+    options = studied(function, *args).options(Reach.ANY)
+    result = decided(function, options)
+    assert result.reason is None, result.message
+    return options
+
+
+def test_scales_follow_the_width_that_they_are_for():
+    options = widest(dense.dequantise, ones(4, 256, dtype=torch.int8), ones(4, 8))
+    assert (options["inputs"]["scales"], options["requires"]) == (
+        "fp32[M, n // 32]",
+        ["n % 32 == 0"],
+    )
+
+
+def test_equal_sizes_are_parted_where_nothing_ties_them():
+    inputs = widest(dense.scale, ones(8, 8), ones(8))["inputs"]
+    assert inputs == {"x": "fp32[M, n]", "w": "fp32[n]"}
+
+
+def test_slots_are_distinct_and_inside_their_pool():
+    options = studied(tables.keep, ones(3, 8), ones(20, 8), ints(4, 1, 7)).options(Reach.LONGER)
+    assert options["requires"] == ["0 <= slots < N"] and "distinct(slots)" in options["assume"]
+    assert options["inputs"]["pool"] == "fp32[N, D]" and options["dims"]["D"] == (8, 8)
+
+
+def test_lengths_stay_within_their_block_table():
+    table = ints((1, 2, 3), (4, 5, 6))
+    options = widest(tables.last, ones(20, 16), table, ints(5, 33))
+    assert options["requires"] == ["0 <= table < M", "1 <= lengths <= width * PAGE"]
+
+
+def test_offsets_make_a_tensor_ragged():
+    study = studied(tables.number, ones(12, 8), ints(0, 2, 7, 12), 5)
+    options = study.options(Reach.LONGER)
+    assert set(options["layout"]) == {"x", "result"}
+    assert decided(tables.number, options).reason is None
+
+
+def test_no_condition_excuses_a_call_that_breaks_it():
+    study = studied(tables.pick, ones(2, 5), ints(-1, 3))
+    assert study.unsure == ["labels"]
+    assert decided(tables.pick, study.options(Reach.RECORDED)).reason is Reason.OUT_OF_BOUNDS
+
+
+@triton.jit
+def select_kernel(X, Ids, Y, n):
+    at = tl.load(Ids + tl.program_id(0))
+    tl.store(Y + tl.program_id(0), tl.load(X + at, (at >= 0) & (at < n)), (at >= 0) & (at < n))
+
+
+def select(x, ids):
+    y = x.new_empty(len(ids))
+    select_kernel[(len(ids),)](x, ids, y, len(x))
+    return y
+
+
+def test_an_index_that_is_skipped_is_no_fault():
+    assert widest(select, ones(9), ints(1, 1, 4))["requires"] == ["0 <= ids < n"]
+
+
+@triton.jit
+def flat_kernel(X, Y, n):
+    at = tl.program_id(0).to(tl.int64) * n + tl.program_id(1)
+    tl.store(Y + at, tl.load(X + at))
+
+
+def given_a_shape(x, shape):
+    y = x.new_empty(x.shape)
+    flat_kernel[(len(x), shape[0])](x, y, shape[0])
+    return y
+
+
+def given_an_area(x, area):
+    y = x.new_empty(x.shape)
+    flat_kernel[(len(x), area)](x, y, area)
+    return y
+
+
+def test_sizes_that_other_arguments_repeat_stay_in_step():
+    options = studied(given_a_shape, ones(3, 5), [5]).options(Reach.LONGER)
+    assert [lo == hi for lo, hi in options["dims"].values()] == [False, True]
+    options = studied(given_an_area, ones(3, 4, 5), 20).options(Reach.LONGER)
+    assert " * " in options["inputs"]["area"] and decided(given_an_area, options).reason is None
+
+
+def across(x):
+    y = torch.empty_like(x)
+    flat_kernel[(1, len(x))](x, y, 0)
+    return y
+
+
+def test_a_grid_is_at_fault_only_if_a_long_sequence_breaks_it():
+    study = studied(across, ones(7))
+    assert decided(across, study.options(Reach.LONGER)).reason is None
+    assert decided(across, study.of_long_grids()).reason is Reason.GRID
+
+
+def test_a_fault_that_needs_more_than_the_memory_is_outside_the_claim():
+    options = {"inputs": {"x": "fp32[M, 256]"}, "dims": {"M": (1, 2**24)}}
+    options["assume"] = ["contiguous(x)"]
+    reasons = [
+        decided(dense.copy_with_a_wrap, options | {"memory_gb": gb}).reason for gb in (17, 18)
+    ]
+    assert reasons == [None, Reason.OVERFLOW]
+
+
+def in_pairs(x):
+    return across(x.view(-1, 2).view(-1))
+
+
+@pytest.mark.parametrize(("refusals", "reason"), [([], Reason.CRASH), (["CRASH"], None)])
+def test_an_error_turns_a_call_away_only_if_the_claim_says_so(refusals, reason):
+    options = {"inputs": {"x": "fp32[N]"}, "dims": {"N": (1, 9)}, "assume": ["contiguous(x)"]}
+    result = decided(in_pairs, options | {"may_refuse": refusals})
+    assert result.reason is reason and bool(result.rejected) == bool(refusals)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"may_refuse": ["RACE"]}, {"memory_gb": 0}, {"transparent": [1]}]
+)
+def test_a_wrong_option_is_named(wrong):
+    result = decided(across, {"inputs": {"x": "fp32[4]"}, **wrong})
+    assert result.reason is Reason.ANNOTATION and result.message.startswith(*wrong)
+
+
+class Keyed(triton.KernelInterface):
+    def __init__(self, fn, more=0):
+        self.fn, self.more = fn, more
+
+    def run(self, x, y, n, **named):
+        hash(n)
+        return self.fn.run(x, y, n + self.more, **named)
+
+
+def wrapped(x, more):
+    y = torch.empty_like(x)
+    KEYED[more][x.shape](x, y, x.shape[1])
+    return y
+
+
+KEYED = Keyed(flat_kernel), Keyed(flat_kernel, 1)
+
+
+@pytest.mark.parametrize(("more", "names"), [(0, ["Keyed"]), (1, [])])
+def test_a_wrapper_is_seen_through_unless_it_changes_the_launch(more, names):
+    study = studied(wrapped, ones(3, 5), more, wrappers=["Keyed"])
+    assert study.options(Reach.LONGER)["transparent"] == names
