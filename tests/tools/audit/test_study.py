@@ -52,7 +52,8 @@ def decided(function, options):
 
 
 def widest(function, *args):
-    options = studied(function, *args).options(Reach.ANY)
+    study = studied(function, *args)
+    options = study.options(Reach.ANY) or study.options(Reach.LONGER)
     result = decided(function, options)
     assert result.reason is None, result.message
     return options

@@ -119,12 +119,12 @@ class Auditor:
                 found[task] = Audited([Decided(claim.result(answer))], answer.seconds)
             else:
                 found[task] = answer[0]
-                self._keep(task, claim, *answer)
+                self._keep(task, plan.token, claim, *answer)
             step()
 
         self.pool.timeout = _SLACK * max(self.seconds, 5)
         for task in tasks:
-            if self.cache and (kept := self.cache.findings(self._key(task))):
+            if self.cache and (kept := self._kept(task, plan.token)):
                 found[task] = _restored(kept["audited"])
                 self.read.update(kept["files"])
                 step()
@@ -138,14 +138,21 @@ class Auditor:
         self.pool.map(job, [claim for claim, task in claims.items() if task not in found], finish)
         self.audited |= {f: [found[task] for task in plan.tasks[f]] for f in functions}
 
-    def _keep(self, task: Task, claim: ClaimId, audited: Audited, read: Mapping[str, str]) -> None:
-        """The file of claims is left out: the key has this task's part of it."""
-        own = {key: seen for key, seen in read.items() if not key.endswith(f":{claim.path}")}
-        files = [
-            f"file:{name}" for name in reads.named("file", own) if not reads.is_installed(name)
-        ]
+    def _kept(self, task: Task, token: str) -> Any:
+        assert self.cache is not None
+        keys = self._key(task), [*self._key(task), token]
+        return next(filter(None, map(self.cache.findings, keys)), None)
+
+    def _keep(
+        self, task: Task, token: str, claim: ClaimId, audited: Audited, read: Mapping[str, str]
+    ) -> None:
+        """The file of claims is left out: the key has this task's part of it.
+
+        If the package read what cannot be looked at again, its result lasts for one recording.
+        """
+        own = {k: x for k, x in read.items() if not k.endswith((f":{claim.path}", reads.VOLATILE))}
+        files = [f"file:{n}" for n in reads.named("file", own) if not reads.is_installed(n)]
         self.read.update(files)
+        key = self._key(task) + [token] * (not reads.can_repeat(read))
         if self.cache and all(d.result.reason is not Reason.INTERNAL for d in audited.decided):
-            self.cache.store_findings(
-                self._key(task), own, {"audited": plain(audited), "files": files}
-            )
+            self.cache.store_findings(key, own, {"audited": plain(audited), "files": files})

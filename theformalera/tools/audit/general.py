@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -124,10 +124,9 @@ class General(Proposal):
         tensors = self.call.tensors if type(x) is int and x not in self.sizes.values() else {}
         for name, tensor in tensors.items():
             for start, stop in itertools.combinations(range(len(tensor.sizes) + 1), 2):
-                is_whole = tensor.sizes[stop : stop + 1] != (1,) and (
-                    start or not self._packing(name)
-                )
-                if is_whole and 1 < x == math.prod(tensor.sizes[start:stop]):
+                is_plain = start or not self._packing(name)
+                is_longest = tensor.sizes[stop : stop + 1] != (1,)
+                if is_plain and is_longest and 1 < x == math.prod(tensor.sizes[start:stop]):
                     return self.axes(name)[start:stop]
         return []
 
@@ -154,10 +153,13 @@ class General(Proposal):
         return Point({**super().point.values, **tokens})
 
     def places(self, dim: str) -> list[tuple[str, int]]:
-        """Its tensors, each with the axis counted from the end."""
+        return self.places_of(self.members([dim]))
+
+    def places_of(self, sizes: Collection[str]) -> list[tuple[str, int]]:
+        """Their tensors, each with the axis counted from the end."""
         return [
             (name, axis - len(x.sizes))
             for name, x in self.call.tensors.items()
             for axis in range(len(x.sizes))
-            if self.dims[size_name(name, axis)] == dim
+            if size_name(name, axis) in sizes
         ]

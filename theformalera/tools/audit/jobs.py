@@ -49,10 +49,15 @@ class _OutOfTime(BaseException):
 
 
 @contextmanager
-def _within(seconds: float) -> Iterator[None]:
-    """Of the CPU, so that a verdict does not depend on the machine's load."""
+def _within(seconds: float, decided: list[Decided]) -> Iterator[None]:
+    """Of the CPU, so that a verdict does not depend on the machine's load.
+
+    Some code may swallow the interruption, so whatever is decided after it is dropped.
+    """
+    counts: list[int] = []
 
     def stop(*_: Any) -> None:
+        counts.append(len(decided))
         raise _OutOfTime
 
     signal.signal(signal.SIGPROF, stop)
@@ -61,6 +66,9 @@ def _within(seconds: float) -> Iterator[None]:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        if counts:
+            del decided[counts[0] :]
+            raise _OutOfTime
 
 
 def _call(noted: Noted, function: Any) -> Call:
@@ -209,7 +217,7 @@ def audit(seconds: float, subject: Subject) -> tuple[Audited, Mapping[str, str]]
     """The findings, and all that was read on the way to them."""
     began, work = time.process_time(), _Audit(subject)
     try:
-        with _within(seconds):
+        with _within(seconds, work.decided):
             work.run()
     except _OutOfTime:
         work.unknown(Reason.TIMEOUT, f"no answer within {seconds:g} s; --timeout sets the limit")

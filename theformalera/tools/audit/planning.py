@@ -93,7 +93,7 @@ def _chosen(tasks: Sequence[Task], most: int) -> Iterator[Task]:
 class Plan:
     def __init__(self, recording: Recording, most: int) -> None:
         """Each function gets `most` tasks, or as many as it takes to reach all its kernels."""
-        self.search = list(recording.search)
+        self.search, self.token = list(recording.search), recording.token
         every: dict[Definition, dict[tuple[str, str], Task]] = defaultdict(
             lambda: defaultdict(Task)
         )

@@ -37,6 +37,8 @@ class Launch(NamedTuple):
 @dataclass
 class Recording:
     command: list[str] = field(default_factory=list)
+    token: str = ""
+    """No other recording has it."""
     status: int | None = None
     """None if the command was stopped."""
     patience: float | None = None
@@ -68,7 +70,7 @@ def record(
     shutil.rmtree(folder, ignore_errors=True)
     patience, pulse = max(timeout, _SHORTEST_PATIENCE), folder / PULSE
     settings = {"command": [*command], "seconds": seconds, "test_seconds": timeout / 8}
-    settings["test_wait"] = 0.8 * patience
+    settings |= {"test_wait": 0.8 * patience, "token": os.urandom(8).hex()}
     write_atomically(folder / "settings.json", json.dumps(settings))
     pulse.touch()
     variables = {RECORDS: str(folder), "TORCHDYNAMO_DISABLE": "1", "PYTHONUNBUFFERED": "1"}
@@ -95,7 +97,8 @@ def record(
 def read(folder: Path) -> Recording | None:
     """What a command got to note, however it ended. None if there is no recording."""
     try:
-        found = Recording(json.loads((folder / "settings.json").read_text())["command"])
+        settings = json.loads((folder / "settings.json").read_text())
+        found = Recording(settings["command"], settings["token"])
     except (OSError, ValueError, KeyError):
         return None
     with suppress(OSError, ValueError, KeyError):

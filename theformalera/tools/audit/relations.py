@@ -38,7 +38,7 @@ def _is_number(size: Term) -> bool:
 
 
 def _is_wide(fact: Term) -> bool:
-    """Not a test for 0 or 1, which torch makes of any size."""
+    """A test of one size, as for a block's. Torch compares any size with 0 and 1."""
     return fact.op == "ge" and len(fact.free) == 1 and abs(fact.args[0].poly.get((), 0)) > 2
 
 
@@ -81,8 +81,8 @@ class Relations:
         """Sizes that were always equal are one dim."""
         start, first = self.start, dict[tuple[int, ...], str]()
         numbers = (size for size in start.sizes if size.endswith("_value"))
-        idle = (n for n in numbers if n not in self._told and self._compared[n] == n)
-        used = {n for n, first in self._compared.items() if n != first for n in (n, first)}
+        idle = (n for n in numbers if n not in self._told)
+        used = {n for pair in self._compared.items() if pair[0] != pair[1] for n in pair}
         start = start.renamed({n: start.sizes[n] for n in idle if n not in used})
         merged = start.renamed(
             {dim: first.setdefault(self._always(dim), dim) for dim in start.seen}
@@ -103,8 +103,7 @@ class Relations:
         rest = {name: part for name, part in parts.items() if name != dim}
         leaders = [name for name, part in parts.items() if not self._told.isdisjoint(part)]
         axis = {
-            name: max((a for _, a in self._places(general, p)), default=0)
-            for name, p in parts.items()
+            name: max((a for _, a in general.places_of(p)), default=0) for name, p in parts.items()
         }
         if len(leaders) < 2:
             mentioned = any(dim in names_in(text) for text in general.entries.values())
@@ -117,12 +116,6 @@ class Relations:
             for names in ([leader, *alike], level, [leader], *([leader, n] for n in followers)):
                 if len(names) < len(parts):
                     yield [size for name in names for size in parts[name]]
-
-    @staticmethod
-    def _places(general: General, sizes: Sequence[str]) -> list[tuple[str, int]]:
-        return replace(
-            general, dims=dict.fromkeys(general.dims, 0) | dict.fromkeys(sizes, "it")
-        ).places("it")
 
     def _split(self, general: General, dim: str, part: Sequence[str]) -> tuple[General, str, str]:
         """A condition on entries comes to hold of both halves."""
@@ -153,16 +146,15 @@ class Relations:
             for part in itertools.islice(parts, _MOST_SPLITS):
                 trial, *halves = self._split(general, dim, part)
                 if all(self.probes.is_safe(trial.doubled(half)) for half in halves):
-                    general, pending = (
-                        self._with_one_bound(general, trial, halves),
-                        pending + halves,
-                    )
+                    general = self._with_one_bound(general, trial, halves)
+                    pending += halves
                     break
             else:
                 general = self._by_axis(general, dim)
         return general
 
     def _with_one_bound(self, whole: General, split: General, halves: Sequence[str]) -> General:
+        """Of the two conditions that a split leaves on a table, drop one that is not needed."""
         for name, (kept, grown) in itertools.product(whole.entries, (halves, halves[::-1])):
             alone = whole.named({halves[0]: kept}).entries[name]
             trial = replace(split, entries={**split.entries, name: alone})
@@ -173,7 +165,7 @@ class Relations:
     def _by_axis(self, general: General, dim: str) -> General:
         """A kernel that is safe only on square tensors, and does not say so, has a fault."""
         sizes = general.members([dim])
-        places = {size: self._places(general, [size]) for size in sizes}
+        places = {size: general.places_of([size]) for size in sizes}
         shapes = {general.call.tensors[name].sizes for p in places.values() for name, _ in p}
         own = [(s, *places[s][0]) for s in sizes if places[s] and s in self._told]
         tensors = [name for _, name, _ in own]
