@@ -65,6 +65,8 @@ def test_each_function_has_a_result_with_the_nearest_faults_first(audited):
         ("copy_with_a_wrap", "OVERFLOW"),
         ("twice_with_a_wrap", "OVERFLOW"),
         ("bias_with_no_mask", "OUT_OF_BOUNDS"),
+        ("_scratch", "INCOMPLETE"),
+        ("listed", "UNSUPPORTED"),
         ("scale", None),
         ("pick", None),
     ]
@@ -90,6 +92,7 @@ def test_what_was_not_audited_is_said(audited):
     assert {kernel["name"] for kernel in report["audit"]["unreached"]} == {
         *("dequantise_kernel", "forgotten_kernel", "keep_kernel", "number_kernel", "last_kernel")
     }
+    assert "its callers never read that" in out and "neither proved nor at fault (1)" in out
     assert "kernels that no call reached (5)" in out and "exited with status 5" in out
 
 

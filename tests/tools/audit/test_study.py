@@ -1,5 +1,6 @@
 """What an audit infers from one call. A wrong guess here would be a false alarm."""
 
+import functools
 import importlib.util
 import sys
 from pathlib import Path
@@ -176,6 +177,29 @@ def test_an_error_turns_a_call_away_only_if_the_claim_says_so(refusals, reason):
 def test_a_wrong_option_is_named(wrong):
     result = decided(across, {"inputs": {"x": "fp32[4]"}, **wrong})
     assert result.reason is Reason.ANNOTATION and result.message.startswith(*wrong)
+
+
+CALLS = {}
+
+
+@functools.cache
+def width():
+    return 1
+
+
+def remembers(x):
+    CALLS["made"] = True
+    return across(x)[: width()]
+
+
+def outer(x):
+    return remembers(remembers(x))
+
+
+def test_a_cached_helper_is_followed_alike_in_a_second_call():
+    options = {"inputs": {"x": "fp32[N]"}, "dims": {"N": (1, 9)}, "assume": ["contiguous(x)"]}
+    result = decided(outer, options)
+    assert result.reason is None, result.message
 
 
 class Keyed(triton.KernelInterface):

@@ -102,6 +102,10 @@ class Overlays:
         for (_, name), (scope, value, new) in self._made.items():
             scope.update({name: new} if scope.get(name, _ABSENT) is value else {})
 
+    def forget(self) -> None:
+        self.remove()
+        self._made.clear()
+
     @contextmanager
     def lifted(self) -> Iterator[None]:
         """Triton reads a kernel's globals, which are often the launcher's too."""

@@ -85,7 +85,8 @@ class Watcher:
             yield
         finally:
             sys.settrace(before)
-            self._overlays.remove()
+            self._overlays.forget()
+            self._entered.clear()  # The next call is covered afresh.
 
     @contextmanager
     def aside(self) -> Iterator[None]:

@@ -111,6 +111,7 @@ class _Audit:
             loading.load(self.claim.function),
         )
         self.call, *others = (_call(Noted.read(data), function) for data in given["calls"])
+        self._is_inner = given["is_inner"]
         self.study = study = Study(self.call, others, given["wrappers"])
         if study.unsure:
             self._of_unknown_tables()
@@ -165,8 +166,8 @@ class _Audit:
         assert claim is not None
         work = verify_function(claim, None, subject.settings)
         result, kernels = self._worded(work.result, options), _kernels(work.survey)
-        if result.reason in OF_VALUES and self.study.may_leave_gaps and reach is not Reach.RECORDED:
-            message = f"{result.message}, though perhaps only for entries that no caller passes"
+        if doubt := self._doubt(result, reach):
+            message = f"{result.message}, though perhaps {doubt}"
             result = replace(result, reason=Reason.INCOMPLETE, message=message, counterexample=None)
         if work.survey and result.reason is None:
             self._has_long_grids = any(map(self._may_be_too_large, work.survey.returning))
@@ -179,6 +180,13 @@ class _Audit:
         self.decided.append(Decided(result, self._draft(options), reach, (*kernels,), culprit))
         self._pending = None
         return result
+
+    def _doubt(self, result: Result, reach: Reach) -> str | None:
+        """Why a counterexample may be no fault of the user's."""
+        if result.reason in OF_VALUES and self.study.may_leave_gaps and reach is not Reach.RECORDED:
+            return "only for entries that no caller passes"
+        is_private = result.reason is Reason.UNWRITTEN and self._is_inner
+        return "its callers never read that" if is_private else None
 
     def _draft(self, options: Mapping[str, Any]) -> Any:
         return drafted(self.call, options, self.study.general.seen)

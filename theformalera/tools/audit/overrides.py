@@ -1,4 +1,4 @@
-"""The Python functions that a library has registered with torch, to run on the GPU."""
+"""The Python functions that a library has put in place of torch's own, on the GPU."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Overrides:
         register, destroy = torch.library.Library.impl, torch.library.Library._destroy
 
         def impl(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **more: Any) -> Any:
-            if (dispatch_key or library.dispatch_key) == "CUDA":
+            if (dispatch_key or library.dispatch_key) == "CUDA" and library.ns == "aten":
                 name = op_name if isinstance(op_name, str) else op_name.name()
                 name = name if "::" in name else f"{library.ns}::{name}"
                 self._libraries.setdefault(library, {})[name.removesuffix(".default")] = fn

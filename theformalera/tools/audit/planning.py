@@ -36,6 +36,8 @@ class Task:
     calls: list[Noted] = field(default_factory=list)
     kernels: set[Definition] = field(default_factory=set)
     wrappers: set[str] = field(default_factory=set)
+    is_inner: bool = True
+    """Only other functions of the user's make these calls, and they may read a part of a result."""
     others: list[Noted] = field(default_factory=list)
     """The function's calls of any kind whose tensors have the same ranks."""
 
@@ -59,7 +61,9 @@ class Task:
             return asdict(call) | {"arguments": {**call.arguments, **tensors}}
 
         calls = [asdict(self.call), *map(bare, self.others)]
-        return json.dumps({"calls": calls, "wrappers": sorted(self.wrappers)})
+        return json.dumps(
+            {"calls": calls, "wrappers": sorted(self.wrappers), "is_inner": self.is_inner}
+        )
 
 
 def is_harness(call: Noted) -> bool:
@@ -106,10 +110,11 @@ class Plan:
                 if call is launch.calls[-1] or call.function not in recording.checkers
             ]
             self.chains[launch.kernel, launch.in_backward, tuple(c.function for c in calls)] = None
-            for call in calls:
+            for depth, call in enumerate(calls):
                 task = every[call.function][call.kind, call.types]
                 task.calls += [call] * (call not in task.calls)
                 task.kernels.add(launch.kernel)
+                task.is_inner &= launch.in_backward or not all(map(is_harness, calls[:depth]))
                 task.wrappers.update(launch.wrappers)
         self.tasks = {f: list(_chosen([*kinds.values()], most)) for f, kinds in every.items()}
         self.left_out = {f: len(every[f]) - len(self.tasks[f]) for f in every}

@@ -39,15 +39,14 @@ class _Operations(Below):
 
     def call(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
         """What an override does with torch's operations is left to torch, as in its proof."""
-        is_torchs = self._is_inside and operation.namespace == "aten"
-        if is_torchs or (override := self._overrides.of(operation)) is None:
+        if self._is_inside or (override := self._overrides.of(operation)) is None:
             return self._result(operation, args, keywords)
-        before, self._is_inside = self._is_inside, True
+        self._is_inside = True
         try:
             with torch._C._EnableTorchFunction(), self.above, self:
                 return override(*args, **keywords)
         finally:
-            self._is_inside = before
+            self._is_inside = False
 
     def _result(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
         name = operation.overloadpacket.__name__

@@ -72,6 +72,22 @@ def dequantise(q, scales):
 
 
 @triton.jit
+def ones_kernel(Y):
+    tl.store(Y + tl.program_id(0), 1.0)
+
+
+def _scratch(x):
+    """Its last entry is never written, and never read."""
+    y = x.new_empty(len(x) + 1)
+    ones_kernel[(len(x),)](y)
+    return y
+
+
+def listed(x):
+    return _scratch(x)[:-1].tolist()
+
+
+@triton.jit
 def doubled(x):
     return 2 * x
 
