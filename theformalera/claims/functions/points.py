@@ -87,7 +87,8 @@ def _guesses(route: Route) -> Iterator[Point]:
             wanted = rng.choice((*_SIZES, 1, 2 ** rng.randrange(14))) if rng else usual
             values[variable.data] = int(min(max(wanted, lo), hi))
         for x in (x for x in trace.inputs if x.free):
-            strides = _strides(Point(values).each(x.sizes), rng)
+            # A size that a tensor's entries give has no value yet.
+            strides = _strides([n or 0 for n in Point(values).each(x.sizes)], rng)
             values |= {x.strides[d].data: strides[d] for d in x.free}
         idle = {free.data: Point(values).of(value) for free, value in trace.usual}
         every = Point({**values, **{name: x for name, x in idle.items() if x is not None}})

@@ -102,7 +102,8 @@ def nested_kernels(tree: ast.AST, prefix: str = "") -> list[str]:
     for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.FunctionDef) and is_jit_definition(node):
             found.append(prefix + node.name)
+        elif isinstance(node, _Function | ast.ClassDef):
+            found += nested_kernels(node, f"{prefix}{node.name}.")
         elif isinstance(node, ast.stmt | ast.ExceptHandler):
-            is_scope = isinstance(node, _Function | ast.ClassDef)
-            found += nested_kernels(node, f"{prefix}{node.name}." if is_scope else prefix)  # type: ignore[attr-defined]
+            found += nested_kernels(node, prefix)
     return found

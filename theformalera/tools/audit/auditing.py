@@ -80,7 +80,7 @@ class Auditor:
     @property
     def settled(self) -> dict[Definition, Verdict]:
         """The kernels that hold a fault, and those that a function which is PROVED launches."""
-        found = {}
+        found: dict[Definition, Verdict] = {}
         for each in (each for audited in self.audited.values() for each in audited):
             if (verdict := verdict_of([each])) and verdict.result.reason is None:
                 found |= dict.fromkeys(verdict.kernels, Verdict.PROVED)

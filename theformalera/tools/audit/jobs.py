@@ -75,7 +75,7 @@ def _call(noted: Noted, function: Any) -> Call:
     def live(x: Any) -> Any:
         if isinstance(x, str):
             return eval(x, {"torch": torch})  # The recorder wrote it, of plain data.
-        fields = {name: tuple(y) if isinstance(y, list) else y for name, y in x.items()}
+        fields: Any = {name: tuple(y) if isinstance(y, list) else y for name, y in x.items()}
         return TensorSeen(**fields | {"dtype": live(x["dtype"])})
 
     file, line, name = noted.function
@@ -132,7 +132,7 @@ class _Audit:
 
     def _may_be_too_large(self, route: Route) -> bool:
         """Whether a grid may pass its limits with only the sequence longer."""
-        values = self.study.general.values | dict.fromkeys(self.study.lengths[-1:], LONG)
+        values = {**self.study.general.values, **dict.fromkeys(self.study.lengths[-1:], LONG)}
         axes = (
             pair for x in route.trace.launches for pair in zip(x.grid, GRID_LIMITS, strict=False)
         )

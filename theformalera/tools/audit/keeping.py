@@ -41,7 +41,7 @@ def _search(summary: Summary, folder: Path) -> list[str]:
 def reproducers(summary: Summary, folder: Path) -> Sequence[str | None]:
     """One for each finding, beside a file with the claim that it breaks."""
     folder, results, root = Path(os.path.abspath(folder)), [], summary.project.root
-    search = [os.path.relpath(path, folder) for path in (*summary.recording.search, root)]
+    search = [os.path.relpath(path, folder) for path in (*summary.recording.search, str(root))]
     for number, finding in enumerate(summary.findings, 1):
         result, claim = finding.decided.result, finding.decided.claim
         assert result.verdict is Verdict.FAILED and claim is not None

@@ -54,7 +54,7 @@ def install() -> None:
     recorder.callers.start()
 
 
-def _notice_definitions(heard: Callable[[str], None]) -> None:
+def _notice_definitions(heard: Callable[[str], object]) -> None:
     define = triton.JITFunction.__init__
 
     def noticing(self: Any, fn: Any, *args: Any, **keywords: Any) -> None:

@@ -174,7 +174,7 @@ class Study:
         general, laid = self.general, strides.as_they_lay(self.general)
         if reach is Reach.RECORDED:
             exact = self._as_recorded(general) if self.unsure or self.may_leave_gaps else general
-            return exact and self._options(exact, fixed, laid)
+            return self._options(exact, fixed, laid) if exact else None
         longer = self._apart(self.lengths)
         if reach is Reach.LONGER:
             return self._options(general, self._span(longer), laid)

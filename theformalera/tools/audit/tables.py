@@ -74,9 +74,9 @@ def _limits(general: General, x: TensorSeen) -> list[_Limit]:
     """What the entries may have to stay within, the tightest first. Dims come before numbers."""
     assert x.entries is not None
     most, seen = x.entries[1], general.seen
-    pairs = (p for n in general.call.tensors for p in itertools.pairwise(general.axes(n)))
+    pairs = [p for n in general.call.tensors for p in itertools.pairwise(general.axes(n))]
     widths = [general.axes(n)[-1] for n, y in tables_of(general).items() if len(y.sizes) > 1]
-    pairs = (*pairs, *itertools.product(widths, seen))
+    pairs += itertools.product(widths, seen)
     products = [f"{a} * {b}" for a, b in pairs if a != b and {a, b} <= seen.keys()]
     numbers = [str(n) for _, n in general.call.arguments if type(n) is int and n > 0]
     found: dict[int, tuple[str, ...]] = {}
