@@ -139,6 +139,18 @@ def test_sizes_that_other_arguments_repeat_stay_in_step():
     assert " * " in options["inputs"]["area"] and decided(given_an_area, options).reason is None
 
 
+def grouped(x, means):
+    y = x.new_empty(x.shape)
+    size = x.shape[0] // len(means)
+    flat_kernel[(len(means), size)](x, y, size)
+    return y
+
+
+def test_a_size_that_is_shared_out_stays_a_multiple():
+    (condition,) = widest(grouped, ones(12), ones(3))["requires"][:1]
+    assert " % " in condition
+
+
 def across(x):
     y = torch.empty_like(x)
     flat_kernel[(1, len(x))](x, y, 0)

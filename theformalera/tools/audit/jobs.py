@@ -118,7 +118,8 @@ class _Audit:
             return
         longer = self._decide(study.options(Reach.LONGER), Reach.LONGER)
         is_near = longer.verdict is Verdict.FAILED and not self._is_far(longer)
-        if is_near or (study.may_leave_gaps and longer.reason is Reason.INCOMPLETE):
+        may_doubt = study.may_leave_gaps or self._is_inner
+        if is_near or (may_doubt and longer.reason is Reason.INCOMPLETE):
             self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
         if longer.reason is None and self._has_long_grids:
             self._decide(study.of_long_grids(), Reach.LONGER)
@@ -185,8 +186,14 @@ class _Audit:
         """Why a counterexample may be no fault of the user's."""
         if result.reason in OF_VALUES and self.study.may_leave_gaps and reach is not Reach.RECORDED:
             return "only for entries that no caller passes"
-        is_private = result.reason is Reason.UNWRITTEN and self._is_inner
-        return "its callers never read that" if is_private else None
+        if not self._is_inner:
+            return None
+        if result.reason is Reason.UNWRITTEN:
+            return "its callers never read that"
+        are_floats = all(x.dtype.is_floating_point for x in self.call.tensors.values())
+        is_as_called = reach is Reach.RECORDED and are_floats
+        is_private = result.reason in (Reason.OUT_OF_BOUNDS, Reason.RACE) and not is_as_called
+        return "its callers never make such a call" if is_private else None
 
     def _draft(self, options: Mapping[str, Any]) -> Any:
         return drafted(self.call, options, self.study.general.seen)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from theformalera.claims.functions.tensors import Window
-from theformalera.core.terms.core import Term
+from theformalera.core.terms.core import Term, subterms
 from theformalera.tools.audit.general import General, names_in
 from theformalera.tools.audit.probes import Found, Probes
 from theformalera.tools.calls.proposal import Proposal
@@ -155,6 +155,8 @@ class Relations:
 
     def _with_one_bound(self, whole: General, split: General, halves: Sequence[str]) -> General:
         """Of the two conditions that a split leaves on a table, drop one that is not needed."""
+        if not all(map(split.places, halves)):
+            return split
         for name, (kept, grown) in itertools.product(whole.entries, (halves, halves[::-1])):
             alone = whole.named({halves[0]: kept}).entries[name]
             trial = replace(split, entries={**split.entries, name: alone})
@@ -269,7 +271,18 @@ class Relations:
         for dim, of in sources.items():
             general = self._derived(general, dim, of) if of else general
         self.fixed += [dim for dim, of in sources.items() if not of]
-        return replace(general, requires=(*general.requires, *requires))
+        return replace(general, requires=(*general.requires, *requires, *self._groups(general)))
+
+    def _groups(self, general: General) -> Iterator[str]:
+        """A size that the function divides by another, as heads into groups, stays a multiple."""
+        given = (x for launch in self.own.launches for x in launch.arguments.values())
+        for quotient in subterms(*(x for x in given if isinstance(x, Term))):
+            if quotient.op == "div" and (bottom := quotient.args[1]).op == "var":
+                sizes = [v.data for v in (*(quotient.args[0].free - {bottom}), bottom)]
+                pair = [general.dims.get(size) for size in sizes]
+                if len(pair) == len({*pair} - {None}) == 2:
+                    text = f"{pair[0]} % {pair[1]} == 0"
+                    yield from [text] * bool(self.start.sizes[sizes[1]] and general.value(text))
 
     def _limit(self, general: General, dim: str, larger: str) -> str:
         ratio = general.values[larger] // general.values[dim]
