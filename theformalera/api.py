@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from theformalera.results import Result
@@ -14,6 +15,7 @@ def verify(
     *given: Any,
     select: str = "",
     profile: str | None = None,
+    gpu: str | Sequence[str] | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
     cache: bool = True,
@@ -26,7 +28,7 @@ def verify(
     """
     from theformalera.run.given import verify_given
 
-    return verify_given(given, select, profile, jobs, timeout, cache)
+    return verify_given(given, select, profile, gpu, jobs, timeout, cache)
 
 
 def validate(*given: Any, triton: str | None = None) -> Validation:

@@ -155,8 +155,11 @@ class Result:
     """The calls that a function turns away by its own `assert` or `raise`."""
     launches: tuple[str, ...] = ()
     """The kernels that a function launches."""
+    rests_on: tuple[str, ...] = ()
+    """The claims that stood for a function's calls. Each is PROVED, if the verdict needs that."""
     scope: str | None = None
     """Of `compare`: whether the result is for the `given` shapes or for `all`."""
+    gpu: str = "sm90"
     bindings: Mapping[str, Any] = field(default_factory=dict)
     layouts: Mapping[str, str] = field(default_factory=dict)
     variants: tuple[Mapping[str, Any], ...] = ()

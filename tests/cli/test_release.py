@@ -168,7 +168,9 @@ def test_the_certificate_keeps_its_format_and_the_first_still_opens(run):
 
     first, second = (json.loads(SAMPLE.with_stem(f"certificate-{n}").read_text()) for n in "12")
     run("certify")
-    assert comparable(json.loads(CERTIFICATE.read_text())) == comparable(second)
+    written = json.loads(CERTIFICATE.read_text())
+    assert {result.pop("gpu") for result in written["predicate"]["results"]} == {"sm90"}
+    assert comparable(written) == comparable(second)
     assert all(sample["predicate"]["digest"] == digest_of(sample) for sample in (first, second))
     assert "range = proved" in CERTIFICATE.with_suffix(".md").read_text()
     code, said = run("certify", "--check", SAMPLE)

@@ -58,7 +58,7 @@ def test_the_json_report_keeps_its_first_format(report):
     jsonschema.validate(written, SCHEMA)
     jsonschema.validate(sample, SCHEMA)
     for result in written["results"]:
-        for key in ("obligations", "rejected", "scope", "minus_inf", "launches"):
+        for key in ("obligations", "rejected", "scope", "minus_inf", "launches", "rests_on", "gpu"):
             del result[key]
     assert {**written, "tool": sample["tool"]} == sample
     assert read_baseline(SAMPLE, Path()).tolerated(report.results, {}) == {1, 2, 3}

@@ -55,11 +55,12 @@ def certify(
     timeout: options.Timeout = None,
     no_cache: options.NoCache = False,
     profile: options.Profile = None,
+    gpu: options.Gpu = None,
 ) -> None:
     """Verify, then write a release certificate; or check one against the tree."""
     if out is not None and check is not None:
         raise UsageError("--check writes nothing, so it takes no --out")
-    session = Session(paths or (), profile, jobs, timeout, not no_cache)
+    session = Session(paths or (), profile, jobs, timeout, not no_cache, gpus=gpu or ())
     if check is None:
         sys.exit(write_certificate(session, out, key, recheck))
     sys.exit(check_certificate(session, check, key, recheck))
@@ -223,6 +224,7 @@ def check_certificate(session: Session, file: Path, key: Path | None, recheck: b
         return _stale(file, [f"{os.path.relpath(path)} no longer exists" for path in missing])
     profile = session.profile or scope.get("profile")
     session = replace(session, paths=session.paths or recorded, profile=profile)
+    session = replace(session, gpus=session.gpus or scope.get("gpus", ()))
     with session.pool() as pool:
         prover = Prover(pool, session.cache and not recheck)
         with output.progress("reading"):

@@ -32,10 +32,11 @@ def coverage(
     jobs: options.Jobs = None,
     timeout: options.Timeout = None,
     no_cache: options.NoCache = False,
+    gpu: options.Gpu = None,
 ) -> None:
     """Show which nodes of SPEC, such as Qwen/Qwen3.8-27B@1.0, have a proved kernel."""
 
-    with Pool(open_project(paths or ()), jobs, timeout) as pool:
+    with Pool(open_project(paths or ()).on(gpu), jobs, timeout) as pool:
         prover = Prover(pool, not no_cache)
         with output.progress("reading") as step:
             found = prover.discover()
@@ -48,7 +49,7 @@ def coverage(
             raise UsageError(NO_CLAIM)
         with output.progress("proving", len(calls)) as step:
             results = prover.prove(list(calls), step)
-    table = rows(chosen, zip(results, calls.values(), strict=True))
+    table = rows(chosen, zip(results, calls.values(), strict=True), pool.project.gpus)
     placed = {id(result) for row in table for result, _ in row.kernels}
     for result in (result for result in results if id(result) not in placed):
         output.complain(f"{result.file}:{result.line}: {result.message}")

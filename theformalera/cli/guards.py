@@ -41,12 +41,13 @@ def guards(
     timeout: options.Timeout = None,
     no_cache: options.NoCache = False,
     profile: options.Profile = None,
+    gpu: options.Gpu = None,
 ) -> None:
     """Verify, then write a module that checks at run time that a launch or call is proved."""
     file = emit or check
     if file is None or (emit and check):
         raise UsageError("give one of --emit FILE and --check FILE")
-    session = Session(paths or (), profile, jobs, timeout, not no_cache)
+    session = Session(paths or (), profile, jobs, timeout, not no_cache, gpus=gpu or ())
     sys.exit(run_guards(session, file, write=emit is not None))
 
 

@@ -64,6 +64,14 @@ Profile = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME", help="Narrow the domain to a profile of the config."),
 ]
+Gpu = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--gpu",
+        metavar="NAME",
+        help="Prove for sm80, sm90, sm100 or gfx942; repeat it for several. Default: the config's.",
+    ),
+]
 NoCache = Annotated[bool, switch("--no-cache", "Neither read nor write the cache.")]
 Json = Annotated[Path | None, report("--json", "Write a JSON report; - is standard output.")]
 

@@ -33,11 +33,12 @@ class Session:
     cache: bool
     start: Path | None = None
     """Where the search for a config starts, if not in the working directory."""
+    gpus: Sequence[str] = ()
     began: float = field(default_factory=time.monotonic)
 
     def pool(self, guard_module: Path | None = None) -> Pool:
         """A `guard_module` is not read as a kernel file, and imports of it get a stand-in."""
-        project = open_project(self.paths, self.profile, self.start)
+        project = open_project(self.paths, self.profile, self.start).on(self.gpus)
         if guard_module is not None:
             module = guard_module.resolve()
             project = replace(
@@ -88,7 +89,7 @@ def report_faults(session: Session, pool: Pool, results: Sequence[Result]) -> in
     """Print the results that are not PROVED, and return the exit code."""
     report = Report([r for r in results if r.reason is not None], root=pool.project.root)
     if report.results:
-        terminal = Terminal(report.root)
+        terminal = Terminal(report.root, names_gpu=len(pool.project.gpus) > 1)
         for result in report.results:
             terminal.show(result)
         terminal.conclude(report, time.monotonic() - session.began)

@@ -47,6 +47,7 @@ def verify(
     no_cache: options.NoCache = False,
     reproducers: options.Reproducers = None,
     profile: options.Profile = None,
+    gpu: options.Gpu = None,
     scheduler: options.Scheduler = None,
     baseline: options.Baseline = None,
     watch: options.Watch = False,
@@ -63,6 +64,7 @@ def verify(
         cache=not no_cache,
         reproducers=reproducers,
         profile=profile,
+        gpus=gpu or (),
         scheduler=scheduler,
         baseline=baseline,
         verbose=verbose,
@@ -84,6 +86,7 @@ class Verification:
     scheduler: str | None
     baseline: Path | None
     verbose: bool
+    gpus: Sequence[str] = ()
     scopes: tuple[str, ...] = ()
     """Of `compare`, whose paths are the candidate and the reference."""
     _read: set[str] = field(default_factory=set)
@@ -141,8 +144,9 @@ class Verification:
     def _project(self) -> Project:
         try:
             if self.scopes:
-                return open_pair(self.paths[1], self.paths[0], self.scopes, self.profile)
-            return open_project(self.paths, self.profile)
+                pair = open_pair(self.paths[1], self.paths[0], self.scopes, self.profile)
+                return pair.on(self.gpus)
+            return open_project(self.paths, self.profile).on(self.gpus)
         except ConfigError as error:
             # An earlier run's report must not stay to be read as this one's.
             self._write(Report(field_problems=error.problems))
@@ -163,7 +167,7 @@ class Verification:
         with output.progress("checking"):
             checked = check_first(pool, prover.cache, claims, not (self.paths or self.select))
         taken = any(map(output.is_stdout, self.outputs.values()))
-        terminal = Terminal(project.root, self.verbose, stderr=taken)
+        terminal = Terminal(project.root, self.verbose, taken, len(project.gpus) > 1)
         for result in found.broken:
             terminal.show(result)
         with output.progress("proving", len(claims)) as step:

@@ -6,7 +6,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from theformalera.emit.report import Report
-from theformalera.emit.wording import describe, headline, printable
+from theformalera.emit.wording import describe, headline, on_gpu, printable
 from theformalera.results import Verdict
 
 _TAGS = {Verdict.FAILED: "failure", Verdict.UNKNOWN: "failure", Verdict.ERROR: "error"}
@@ -24,6 +24,7 @@ def render_junit(report: Report) -> str:
     uses = Counter[tuple[str, str]]()
     for position, result in enumerate(report.results):
         name = f"{result.kernel}[{result.target}]" if result.target else result.kernel
+        name += on_gpu(result.gpu)
         # A service keeps one test case of each name, and claims on lambdas are named alike.
         uses[result.file, name] += 1
         count = uses[result.file, name]

@@ -34,14 +34,15 @@ def render_sarif(report: Report) -> str:
             "level": level,
             "message": {"text": text},
             "locations": [location(*at)],
-            "properties": {"kernel": result.kernel, "target": result.target},
+            "properties": {"kernel": result.kernel, "target": result.target, "gpu": result.gpu},
         }
 
     for position, result in enumerate(report.results):
         if result.reason is not None:
             rules[str(result.reason)] = wording.MEANINGS[result.reason]
             level = "warning" if result.verdict is Verdict.UNKNOWN else "error"
-            text = f"{result.kernel}: {wording.describe(result, report.root)}"
+            name = result.kernel + wording.on_gpu(result.gpu)
+            text = f"{name}: {wording.describe(result, report.root)}"
             file, line = wording.fault_place(result)
             # A service can show a finding only in a file of the repository.
             inside = Path(os.path.normpath(report.root / file)).is_relative_to(base)

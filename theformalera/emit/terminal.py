@@ -28,8 +28,12 @@ _SCREENFUL = 12
 class Terminal:
     """Prints each result as it arrives, and then what is known only at the end."""
 
-    def __init__(self, root: Path, verbose: bool = False, stderr: bool = False) -> None:
+    def __init__(
+        self, root: Path, verbose: bool = False, stderr: bool = False, names_gpu: bool = False
+    ) -> None:
+        """If `names_gpu`, the default GPU is named as any other is."""
         self._root, self._verbose, self._stderr = root, verbose, stderr
+        self._names_gpu = names_gpu or verbose
         forced = os.environ.get("FORCE_COLOR")
         self._coloured = not os.environ.get("NO_COLOR") and bool(forced or self._stream.isatty())
         self._last: Result | None = None
@@ -42,7 +46,7 @@ class Terminal:
     def show(self, result: Result) -> None:
         apart = self._last is not None and (result.reason or self._last.reason)
         notes = wording.details(result, self._root, self._verbose)
-        self._print([*[[]] * bool(apart), *_headlines(result), *_notes(notes)])
+        self._print([*[[]] * bool(apart), *_headlines(result, self._names_gpu), *_notes(notes)])
         self._last = result
 
     def conclude(self, report: Report, seconds: float) -> None:
@@ -71,7 +75,10 @@ def _reminders(report: Report) -> Iterator[Line]:
         )
         notes += [("baseline", "no worse than before")] * (position in report.tolerated)
         if notes or (result.reason and len(report.results) > _SCREENFUL):
-            lines += [next(_headlines(result)), *_notes(notes)]
+            lines += [
+                next(_headlines(result, len({r.gpu for r in report.results}) > 1)),
+                *_notes(notes),
+            ]
     return iter([[], *lines] if lines else [])
 
 
@@ -92,14 +99,14 @@ def _summary(report: Report, seconds: float) -> Iterator[Line]:
     yield [(summary, "bold red" if report.exit_code else "bold green")]
 
 
-def _headlines(result: Result) -> Iterator[Line]:
+def _headlines(result: Result, names_gpu: bool) -> Iterator[Line]:
     mark, colour = STYLES[result.verdict]
     cost = "cached" if result.cached else f"{result.seconds:.2f} s"
     count = f", {len(result.variants)} variants" if len(result.variants) > 1 else ""
     yield [
         (f"{mark} " if result.reason else f"{mark} PROVED ", f"bold {colour}"),
         (result.kernel, "bold"),
-        (f"  {result.target}".rstrip(), ""),
+        (f"  {result.target}".rstrip() + wording.on_gpu(result.gpu, names_gpu), ""),
         (f"  ({result.file}:{result.line}{count}, {cost})", "dim"),
     ]
     if result.reason is not None:

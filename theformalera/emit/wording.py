@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from theformalera.core.hardware import DEFAULT
 from theformalera.results import Caution, Obligation, Reason, Result, Status, Verdict
 
 VACUOUS = "the assumptions contradict each other or the shape domain: the proof would be vacuous"
@@ -47,6 +48,11 @@ def printable(text: str) -> str:
 
 def label(result: Result) -> str:
     return f"{result.verdict} · {result.reason}" if result.reason else str(result.verdict)
+
+
+def on_gpu(name: str, always: bool = False) -> str:
+    """What follows a target. The default GPU goes without saying."""
+    return f" on {name}" if always or name != DEFAULT else ""
 
 
 def headline(result: Result) -> str:
@@ -147,6 +153,9 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
         yield "assumes", ", ".join(map(str, result.assumptions))
     if result.minus_inf:
         yield "admits", f"-inf in {', '.join(result.minus_inf)}"
+    if result.rests_on:
+        names = dict.fromkeys(entry.partition(" for ")[0] for entry in result.rests_on)
+        yield "rests on", "\n".join(result.rests_on) if verbose else ", ".join(names)
     for entry in result.rejected:
         yield "rejects", entry
     for entry in result.narrowed:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -30,20 +31,31 @@ def call(
         else x
         for name, x in inputs.items()
     }
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(precision)
-    try:
-        with _Unrounded(precision):
-            returned = apply(node, given, dims or {})
-    finally:
-        torch.set_default_dtype(default)
+    with unrounded(precision):
+        returned = apply(node, given, dims or {})
     outputs = {}
     for name, x in zip(
         node.outputs, listed(returned, list(node.outputs), node.target), strict=True
     ):
         dtype = torch_dtype(_type(node, "outputs", name).dtype)
-        outputs[name] = torch.as_tensor(x, dtype=precision if dtype.is_floating_point else dtype)
+        x = torch.as_tensor(x, dtype=precision if dtype.is_floating_point else dtype)
+        if dtype.is_floating_point and dtype.itemsize == 1:  # whether or not the node casts it
+            largest = torch.finfo(dtype).max
+            x = torch.where(x.isinf(), x, x.clamp(-largest, largest).to(dtype).to(precision))
+        outputs[name] = x
     return outputs
+
+
+@contextmanager
+def unrounded(precision: Any) -> Iterator[None]:
+    """Hold every float of more than 8 bits in this type."""
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(precision)
+    try:
+        with _Unrounded(precision):
+            yield
+    finally:
+        torch.set_default_dtype(default)
 
 
 class _Unrounded(torch.overrides.TorchFunctionMode):

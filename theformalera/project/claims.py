@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from theformalera.core.hardware import DEFAULT
 from theformalera.results import Reason, Result
 
 HOW_TO_CLAIM = "put @tfe.matches(...) above a function, or @tfe.implements(...) above a kernel"
@@ -38,12 +39,16 @@ class ClaimId:
     target: str
     scope: str | None = None
     is_function: bool = False
+    gpu: str = DEFAULT
+    recorded: int | None = None
+    """Of a claim that one of this file's rests on: its position among all that the import made."""
+    is_whole: bool = False
+    """It is such a claim, and no profile narrows it."""
 
     def result(self, failure: Failure) -> Result:
         place = self.kernel, self.file, failure.line or self.line, self.target
-        return Result(
-            *place, failure.reason, failure.message, seconds=failure.seconds, scope=self.scope
-        )
+        found = Result(*place, failure.reason, failure.message, seconds=failure.seconds)
+        return replace(found, scope=self.scope, gpu=self.gpu)
 
     def matches(self, text: str) -> bool:
         """Whether `-k text` selects it."""

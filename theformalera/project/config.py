@@ -12,6 +12,7 @@ from typing import Any
 
 import tomli
 
+from theformalera.core.hardware import DEFAULT, GPUS
 from theformalera.project.problems import Problem, UsageError
 
 FILE_NAME = "theformalera.toml"
@@ -43,6 +44,7 @@ class Config:
     timeout: float = 120
     memory_gb: float = 8
     masked_load: str = "undefined"
+    gpus: tuple[str, ...] = (DEFAULT,)
     policy: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(POLICIES[:2], "warn"))
     """`precision` has no one default: unset, a witness fails and a suspicion warns."""
     profiles: Mapping[str, Profile] = field(default_factory=dict)
@@ -117,6 +119,8 @@ def load_config(path: Path) -> Config:
     read = {name: reader.table(name, top.get(name, {}), keys) for name, keys in _SECTIONS.items()}
     profiles = reader.profiles(top.get("profiles", {}))
     project: dict[str, Any] = {key: tuple(value) for key, value in read["project"].items()}
+    if "gpus" in read["verify"]:
+        read["verify"]["gpus"] = tuple(dict.fromkeys(read["verify"]["gpus"]))
     policy = {**Config().policy, **read["policy"]}
     config = Config(
         path, **project, **read["toolchain"], **read["verify"], policy=policy, profiles=profiles
@@ -154,6 +158,10 @@ _PATHS: Rule = (
     lambda value: isinstance(value, list) and all(isinstance(v, str) and v for v in value),
     'a list of paths, such as ["kernels"]',
 )
+_GPUS: Rule = (
+    lambda value: isinstance(value, list) and bool(value) and all(v in [*GPUS] for v in value),
+    "a list of some of " + ", ".join(f'"{name}"' for name in GPUS),
+)
 _RANGE: Rule = (_is_range, "an integer, or [low, high] with 0 <= low <= high")
 _PROFILE: dict[str, Rule] = {
     "domain": _TABLE,
@@ -166,6 +174,7 @@ _SECTIONS: dict[str, dict[str, Rule]] = {
         "timeout": _positive(f"seconds, above 0 and below {LONGEST_TIMEOUT}", LONGEST_TIMEOUT),
         "memory_gb": _positive("gigabytes, above 0", 10**6),
         "masked_load": _choice("undefined", "zero"),
+        "gpus": _GPUS,
     },
     "policy": dict.fromkeys(POLICIES, _choice("allow", "warn", "fail")),
 }

@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
+from theformalera.core.hardware import GPUS
 from theformalera.project import GUARD_MODULE
 from theformalera.project.config import (
     FILE_NAME,
@@ -58,6 +59,20 @@ class Project:
     guard_modules: tuple[str, ...] = (GUARD_MODULE,)
     """Modules of these names are replaced by guards that accept everything."""
     pair: Pair | None = None
+    given_gpus: tuple[str, ...] = ()
+    """Those of `--gpu`, which take the place of the config's."""
+
+    @property
+    def gpus(self) -> tuple[str, ...]:
+        return self.given_gpus or self.config.gpus
+
+    def on(self, gpus: Iterable[str] | str | None) -> Project:
+        """The project for other GPUs, if any are given. A text may list several, with commas."""
+        texts = [gpus] if isinstance(gpus, str) else [*(gpus or ())]
+        names = tuple(dict.fromkeys(n.strip() for text in texts for n in str(text).split(",")))
+        for name in (name for name in names if name not in GPUS):
+            raise UsageError(f"--gpu: no GPU {name!r} is known; expected one of: {', '.join(GPUS)}")
+        return replace(self, given_gpus=names)
 
     @property
     def settings(self) -> Settings:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from theformalera.annotation import Annotation
+from theformalera.annotation import RECORDED, Annotation
 from theformalera.errors import AnnotationError
 from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer
@@ -43,6 +43,13 @@ class Subject:
     @property
     def target(self) -> str:
         return self.claim.target
+
+    def of_premise(self, claim: ClaimId) -> Subject:
+        """A claim that this one's file imports, or states before it."""
+        assert claim.recorded is not None
+        made = RECORDED[claim.recorded]
+        project = replace(self.project, profile=None) if claim.is_whole else self.project
+        return replace(self, claim=claim, project=project, written=made, given_target=made.target)
 
     @cached_property
     def others(self) -> list[Spec]:

@@ -7,7 +7,7 @@ function, on the same sizes, makes the same launches.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -21,27 +21,31 @@ from theformalera.claims.functions.inputs import Layout
 from theformalera.claims.functions.lowering import Lowered, lower
 from theformalera.claims.functions.points import Point, completed, facts_of, point_in
 from theformalera.claims.functions.routes import Explorer
-from theformalera.claims.functions.traces import Fault, Route, Skipped, Trace
+from theformalera.claims.functions.traces import Check, Fault, Route, Skipped, Trace
 from theformalera.claims.variant import Variant, trace
 from theformalera.core.outcome import Outcome
 from theformalera.core.program.steps import Launch
 from theformalera.core.prove import prove
 from theformalera.core.solver.models import Model, solve
-from theformalera.core.terms import logic
-from theformalera.errors import AnnotationError, CompileError, Unsupported
+from theformalera.core.terms import ints, logic
+from theformalera.errors import AnnotationError, CompileError, Place, Unsupported
 from theformalera.function_claim import FunctionClaim
 from theformalera.guess import GUESSES
-from theformalera.refute import describe
+from theformalera.refute import composed, describe
 from theformalera.refute.precision.search import witness
 from theformalera.refute.reproduce.functions.script import written
 from theformalera.refute.search import find
 from theformalera.refute.state.storage import entry
+from theformalera.refute.state.world import World
 from theformalera.refute.trial import Finding
+from theformalera.refute.wording import pair
 from theformalera.results import Counterexample, Reason, Settings
 
 _MOST_ROUTES = 6
 """For one layout."""
 _MOST_THOROUGH = 3
+_MOST_REPLAYED = 2**22
+"""Of a function whose calls have claims: the most entries at which their kernels are run again."""
 
 
 class Search:
@@ -146,6 +150,29 @@ class Search:
                     left -= bool(gaps)
         return None
 
+    def difference(
+        self, route: Route, rest: Route, astray: Callable[[Check], Place | None]
+    ) -> Counterexample | None:
+        """A call on which the route's reused claims give a wrong value.
+
+        `rest` has its checks, and `astray` gives the call at which one goes wrong.
+        """
+        for world, check, index, expected, actual in composed.differences(self.signature, rest):
+            dims = {n: t.data for n, t in world.variant.dims.items() if t.op == "const"}
+            point = completed(route, {**dims, **world.scenario.values})
+            if isinstance(point, Point) and self._is_real(route.trace, point):
+                right, wrong = pair(expected, actual)
+                place = astray(check) or self.signature.place
+                aside = f"; {check.name} is {check.what}" if check.name.endswith("_after") else ""
+                message = (
+                    f"{entry(check.name, index)} is {wrong} by the claims of the functions that "
+                    f"are called, and the reference gives {right}{aside}"
+                )
+                where = None, place.file, place.line, check.name, index, expected, actual
+                found = Counterexample(Reason.MISMATCH, message, {}, {}, *where)
+                return self._in_arguments(found, route, point, None, world)
+        return None
+
     def witness(self, outcomes: Mapping[Route, Outcome]) -> Counterexample | None:
         """Inputs on which the function is wrong in its own float types."""
         variants: dict[Variant, tuple[Route, Outcome]] = {}
@@ -161,6 +188,9 @@ class Search:
                 c.expected and not (c.expected.is_launched or c.expected.told)
                 for c in route.trace.checks
             ):
+                continue
+            least = sum(ints.product(x.sizes).lo for x in route.trace.inputs)
+            if route.trace.calls and least > _MOST_REPLAYED:
                 continue
             reals = (
                 [route]
@@ -199,7 +229,12 @@ class Search:
         return self._in_arguments(_as_promised(found, lowered, point), route, point, finding)
 
     def _in_arguments(
-        self, found: Counterexample, route: Route, point: Point, finding: Finding | None
+        self,
+        found: Counterexample,
+        route: Route,
+        point: Point,
+        finding: Finding | None,
+        world: World | None = None,
     ) -> Counterexample:
         """Give the call's own sizes, scalars and strides, and a script that makes it."""
         trace, domain = route.trace, self.signature.domain
@@ -221,7 +256,8 @@ class Search:
             if offset := point.of(x.origin):
                 params[f"{x.name}.storage_offset()"] = offset
         found = replace(found, dims=dims, params={**trace.label, **params})
-        text = written(found, self.claim, self.signature, trace, point, finding, self.settings)
+        call = self.claim, self.signature, trace, point
+        text = written(found, *call, finding, self.settings, world)
         return replace(found, script=text)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from theformalera import dtypes
 from theformalera.core import hardware
 from theformalera.core.execute.typings import constexprs_are_plain
+from theformalera.core.obligations.launch import least_warps, refusal
 from theformalera.core.program.steps import Launch, Pointer, Scalar, TorchStep
 from theformalera.core.terms.core import Term
 from theformalera.core.triton import compiler
@@ -298,15 +299,7 @@ class Replay:
         grid = self.world.numbers(launch.axes)
         if 0 in grid:
             return
-        for axis, (size, limit) in enumerate(zip(grid, hardware.GRID_LIMITS, strict=True)):
-            if not 0 < size <= limit:
-                text = f"grid axis {axis} is {size}, but CUDA allows only 0 to {limit} there"
-                raise Halt(Fault(Reason.GRID, text, compiler.definition(launch.kernel)))
-        if math.prod(grid) > hardware.MOST_PROGRAMS:
-            text = (
-                f"the grid has {math.prod(grid)} programs: Triton's launcher counts them in a C "
-                "int, and from 2**31 it may launch none; give each program more work"
-            )
+        if text := refusal(launch) or hardware.gpu().grid_fault(grid, least_warps(launch)):
             raise Halt(Fault(Reason.GRID, text, compiler.definition(launch.kernel)))
         module, memory = self.module(launch), self.memory
         if not set(module.parameters) >= compiler.free_constexprs(launch):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from theformalera.core.hardware import DEFAULT
 from theformalera.emit.report import SCHEMA_VERSION, result_json
 from theformalera.project.problems import Problem, UsageError
 from theformalera.results import Reason, Result, Verdict
@@ -22,7 +23,7 @@ _WITNESS = ("dims", "params", "program", "output", "index", "expected", "actual"
 class Entry:
     """What tells one result that is not PROVED from another. Lines move, so they don't count."""
 
-    claim: tuple[Path, str, str]
+    claim: tuple[Path, str, str, str]
     reason: Reason
     symptom: Any
     fingerprint: str | None
@@ -101,7 +102,7 @@ def _shows_no_fault(old: Entry, now: Entry) -> bool:
 
 
 def _entry(row: Mapping[str, Any], fingerprint: str | None, root: Path) -> Entry:
-    claim = (root / row["file"]).resolve(), row["kernel"], row["target"]
+    claim = (root / row["file"]).resolve(), row["kernel"], row["target"], row.get("gpu", DEFAULT)
     found = row.get("counterexample") or {}
     symptom = _placeless(row["message"]), [found.get(key) for key in _WITNESS]
     return Entry(claim, Reason(row["reason"]), symptom, fingerprint)

@@ -35,7 +35,7 @@ def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _is_lasting(result: Result) -> bool:
+def is_lasting(result: Result) -> bool:
     return result.verdict is not Verdict.ERROR and result.reason is not Reason.TIMEOUT
 
 
@@ -51,13 +51,14 @@ class Cache:
         triton = {name: os.environ[name] for name in reads.triton_variables()}
         places = [os.getcwd(), sys.path, project.root, project.config.specs, project.guard_modules]
         places.append(project.pair)
+        self._gpus = list(project.gpus)
         self._setting = _digest(source_digest(), sys.version, installed(), triton, plain(places))
 
     def listings(self) -> dict[Path, Listing]:
         """What the project's files declare, for each one that would import as it did before."""
         found = {}
         for path in (*self.project.files, *self.project.spec_files):
-            entry = self._current("quick", _digest(self._setting, str(path)))
+            entry = self._current("quick", _digest(self._setting, str(path), self._gpus))
             if entry is not None:
                 claims = tuple(ClaimId(**{**claim, "path": path}) for claim in entry["claims"])
                 specs = tuple(entry["specs"]), tuple(entry["imported_specs"])
@@ -68,7 +69,8 @@ class Cache:
 
     def store_listing(self, listing: Listing) -> None:
         if listing.failure is None and reads.can_repeat(listing.reads):
-            self._write("quick", _digest(self._setting, str(listing.path)), plain(listing))
+            key = _digest(self._setting, str(listing.path), self._gpus)
+            self._write("quick", key, plain(listing))
 
     def quick(
         self, claim: ClaimId, spec_files: Sequence[Path]
@@ -82,7 +84,7 @@ class Cache:
     def store_quick(
         self, claim: ClaimId, spec_files: Sequence[Path], read: Mapping[str, str], result: Result
     ) -> None:
-        if _is_lasting(result) and reads.can_repeat(read):
+        if is_lasting(result) and reads.can_repeat(read):
             entry = {"reads": read, "result": plain(result)}
             self._write("quick", self._quick_key(claim, spec_files), entry)
 
@@ -109,7 +111,7 @@ class Cache:
         return result if entry["anchors"] == self._anchors(result) else None
 
     def store_proof(self, claim: ClaimId, fingerprint: str, result: Result) -> None:
-        if _is_lasting(result):
+        if is_lasting(result):
             entry = {"result": plain(result), "anchors": self._anchors(result)}
             self._write(_shelf(claim), _digest(fingerprint), entry)
 
@@ -158,5 +160,5 @@ class Cache:
 
 def _shelf(claim: ClaimId) -> str:
     # Functions often share a name, as in `compare`, and looking for one in vain costs its trace.
-    names = claim.kernel, claim.target, claim.is_function and claim.file
+    names = claim.kernel, claim.target, claim.is_function and claim.file, claim.gpu
     return f"proofs/{_digest(source_digest(), *names)[:32]}"

@@ -167,7 +167,11 @@ def _pack(pool: Pool, claim: ClaimId, identity: Identity) -> Parcel:
     folders = map(os.path.abspath, sys.path)
     return Parcel(
         claim,
-        replace(pool.project, files=(claim.path,), spec_files=tuple(pool.spec_files(claim))),
+        replace(
+            pool.project.on(claim.gpu),
+            files=(claim.path,),
+            spec_files=tuple(pool.spec_files(claim)),
+        ),
         pool.timeout,
         files,
         {name: os.environ.get(name) for name in portable},

@@ -16,7 +16,7 @@ from theformalera.claims.annotated.claim import Claim
 from theformalera.claims.annotated.resolve import resolve, variants_of
 from theformalera.claims.tuner.calls import FirstCall
 from theformalera.claims.variant import Plan, Variant, trace
-from theformalera.core import vacuity
+from theformalera.core import hardware, vacuity
 from theformalera.core.execute import typings
 from theformalera.core.execute.typings import Typing
 from theformalera.core.program.steps import Launch, TorchStep
@@ -80,6 +80,7 @@ def fingerprint_of(plan: Plan, target: str, settings: Settings) -> Fingerprint:
 def common_parts(settings: Settings) -> dict[str, Any]:
     versions = tool_versions()
     return {
+        **({} if hardware.gpu().name == hardware.DEFAULT else {"gpu": hardware.gpu().name}),
         "settings": {
             name: dict(value) if isinstance(value, Mapping) else value
             for name, value in fields_of(settings).items()

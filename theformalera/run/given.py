@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,7 @@ from typing import Any
 
 from theformalera.annotation import RECORDED, Annotation
 from theformalera.claims.annotated.kernels import kernel_name
+from theformalera.core import hardware
 from theformalera.function_claim import FunctionClaim
 from theformalera.phrases import brief
 from theformalera.project.claims import HOW_TO_CLAIM, ClaimId, Failure
@@ -33,6 +35,7 @@ def verify_given(
     given: Sequence[Any],
     select: str,
     profile: str | None,
+    gpu: str | Sequence[str] | None,
     workers: int | None,
     timeout: float | None,
     cache: bool,
@@ -47,14 +50,15 @@ def verify_given(
     live = [item for item in items if not isinstance(item, str | os.PathLike)]
     results: list[Result] = []
     if paths or not given:
-        with Pool(open_project(paths, profile), workers, timeout) as pool:
+        with Pool(open_project(paths, profile).on(gpu), workers, timeout) as pool:
             prover = Prover(pool, cache)
             found = prover.discover()
             results = [*prover.prove([c for c in found.claims if c.matches(select)]), *found.broken]
             order = {pool.project.show(path): rank for rank, path in enumerate(pool.listings)}
         results.sort(key=lambda result: order[result.file])
     if live:
-        results += _verify_live(live, project_without_files(profile), select, workers, timeout)
+        project = project_without_files(profile).on(gpu)
+        results += _verify_live(live, project, select, workers, timeout)
     if not results:
         chosen = f" that matches {select!r}" if select else ""
         raise UsageError(f"no annotated kernel found{chosen}; {HOW_TO_CLAIM}")
@@ -77,7 +81,8 @@ def _verify_live(
         file, line = made.place.file, made.place.line
         for n, target in enumerate(made.targets):
             claim = ClaimId(Path(file), n, kernel_name(made), project.show(file), line, str(target))
-            tasks += [(claim, RECORDED.index(made))] * claim.matches(select)
+            each = [(replace(claim, gpu=gpu), RECORDED.index(made)) for gpu in project.gpus]
+            tasks += each * claim.matches(select)
     import_module("theformalera.run.decision")  # once, rather than in each fork
     if any(isinstance(made, FunctionClaim) for made in annotations):
         import_module("theformalera.run.functions.decision")
@@ -98,6 +103,7 @@ def _verify_live(
 
 
 def _prove(claim: ClaimId, recorded: int, specs: list[int], project: Project) -> Result | Failure:
+    hardware.select(claim.gpu)
     made = RECORDED[recorded]
     own, latest = specs_beside(made, [DECLARED[n] for n in specs])
     own += [spec for spec in latest if all(spec.name != other.name for other in own)]

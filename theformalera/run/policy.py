@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from theformalera.results import Caution, Counterexample, Reason, Result
@@ -40,6 +40,23 @@ def _breaches(result: Result) -> dict[str, list[Caution]]:
         ],
         "precision": [warning for warning in result.warnings if warning.code in PRECISION],
     }
+
+
+def is_outright(premise: Result) -> bool:
+    """Whether a claim holds of every call that it states, with nothing more inferred."""
+    return premise.reason is None and not premise.inferred
+
+
+def resting_on(result: Result, premises: Iterable[Result]) -> Result:
+    """With what its premises read loosely. They have passed the same policy."""
+    for premise in premises:
+        loose = (w for w in premise.warnings if w.code == "approximation")
+        result = replace(
+            result,
+            approximations=tuple(dict.fromkeys((*result.approximations, *premise.approximations))),
+            warnings=tuple(dict.fromkeys((*result.warnings, *loose))),
+        )
+    return result
 
 
 def enforce(result: Result, policy: Mapping[str, str]) -> Result:

@@ -5,6 +5,8 @@
         found = pool.discover()                   # .claims, and .broken: a Result for each bad file
         answers = pool.map(job, found.claims)     # in order; each is the job's value or a Failure
 
+A file has a host, and a set of claims, for each of the project's GPUs.
+
 A job is a module-level function (or a `functools.partial` of one) that takes a
 `project.subject.Subject` and returns something picklable. The subject has the live `annotation`,
 `target`, `node` and `settings`. A job that raises, crashes or hangs yields a `Failure`, which
@@ -40,6 +42,8 @@ from theformalera.run.spec_index import SpecIndex
 
 T = TypeVar("T")
 U = TypeVar("U")
+Host = tuple[Path, str]
+"""A file, and the GPU that it is imported on."""
 PRELOAD = ("torch", "theformalera.run.warm_up")
 _KEPT_HOSTS = 16
 """Hosts beyond this many are dropped after discovery and started again, to keep memory flat."""
@@ -82,8 +86,8 @@ class Pool:
         self._specs = SpecIndex({})
         self._preload, self._keep = tuple(preload), keep
         self._root: Process | None = None
-        self._hosts: dict[Path, Process] = {}
-        self._host_locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
+        self._hosts: dict[Host, Process] = {}
+        self._host_locks: dict[Host, threading.Lock] = defaultdict(threading.Lock)
         self._root_lock = threading.Lock()
         self._closed = False
         # A process dies with the thread that started it, so one thread lives as long as the pool.
@@ -104,8 +108,8 @@ class Pool:
 
     def reset(self, project: Project) -> None:
         """Turn to another project, or to this one's edited files, and stay warm."""
-        for path in list(self._hosts):
-            self._release(path)
+        for host in list(self._hosts):
+            self._release(host)
         self.project, self.listings = project, {}
 
     def discover(self, known: Mapping[Path, Listing] | None = None) -> Discovery:
@@ -121,6 +125,7 @@ class Pool:
             for path in paths
             if (fault := listed[path].failure)
         )
+        broken = tuple(replace(result, gpu=project.gpus[0]) for result in broken)
         return Discovery(tuple(c for path in project.files for c in listed[path].claims), broken)
 
     def map(
@@ -146,21 +151,24 @@ class Pool:
         claims: Sequence[ClaimId],
         done: Callable[[ClaimId, T | Failure], None] | None,
     ) -> list[T | Failure]:
-        waiting = Counter(claim.path for claim in claims)
+        waiting = Counter((claim.path, claim.gpu) for claim in claims)
 
         def finish(claim: ClaimId, answer: T | Failure) -> None:
-            waiting[claim.path] -= 1
-            if not waiting[claim.path] and len(self._hosts) > _KEPT_HOSTS:
-                self._release(claim.path)
+            waiting[host := (claim.path, claim.gpu)] -= 1
+            if not waiting[host] and len(self._hosts) > _KEPT_HOSTS:
+                self._release(host)
             if done is not None:
                 done(claim, answer)
 
-        only = {path for path, count in waiting.items() if count == 1}
-        return self._each(lambda c: self._run(job_of(c), c, c.path in only), claims, finish)
+        only = {host for host, count in waiting.items() if count == 1}
+        return self._each(
+            lambda c: self._run(job_of(c), c, (c.path, c.gpu) in only), claims, finish
+        )
 
     def run_on_files(self, jobs: Mapping[Path, Callable[[Path], T]]) -> list[T | Failure]:
         """Run a job on each of some discovered files, in a worker that has imported it."""
-        return self._each(lambda path: self._call(path, True, jobs[path], path), jobs)
+        gpu = self.project.gpus[0]
+        return self._each(lambda path: self._call((path, gpu), True, jobs[path], path), jobs)
 
     def spec_files(self, claim: ClaimId) -> list[Path]:
         """The other files that declare the claim's spec, or one that its source mentions."""
@@ -207,18 +215,19 @@ class Pool:
                 raise
             return root
 
-    def _load(self, path: Path) -> Listing:
+    def _load(self, key: Host) -> Listing:
         """Start the file's host."""
-        self._release(path)
+        self._release(key)
+        path, gpu = key
         limit = max(self.timeout, _SHORTEST_IMPORT_LIMIT)
         try:
-            host = self._hosts[path] = self.warm().fork()
+            host = self._hosts[key] = self.warm().fork()
         except (Died, Raised, OSError) as error:
             return Listing(path, failure=Failure(Reason.INTERNAL, f"no worker starts: {error}"))
         try:
             if self.before_import is not None:
                 host.call(self.before_import, timeout=limit)
-            listing = host.call(worker.load, path, self._slim(), timeout=limit)
+            listing = host.call(worker.load, path, self._slim().on(gpu), timeout=limit)
             failure = listing.failure
             if failure is None:
                 if self.after_import is not None and len(listing.claims) > 1:
@@ -232,8 +241,10 @@ class Pool:
             listing, failure = Listing(path), Failure(Reason.IMPORT, message)
         except Raised as error:
             listing, failure = Listing(path), Failure(Reason.INTERNAL, str(error))
-        self._release(path)
-        message = self.project.shorten(failure.message)
+        self._release(key)
+        message = self.project.shorten(failure.message) + f" (on {gpu})" * (
+            len(self.project.gpus) > 1
+        )
         return replace(listing, failure=replace(failure, message=message))
 
     def _slim(self) -> Project:
@@ -241,38 +252,46 @@ class Pool:
         return replace(self.project, files=(), spec_files=())
 
     def _survey(self, path: Path) -> Listing:
-        listing = self._load(path)
-        if not listing.claims or len(self._hosts) > _KEPT_HOSTS:
-            self._release(path)
-        return listing
+        every = []
+        for gpu in self.project.gpus:
+            every.append(listing := self._load((path, gpu)))
+            if not listing.claims or len(self._hosts) > _KEPT_HOSTS:
+                self._release((path, gpu))
+            if listing.failure:
+                return listing
+        claims = sorted((c for one in every for c in one.claims), key=lambda claim: claim.index)
+        reads = {key: seen for one in every for key, seen in one.reads.items()}
+        return replace(every[0], claims=tuple(claims), reads=reads)
 
-    def _release(self, path: Path) -> None:
-        if host := self._hosts.pop(path, None):
+    def _release(self, key: Host) -> None:
+        if host := self._hosts.pop(key, None):
             host.kill()
 
-    def _worker(self, path: Path, is_only: bool) -> Process | Failure:
+    def _worker(self, key: Host, is_only: bool) -> Process | Failure:
         """A file's only job runs in the host itself, if that would not be kept anyway."""
-        with self._host_locks[path]:
-            if path not in self._hosts or not self._hosts[path].alive:
-                listing = self._load(path)
+        with self._host_locks[key]:
+            if key not in self._hosts or not self._hosts[key].alive:
+                listing = self._load(key)
                 if listing.failure is not None:
                     return listing.failure
-                if listing.claims != self.listings[path].claims:
-                    self._release(path)
+                if listing.claims != (
+                    *(c for c in self.listings[key[0]].claims if c.gpu == key[1]),
+                ):
+                    self._release(key)
                     return Failure(Reason.IMPORT, "the file's annotations changed during the run")
             if is_only and (not self._keep or len(self._hosts) > _KEPT_HOSTS):
-                return self._hosts.pop(path)
-            return self._hosts[path].fork()
+                return self._hosts.pop(key)
+            return self._hosts[key].fork()
 
     def _run(self, job: Callable[[Subject], T], claim: ClaimId, is_only: bool) -> T | Failure:
         needed = self.spec_files(claim)
         arguments: Any = job, claim, self._slim(), needed, self._specs.unrelated(claim, needed)
-        return self._call(claim.path, is_only, worker.work, *arguments)
+        return self._call((claim.path, claim.gpu), is_only, worker.work, *arguments)
 
     def _call(
-        self, path: Path, is_only: bool, function: Callable[..., T], *arguments: Any
+        self, key: Host, is_only: bool, function: Callable[..., T], *arguments: Any
     ) -> T | Failure:
-        start = partial(self._worker, path, is_only)
+        start = partial(self._worker, key, is_only)
         return answer_of(start, self.timeout, function, *arguments)
 
 

@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 from theformalera import syntax
 from theformalera.annotation import Annotation
 from theformalera.catalog import flows_of
+from theformalera.core import hardware
 from theformalera.emit.wording import VACUOUS
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim
@@ -68,10 +70,11 @@ def settle() -> None:
 
 
 def load(path: Path, project: Project) -> Listing:
-    """Import one file into this process, and list its claims and specs."""
+    """Import one file into this process, on the project's first GPU, and list what it has."""
     from theformalera.claims.annotated.resolve import kernel_name
     from theformalera.run import checkout
 
+    hardware.select(project.gpus[0])
     checkout.set_checkout(project.root)
     limit_memory(project.config.memory_gb)
     folders = [project.root / entry for entry in project.config.specs]
@@ -118,6 +121,7 @@ def load(path: Path, project: Project) -> Listing:
         ClaimId(path, n, skipped.kernel, project.show(path), skipped.line, skipped.target)
         for n, skipped in enumerate(_skipped, len(_pairs))
     )
+    claims = tuple(replace(claim, gpu=project.gpus[0]) for claim in claims)
     if len(claims) > 1:
         _parse_ahead()
     imported_names = tuple(str(spec.name) for spec in imported)
@@ -160,7 +164,8 @@ def work(
     if claim.index >= len(_pairs):
         return Failure(Reason.ANNOTATION, _skipped[claim.index - len(_pairs)].message)
     annotation, target = _pairs[claim.index]
-    return attempt(job, Subject(claim, project, annotation, target, _own, spec_files, unrelated))
+    subject = Subject(claim, project, annotation, target, _own, spec_files, unrelated)
+    return attempt(job, subject if claim.recorded is None else subject.of_premise(claim))
 
 
 def attempt(job: Callable[[Subject], T], subject: Subject) -> T | Failure:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from theformalera import catalog
+from theformalera.core.hardware import DEFAULT
 from theformalera.errors import AnnotationError
 from theformalera.nodes.expressions import parse
 from theformalera.project.claims import ClaimId, Failure
@@ -79,14 +80,25 @@ def bearing_on(
     return found
 
 
-def rows(spec: Spec, results: Iterable[tuple[Result, list[str]]]) -> list[Row]:
-    """One row for each node, given results and the targets that their nodes call."""
+def rows(
+    spec: Spec, results: Iterable[tuple[Result, list[str]]], gpus: Sequence[str] = (DEFAULT,)
+) -> list[Row]:
+    """One row for each node, given results and the targets that their nodes call.
+
+    A node stands as it does on the GPU where it is covered least.
+    """
     kernels: dict[Node, list[tuple[Result, bool]]] = {node: [] for node in spec.nodes}
     for result, calls in results:
         for target in (result.target, *calls):
             with suppress(AnnotationError, KeyError):
                 kernels[catalog.find(target, [spec])].append((result, target != result.target))
-    return [_row(node, found) for node, found in kernels.items()]
+
+    def least(node: Node, found: list[tuple[Result, bool]]) -> Row:
+        each = (_row(node, [pair for pair in found if pair[0].gpu == gpu]) for gpu in gpus)
+        worst = max(each, key=lambda row: list(Status).index(row.status))
+        return replace(worst, kernels=tuple(found))
+
+    return [least(node, found) for node, found in kernels.items()]
 
 
 def _is_whole(result: Result) -> bool:

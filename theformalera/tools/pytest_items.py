@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from theformalera.emit.wording import describe, printable
+from theformalera.emit.wording import describe, on_gpu, printable
 from theformalera.project.claims import ClaimId, Discovery
 from theformalera.project.config import find_config
 from theformalera.project.files import Project, open_project
@@ -108,7 +108,8 @@ class KernelFile(pytest.File):
         found, file, uses = self.proofs.found, self.proofs.project.show(self.path), Counter[str]()
         subjects: list[ClaimId | Result] = [*found.claims, *found.broken]
         for subject in (subject for subject in subjects if subject.file == file):
-            name = printable(f"{subject.kernel}[{subject.target}]") if subject.target else "import"
+            target = f"{subject.target}{on_gpu(subject.gpu)}"
+            name = printable(f"{subject.kernel}[{target}]") if subject.target else "import"
             uses[name] += 1
             name = name if uses[name] == 1 else f"{name[:-1]}-{uses[name]}]"
             yield Proof.from_parent(self, name=name, proofs=self.proofs, subject=subject)

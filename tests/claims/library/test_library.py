@@ -11,6 +11,7 @@ from library_support import TUNED, USES_N, blocks, n_of
 import theformalera as tfe
 from theformalera.annotation import RECORDED
 from theformalera.claims.library.definitions import jit_of
+from theformalera.core.hardware import gpu
 from theformalera.errors import AnnotationError
 
 
@@ -150,7 +151,7 @@ else:
 def test_takes_the_branch_of_an_h100_and_reports_it(package):
     loaded = package(BRANCHES, USES_N, device=PLATFORM)
     assert n_of(loaded) == 9
-    assert loaded.platform == {"IS_HOPPER": True, "IS_NVIDIA": True, "device": "NVIDIA H100"}
+    assert loaded.platform == {"IS_HOPPER": True, "IS_NVIDIA": True, "device": gpu().device}
     assert package("N = tl.constexpr(1)", USES_N).platform == {}
 
 

@@ -67,16 +67,16 @@ class _Entering(torch.autograd.Function):
         return grad, None
 
 
-def _flattened(value: Any, name: str, found: dict[str, Any]) -> Any:
+def flattened(value: Any, name: str, found: dict[str, Any]) -> Any:
     """The structure of a result. Its leaves go into `found`."""
     if isinstance(value, Mapping):
         keyed = {
             key: f"{name}_{key}" if str(key).isidentifier() else f"{name}_{n}"
             for n, key in enumerate(value)
         }
-        return {key: _flattened(value[key], keyed[key], found) for key in value}
+        return {key: flattened(value[key], keyed[key], found) for key in value}
     if isinstance(value, tuple | list):
-        return [_flattened(part, f"{name}_{n}", found) for n, part in enumerate(value)]
+        return [flattened(part, f"{name}_{n}", found) for n, part in enumerate(value)]
     found[name] = value
     return "tensor" if isinstance(value, torch.Tensor) else "None" if value is None else "value"
 
@@ -215,7 +215,7 @@ class Run:
             keywords = {*signature.keywords, *signature.implied}
             named = {name: arguments[name] for name in arguments if name in keywords}
             value = function(*(x for n, x in arguments.items() if n not in named), **named)
-        found.structure = _flattened(value, "result", results)
+        found.structure = flattened(value, "result", results)
         found.results = {
             n: self.held(x) if isinstance(x, torch.Tensor) else x for n, x in results.items()
         }

@@ -6,7 +6,7 @@ The same graph runs on the tracer's proxies, for a proof, and on real tensors, f
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -118,6 +118,52 @@ def expr(
 ) -> Expr:
     key = key_of((function, args, keywords, sizes, dtype))
     return _INTERNED.setdefault(key, Expr(function, args, keywords, sizes, dtype))
+
+
+def nodes(roots: Iterable[Expr]) -> dict[Expr, None]:
+    """Every expression under these, each after its operands."""
+    found: dict[Expr, None] = {}
+    waiting = [(root, False) for root in roots]
+    while waiting:
+        x, is_ready = waiting.pop()
+        if is_ready:
+            found[x] = None
+        elif x not in found:
+            waiting += [(x, True), *((operand, False) for operand in x.operands)]
+    return found
+
+
+def _kept(term: Term) -> Term:
+    return term
+
+
+def changed(x: Expr, operand: Callable[[Expr], Expr], term: Callable[[Term], Any] = _kept) -> Expr:
+    """The same operation, on other operands and terms."""
+
+    def part(y: Any) -> Any:
+        if isinstance(y, Slice):
+            return Slice(part(y.start), part(y.stop), part(y.step))
+        if isinstance(y, tuple):
+            return tuple(map(part, y))
+        return operand(y) if isinstance(y, Expr) else term(y) if isinstance(y, Term) else y
+
+    return expr(x.function, part(x.args), part(x.sizes), x.dtype, part(x.keywords))
+
+
+def rewritten(
+    roots: Iterable[Expr], new: Mapping[Expr, Expr], term: Callable[[Term], Any] = _kept
+) -> dict[Expr, Expr]:
+    """What each expression under the roots becomes, when those in `new` are replaced."""
+    known = dict(new)
+    for x in nodes(roots):
+        if x not in known:
+            known[x] = changed(x, known.__getitem__, term)
+    return known
+
+
+def claimed(x: Any, call: int) -> Any:
+    """Marks what the reused call of this number gives. Every entry of it that exists is finite."""
+    return x
 
 
 @cache

@@ -13,6 +13,7 @@ from triton.runtime import Autotuner
 from triton.runtime.jit import JITFunction
 
 from theformalera.claims.functions.paths import Stuck
+from theformalera.core.hardware import gpu
 from theformalera.core.program.steps import OPTIONS
 from theformalera.core.triton.compiler import launch_options
 
@@ -90,11 +91,12 @@ class _Compiled:
     def __getattr__(self, name: str) -> Any:
         unknown = self._launcher.backend.unknown
         if name == "n_regs":
+            threads = gpu().warp_threads * self._options.get("num_warps", 4)
             self.n_regs = unknown(
-                "registers", 16, 65536 // (32 * self._options.get("num_warps", 4))
+                "registers", *((1, 512) if gpu().is_amd else (16, 65536 // threads))
             )
         elif name == "metadata":
-            self.metadata = SimpleNamespace(shared=unknown("shared_memory", 1, 232448))
+            self.metadata = SimpleNamespace(shared=unknown("shared_memory", 1, gpu().shared_memory))
         else:
             raise Stuck(f"reading {name} of a compiled kernel")
         return vars(self)[name]
@@ -104,6 +106,8 @@ class Launcher:
     def __init__(self, backend: Backend) -> None:
         self.backend, self._count = backend, 0
         self._timing: Timing | None = None
+        self.tuners: list[Any] = []
+        """The tuner of each tuned launch so far."""
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -169,11 +173,17 @@ class Launcher:
         configs, sure = self._candidates(tuner, positional, named)
         groups: dict[Hashable, list[Any]] = {}
         for config in configs:
-            key = repr(sorted(config.kwargs.items())), config.pre_hook, config.num_ctas
+            key: tuple[Any, ...] = (
+                repr(sorted(config.kwargs.items())),
+                config.pre_hook,
+                config.num_ctas,
+            )
+            key = *key, config.num_warps > gpu().most_warps
             groups.setdefault(key, []).append(config)
         where = f"{tuner.base_fn.__name__}#{self._count + 1}"
         group = list(groups.values())[self.backend.pick(("config", where), len(groups))]
         config = tuner.best_config = group[0]
+        self.tuners.append(tuner)
         if len(tuner.configs) > 1:
             zeroed = [given[n] for n in tuner.reset_to_zero if given.get(n) is not None]
             # The tuner zeroes these after it has timed the configs, and not in a later call.

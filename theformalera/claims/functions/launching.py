@@ -22,6 +22,7 @@ from theformalera.claims.functions.tensors import Storage, Window
 from theformalera.claims.functions.traces import Fault, Launched, Memory, Pointed, Skipped
 from theformalera.claims.tuner.accesses import Accesses, accesses
 from theformalera.core.execute.typings import constexprs_are_plain
+from theformalera.core.hardware import gpu
 from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic
@@ -152,9 +153,11 @@ class Launches:
                 message = f"{name} is a tensor on the CPU, which Triton refuses: give it a device"
                 raise Ended(Fault(Reason.CRASH, place, message))
         warps = options.get("num_warps")
-        if warps is not None and (warps < 1 or warps & (warps - 1) or warps > 32):
-            message = f"num_warps is {warps}, but it must be a power of 2 from 1 to 32"
-            raise Ended(Fault(Reason.COMPILE, place, message))
+        if why := gpu().refusal(warps, options.get("num_ctas")):
+            fault = Fault(Reason.COMPILE, place, why)
+            # The tuner passes over a config that only has too many threads for this GPU.
+            is_large = warps == 2 * gpu().most_warps and (options.get("num_ctas") or 1) == 1
+            raise Ended(Skipped(fault) if is_large and timing and gpu().is_amd else fault)
         written = list({w.storage: 0 for w in windows.values() if w.storage.name in found.written})
         for storage in written:
             self.recorder.will_write(storage)

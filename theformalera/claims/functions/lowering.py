@@ -72,7 +72,7 @@ def _difference(a: Any, b: Any) -> Any:
     return a != b if not a.is_floating_point() else torch.where(a == b, 0.0, a - b)
 
 
-class _Lowering:
+class Lowering:
     def __init__(self, signature: Signature, route: Route) -> None:
         self.signature, self.trace = signature, route.trace
         self.region = region_of(route)
@@ -155,7 +155,7 @@ class _Lowering:
             results, leaves, [*self.dims, *self.scalars], self.region.within, self.narrow
         )
 
-    def _derived(self, stem: str, x: Expr) -> Tensor:
+    def derived(self, stem: str, x: Expr) -> Tensor:
         """A tensor that depends on the inputs alone."""
         function = self._computation([x], lambda leaf: self._given(leaf).name)
         given = {self._given(leaf).name: self._given(leaf) for leaf in x.leaves}
@@ -187,7 +187,7 @@ class _Lowering:
             return _holder(self.views[leaf]).name
         if leaf not in self.copies:
             make = (
-                self._derived
+                self.derived
                 if isinstance(leaf.function, Given)
                 else partial(self._hosted, time=lost)
             )
@@ -216,7 +216,7 @@ class _Lowering:
         if x.is_launched or not x.told <= self._items.keys():
             self._hosted(name, x, time, learns=tuple(map(self.narrow, facts)))
             return
-        value = self._derived(name, x).value(())
+        value = self.derived(name, x).value(())
         if not Context(self.facts, self.axioms).proves(logic.not_(value.unusable), hard=True):
             raise Unsupported("item() of a value that may be NaN or infinite", self.signature.place)
         self._items[name] = lambda _: value.term
@@ -280,6 +280,11 @@ class _Lowering:
             placed = self.layouts.result(check.layout, *shape) if check.layout else None
         if placed is None or (given and given.form.record != placed.form.record):
             raise self._refuse(f"a result that lies in {x.stored_input} without its layout")
+        is_input = (
+            check is not None and check.name != check.layout and check.layout != x.stored_input
+        )
+        if is_input and placed.form.kind != "ragged":  # A pool holds other sequences too.
+            raise self._refuse("a copy over an input that has a layout")
         after = self._new(
             check.name if check else stem,
             Role.OUTPUT if check else Role.BUFFER,
@@ -322,7 +327,7 @@ class _Lowering:
             before = (
                 self._given(x)
                 if own
-                else self._derived(f"{stem}_given" if memory.is_written else stem, x)
+                else self.derived(f"{stem}_given" if memory.is_written else stem, x)
             )
             found = view(before, self._target(stem, left) if memory.is_written else None)
             if own and memory.is_written:
@@ -474,4 +479,4 @@ def _memories(launch: Launched) -> list[Memory]:
 
 
 def lower(signature: Signature, route: Route) -> Lowered:
-    return _Lowering(signature, route).variant()
+    return Lowering(signature, route).variant()

@@ -159,11 +159,15 @@ class Integer(Number, torch.SymInt):
         settles = isinstance(result, Integer) and result._smear[1] == 1 and other is not self
         return result.__index__() if settles and getattr(other, "_shift", None) else result
 
-    def bit_length(self) -> int:
-        size, bits = abs(self), 0
-        while size >= 1 << bits:
-            bits += 1
-        return bits
+    def bit_length(self) -> Any:
+        """It is often only a key for the tuner, so the path splits only when its value is used."""
+        size = self.oracle.integer(abs(self))
+        if size.hi == math.inf:
+            return self.__index__().bit_length()
+        bits = ints.const(most := int(size.hi).bit_length())
+        for fewer in reversed(range(int(max(size.lo, 0)).bit_length(), most)):
+            bits = logic.ite(logic.lt(size, 1 << fewer), ints.const(fewer), bits)
+        return self.oracle.of(bits)
 
 
 class Real(Number, torch.SymFloat):

@@ -11,27 +11,14 @@ from dataclasses import replace
 from functools import cache
 
 from theformalera.claims.functions import graph, views
-from theformalera.claims.functions.graph import Expr, Given, Written
+from theformalera.claims.functions.graph import Expr, Given, Written, nodes
 from theformalera.claims.functions.result_strides import is_pointwise
-from theformalera.claims.functions.traces import Check, Launched, Pointed, Trace
+from theformalera.claims.functions.traces import Check, Gives, Launched, Pointed, Trace
 from theformalera.core.terms import ints
 
 _MOST_CANDIDATES = 5
 _PLAIN = (views.reshaped, views.permuted, views.expanded, views.stripped, graph.converted)
 _NAMES: dict[Expr, Expr] = {}
-
-
-def nodes(roots: Iterable[Expr]) -> dict[Expr, None]:
-    """Every expression under these, each after its operands."""
-    found: dict[Expr, None] = {}
-    waiting = [(root, False) for root in roots]
-    while waiting:
-        x, is_ready = waiting.pop()
-        if is_ready:
-            found[x] = None
-        elif x not in found:
-            waiting += [(x, True), *((operand, False) for operand in x.operands)]
-    return found
 
 
 def _read(launches: Iterable[Launched]) -> list[Expr]:
@@ -40,22 +27,14 @@ def _read(launches: Iterable[Launched]) -> list[Expr]:
     ]
 
 
-def _rewritten(trace: Trace, new: Mapping[Expr, Expr]) -> Trace:
-    known = dict(new)
+def roots(trace: Trace) -> list[Expr]:
+    """What its launches are given, and both sides of its checks."""
+    sides = (x for check in trace.checks for x in (check.actual, check.expected) if x)
+    return [*_read(trace.launches), *sides]
 
-    def part(x: object) -> object:
-        return (
-            tuple(map(part, x)) if isinstance(x, tuple) else known[x] if isinstance(x, Expr) else x
-        )
 
-    every = [
-        *_read(trace.launches),
-        *(x for c in trace.checks for x in (c.actual, c.expected) if x),
-    ]
-    for x in nodes(every):
-        if x not in known:
-            args, keywords = (tuple(map(part, given)) for given in (x.args, x.keywords))
-            known[x] = graph.expr(x.function, args, x.sizes, x.dtype, keywords)  # type: ignore[arg-type]
+def rewritten(trace: Trace, new: Mapping[Expr, Expr]) -> Trace:
+    known = graph.rewritten(roots(trace), new)
 
     def launch(old: Launched) -> Launched:
         arguments = (
@@ -76,7 +55,7 @@ def _rewritten(trace: Trace, new: Mapping[Expr, Expr]) -> Trace:
 
 def bare(trace: Trace) -> Trace:
     """Without what only tells one path from another."""
-    return replace(trace, instructions=(), state=(), shapes=())
+    return replace(trace, instructions=(), state=(), shapes=(), gives=Gives())
 
 
 def is_heavy(x: Expr) -> bool:
@@ -99,14 +78,14 @@ def candidates(trace: Trace, count: int) -> Iterator[tuple[Expr, Expr, Expr]]:
     carried = _carried(trace, count)
     if len(carried) != 1:
         return
-    left, roots = carried[0], [check.expected for check in trace.checks if check.expected]
+    left, wanted = carried[0], [check.expected for check in trace.checks if check.expected]
     if count == len(trace.launches) and not any(
         map(is_heavy, nodes(c.actual for c in trace.checks))
     ):
         return
     read = nodes(_read(trace.launches[:count]))
     given = {x for x in read if isinstance(x.function, Given)}
-    every = nodes(roots)
+    every = nodes(wanted)
     alike = [
         x
         for x in every
@@ -138,10 +117,11 @@ def tail(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
         for x in leaves
         if isinstance(x.function, Written)
     }
-    return _rewritten(rest, moved | {left: value})
+    return rewritten(rest, moved | {left: value})
 
 
-def _named(x: Expr) -> Expr:
+def named(x: Expr) -> Expr:
+    """A free input to stand for it."""
     if x not in _NAMES:
         _NAMES[x] = graph.expr(Given(f"shared_{len(_NAMES) + 1}"), (), x.sizes, x.dtype)
     return _NAMES[x]
@@ -162,7 +142,7 @@ def generalised(trace: Trace, is_finite: Callable[[Expr], bool]) -> Trace:
 
     for x in (x for x in own if x in others and is_deep(x) and x.dtype.is_floating_point):
         if x.function not in _PLAIN and not x.is_launched:
-            inner = _rewritten(replace(trace, launches=(), checks=(Check("", "", x, None),)), free)
+            inner = rewritten(replace(trace, launches=(), checks=(Check("", "", x, None),)), free)
             if is_finite(inner.checks[0].actual):
-                free[x] = _named(x)
-    return _rewritten(trace, free) if free else trace
+                free[x] = named(x)
+    return rewritten(trace, free) if free else trace

@@ -8,12 +8,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import torch
 
 from theformalera import dtypes
+from theformalera.claims.functions import whole_nodes
 from theformalera.claims.functions.calls import EARLIER, Raised, Run, Side
 from theformalera.claims.functions.launches import Timing
 from theformalera.claims.functions.modes import Below, Pretence
@@ -176,8 +177,13 @@ class PlainRun(Run):
         is_own = isinstance(ending, Raised) and ending.side is Side.FUNCTION
         return is_real and is_own and ending.is_genuine and not ending.deliberate
 
+    def _whole_node(self, *call: Any) -> Any:
+        with self.watcher.away():
+            return whole_nodes.invoke(*call)
+
     def ending(self) -> Any:
-        expected = self.call(Side.REFERENCE) if callable(self.signature.reference) else None
+        with whole_nodes.calling(self._whole_node) if self.trace.whole_nodes else nullcontext():
+            expected = self.call(Side.REFERENCE) if callable(self.signature.reference) else None
         if isinstance(expected, Raised):
             return expected
         if self.trace.has_earlier_call:
@@ -257,9 +263,11 @@ def _lie(
         return Lie("raises nothing", getattr(trace.ending, "place", None))
     storages: dict[Any, Any] = {}
     own = [launch for launch in trace.launches if not launch.is_rerun]
-    if len(own) != len(run.launches) and not stopped:
+    claimed = {n: name for call in trace.calls for n, name in call.launches}
+    others = [x for n, x in enumerate(run.launches) if claimed.get(n) != x[0].fn.__name__]
+    if (len(own), len(claimed)) != (len(others), len(run.launches) - len(others)) and not stopped:
         return Lie("makes other launches", signature.place)
-    for launch, made in zip(own, run.launches, strict=False):
+    for launch, made in zip(own, others, strict=False):
         if what := _launch_lie(point, launch, made, storages):
             return Lie(what, launch.place)
     for name, dtype, sizes in () if isinstance(ending, Raised) else trace.shapes:

@@ -12,6 +12,7 @@ from theformalera.claims.functions.launching import Ended, dtype_name
 from theformalera.claims.functions.layouts import Layouts, Placed
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.recorder import Recorder
+from theformalera.claims.functions.reuse.stored import Arranged, home
 from theformalera.claims.functions.signature import GRAD, Signature
 from theformalera.claims.functions.traces import Check, Fault
 from theformalera.core.terms import logic
@@ -34,14 +35,27 @@ def _is_as_given(own: Expr, other: Expr) -> bool:
     return other.function is views.reshaped and other.args[0] is own and own.sizes != other.sizes
 
 
+def has_gaps(signature: Signature, x: Expr) -> bool:
+    """Whether it reads an input that has zeros for the reference but garbage for the function."""
+    declaration, forms = signature.declaration, signature.layouts
+    tables = {form.table for form in forms.values() if form.kind == "paged_kv"}
+    short = {n for n, kind in declaration.inputs.items() if declaration.length_of(kind.shape)}
+    names = {getattr(leaf.function, "name", None) for leaf in x.leaves}
+    return not names.isdisjoint(tables | short - forms.keys())
+
+
 def checks(
     signature: Signature,
     recorder: Recorder,
     layouts: Layouts,
+    arranged: Arranged | None,
     actual: Returned,
     expected: Returned | None,
 ) -> Iterator[Check]:
-    """Raises `Ended` where the structures, shapes or types already differ."""
+    """Raises `Ended` where the structures, shapes or types already differ.
+
+    `arranged` is given if claims have stood for some of the function's calls.
+    """
 
     pairs = {name for w in signature.weights for name in (incoming(w.name), f"{w.name}_after")}
 
@@ -59,6 +73,17 @@ def checks(
         if placed is None or not recorder.path.decide(logic.same(own.sizes, placed.shape)):
             raise differs(f"{what} is {_type(own)}, which does not fit its layout")
         logical = placed.logical.shape, torch_dtype(placed.logical.dtype)
+        # A pool or a cache holds other sequences too, and those must stay.
+        is_foreign = name != layout and placed.form.kind != "ragged"
+        if given and is_foreign and given != layout:
+            raise Stuck(f"a copy of {given} over {layout}, which has a layout,")
+        if arranged and not given and placed.form.pad is None:
+            held = arranged.logical(own, arranged.placement(placed))
+            if held and not (is_foreign and home(own) != layout):
+                yield from (
+                    check(name, what, held, other) if other else [Check(name, what, held, None)]
+                )
+                return
         if given and layouts.inputs[given].form.record == placed.form.record:
             plain = graph.expr(Given(given), (), *logical)
             yield from check(name, what, plain, other) if other else ()
@@ -86,7 +111,7 @@ def checks(
         if name in pairs and own.sizes != other.sizes:
             other = views.reshaping(own.sizes).of(other)
         require_alike(what, own, other)
-        if own is not other:
+        if own is not other or (own.operands and has_gaps(signature, own)):
             yield Check(name, what, own, other)
 
     for name in signature.layouts.keys() - layouts.inputs.keys() - actual.results.keys():

@@ -16,6 +16,8 @@ from theformalera.claims.functions.paths import (
     union,
 )
 from theformalera.claims.functions.recorder import Volatile
+from theformalera.claims.functions.reuse import contents
+from theformalera.claims.functions.reuse.lemmas import Restart, Reusing
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
@@ -33,11 +35,17 @@ _MOST_REAL_PATHS = 40
 
 
 class Explorer:
-    def __init__(self, signature: Signature) -> None:
-        self.signature, self.state = signature, State()
+    def __init__(self, signature: Signature, reusing: Reusing | None = None) -> None:
+        self.signature, self.state, self._reusing = signature, State(), reusing
+        self._whole_nodes = reusing is not None
         literals = [getattr(x, "text", None) for xs in signature.entries.values() for x in xs]
         self.state.watch(signature.function, signature.reference, *literals)
         self._root, self._volatile = Context(), frozenset[Hashable]()
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether some call that was followed leaves anything for the next."""
+        return bool(self._volatile or self.state.ever_changed)
 
     def _routes(
         self, approach: Approach, facts: Sequence[Term], picks: Mapping[Hashable, int]
@@ -66,10 +74,16 @@ class Explorer:
         picks: Mapping[Hashable, int] | None = None,
     ) -> list[Route]:
         while True:
+            reusing = None if approach.layout else self._reusing
+            approach = replace(approach, reusing=reusing, whole_nodes=self._whole_nodes)
             try:
-                return self._routes(
+                routes = self._routes(
                     replace(approach, volatile=self._volatile, states={}), facts, picks or {}
                 )
+                if not (reusing and self._bars_a_call(reusing, routes)):
+                    return routes
+            except Restart as restart:
+                restart.prepare()
             except Volatile as written:
                 self._volatile |= {written.args[0]}
             except TooManyPaths:
@@ -79,6 +93,13 @@ class Explorer:
                     self.signature.place,
                 ) from None
 
+    def _bars_a_call(self, reusing: Reusing, routes: Sequence[Route]) -> bool:
+        for route in (route for route in routes if route.trace.calls):
+            for call, why in contents.unmet(self.signature, route):
+                reusing.barred[call.lemma, call.place] = why
+                return True
+        return False
+
     def every(self) -> list[Route]:
         """Routes that cover every call.
 
@@ -86,6 +107,9 @@ class Explorer:
         leaves the state as it was, or as a first call with its arguments would.
         """
         volatile, first = self._volatile, self._settled(Approach())
+        if any(r.trace.whole_nodes for r in first) and not any(r.trace.calls for r in first):
+            self._whole_nodes = False
+            first = self._settled(Approach())
         if not any(route.trace.state for route in first):
             return first
         second = self._settled(Approach(earlier_call=True))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -13,19 +14,22 @@ import torch
 from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
-from theformalera.claims.functions import bytecode, graph, layouts, promises
+from theformalera.claims.functions import bytecode, graph, layouts, promises, whole_nodes
 from theformalera.claims.functions.calls import EARLIER, Raised, Returned, Run, Side
-from theformalera.claims.functions.graph import Expr
+from theformalera.claims.functions.graph import Expr, Written
 from theformalera.claims.functions.inputs import Inputs, Layout
 from theformalera.claims.functions.launches import Timing
 from theformalera.claims.functions.launching import Ended, Launches
 from theformalera.claims.functions.modes import Functions, Operations
 from theformalera.claims.functions.paths import Abandoned, Path, Stuck
 from theformalera.claims.functions.recorder import Recorder
+from theformalera.claims.functions.reuse.following import Follower
+from theformalera.claims.functions.reuse.lemmas import Reusing
+from theformalera.claims.functions.reuse.stored import Arranged, home
 from theformalera.claims.functions.signature import Entry, Signature, Weight
 from theformalera.claims.functions.state import State
-from theformalera.claims.functions.tensors import Storage, Symbolic
-from theformalera.claims.functions.traces import Check, Refused, Trace
+from theformalera.claims.functions.tensors import Storage, Symbolic, Window
+from theformalera.claims.functions.traces import Check, Gives, Pointed, Refused, Trace
 from theformalera.core.program.steps import Constexpr
 from theformalera.core.program.strides import dense_strides
 from theformalera.core.terms import ints, logic
@@ -49,6 +53,8 @@ class Approach:
     """The tensors that outlive a call, and that some call writes."""
     states: dict[Hashable, Any] = field(default_factory=dict)
     """For each state with no sizes in it, the one earlier call that is followed up."""
+    reusing: Reusing | None = None
+    whole_nodes: bool = False
 
 
 class SymbolicRun(Run):
@@ -67,8 +73,13 @@ class SymbolicRun(Run):
         self._state_before: Hashable = None
         self._mutable: list[tuple[Any, Any]] = []
         self._shapes: tuple[Any, ...] = ()
+        self._follower: Follower | None = None
+        self._held: list[Window] = []
+        self._gives, self._has_nodes = Gives(), False
 
     def pick(self, key: Hashable, count: int) -> int:
+        if self._follower and self._follower.is_within:
+            return self.path.picks.setdefault(key, 0)  # The claim holds of every config.
         return self.path.pick(key, count)
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
@@ -86,6 +97,9 @@ class SymbolicRun(Run):
         options: dict[str, Any],
         timing: Timing | None,
     ) -> None:
+        if self._follower and self._follower.is_within:
+            self._follower.pass_over(kernel, len(self.launches.made))
+            return
         place, axes = bytecode.place(), tuple(map(self.recorder.numbers.integer, grid))
         with self.watcher.aside():
             try:
@@ -173,7 +187,8 @@ class SymbolicRun(Run):
         return self._input(name, None, w.dtype, w.sizes, {})
 
     def held(self, tensor: Any) -> Expr:
-        return self.recorder.window(tensor).read()
+        self._held.append(self.recorder.window(tensor))
+        return self._held[-1].read()
 
     def node(self, node: Node, arguments: dict[str, Any]) -> Any:
         numbers = self._numbers[""]
@@ -186,6 +201,53 @@ class SymbolicRun(Run):
         except Unsupported as error:
             raise Stuck(error.construct, error.place) from None
         return self.recorder.tensors("tensor", found, ())
+
+    def _whole_node(self, node: Node, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        self._has_nodes = True
+        with self.watcher.aside():
+            found = whole_nodes.recorded(self.recorder, node, args, keywords)
+        return whole_nodes.invoke(node, args, keywords) if found is None else found
+
+    def _forget_configs(self) -> None:
+        """Which config a reused call ran is not known, so the caller cannot be told."""
+        for tuner in self._launcher.tuners:
+            vars(tuner).pop("best_config", None)
+
+    def _function(self, expected: Returned | None) -> Returned | Raised:
+        if reusing := self.approach.reusing:
+            arranged, run = Arranged(self._layouts[""], self.path), self.watcher.instructions
+            self._follower = Follower(reusing, self.recorder, arranged, run, self._forget_configs)
+        start, self._held, self.watcher.follower = (
+            len(self.watcher.instructions),
+            [],
+            self._follower,
+        )
+        actual = self.call(Side.FUNCTION)
+        if expected is not None and isinstance(actual, Returned):
+            self._gives = Gives(
+                tuple((n, x) for n, x in expected.results.items() if isinstance(x, Expr)),
+                tuple(expected.inputs.items()),
+                self._places(),
+                frozenset(n for n in self._layouts[""].inputs if self._is_intact(n, actual)),
+                start,
+            )
+        return actual
+
+    def _places(self) -> tuple[Hashable, ...]:
+        order = list(dict.fromkeys(w.storage for w in self._held))
+        return tuple(
+            (order.index(w.storage), w.strides, w.offset, len(w.storage.twins)) for w in self._held
+        )
+
+    def _is_intact(self, name: str, actual: Returned) -> bool:
+        given = (x for launch in self.launches.made for _, x in launch.arguments)
+        found = (
+            x.memory.contents for x in given if isinstance(x, Pointed) and x.memory.name == name
+        )
+        return all(
+            home(x) == name or (isinstance(x.function, Written) and x.function.storage == name)
+            for x in (*found, actual.inputs[name])
+        )
 
     def cache_key(self, x: Any) -> Hashable:
         if isinstance(x, tuple):
@@ -248,20 +310,25 @@ class SymbolicRun(Run):
         expected: Returned | Raised | None = None
         self.numbers(self.signature.chosen(self.pick)[1])
         if self.signature.reference is not None:
-            expected = self.call(Side.REFERENCE)
+            is_whole = self.approach.whole_nodes
+            with whole_nodes.calling(self._whole_node) if is_whole else nullcontext():
+                expected = self.call(Side.REFERENCE)
         if isinstance(expected, Raised):
             return expected, ()
         self._first, self.launches.in_reference = len(self.launches.made), False
         if self.approach.earlier_call:
             self._earlier_call()
-        actual = self.call(Side.FUNCTION)
+        actual = self._function(expected)
+        if self._follower and self._follower.restart:
+            raise self._follower.restart
         if isinstance(actual, Raised):
             return actual, ()
         self._shapes = tuple(
             (n, x.dtype, x.sizes) for n, x in actual.results.items() if isinstance(x, Expr)
         )
-        laid = self._layouts[""]
-        return None, tuple(promises.checks(self.signature, self.recorder, laid, actual, expected))
+        arranged = self._follower.arranged if self._follower and self._follower.calls else None
+        given = self.signature, self.recorder, self._layouts[""], arranged
+        return None, tuple(promises.checks(*given, actual, expected))
 
     def trace(self) -> Trace:
         ending: Any
@@ -280,7 +347,9 @@ class SymbolicRun(Run):
         finally:
             self.state.restore()
             self.recorder.numbers.close()
-        recorder = self.recorder
+        if self._follower and self._follower.restart:
+            raise self._follower.restart
+        recorder, calls = self.recorder, tuple(self._follower.calls if self._follower else ())
         scopes = (*self._numbers.values(), *(x.variables for x in self._layouts.values()))
         numbers = (x for scope in scopes for x in scope.values())
         return Trace(
@@ -297,11 +366,14 @@ class SymbolicRun(Run):
             state=state,
             state_before=self._state_before,
             has_earlier_call=self.approach.earlier_call,
-            approximate=recorder.approximate,
+            approximate=recorder.approximate or bool(calls),
             doubt=self.launches.doubt
             or ("some values are not known" if recorder.has_opaque else None),
             layout=self.approach.layout,
             shapes=self._shapes,
+            gives=self._gives,
+            calls=calls,
+            whole_nodes=self._has_nodes,
             picks=self.path.picks,
             label=self._label(),
         )

@@ -90,6 +90,36 @@ class Skipped:
     fault: Fault
 
 
+class Gives(NamedTuple):
+    """What a caller that rests on the claim needs to know of one path."""
+
+    results: tuple[tuple[str, Expr], ...] = ()
+    inputs: tuple[tuple[str, Expr], ...] = ()
+    """The tensors that the reference returns, and those that it was given, as it leaves them."""
+    places: tuple[Hashable, ...] = ()
+    """Where in memory the function's own results lie."""
+    intact: frozenset[str] = frozenset()
+    """The inputs with a layout that only kernels change, and so only in their own cells."""
+    start: int = 0
+    """How many instructions ran before the function's first."""
+
+
+@dataclass(frozen=True)
+class Reused:
+    """A call for which its function's claim stands."""
+
+    lemma: Any
+    place: Place | None
+    values: tuple[tuple[Term, Term], ...]
+    """The caller's term for each of the claim's variables."""
+    contents: tuple[tuple[str, Expr], ...]
+    """What each of the claim's tensors holds, as its reference would be given it."""
+    launches: tuple[tuple[int, str], ...]
+    """The position of each among all of the run's, and its kernel's name."""
+    trace: Trace = field(compare=False)
+    """One of the claim's own that the call may follow."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trace:
     ending: Raised | Fault | Refused | Skipped | None
@@ -114,6 +144,11 @@ class Trace:
     """None if the inputs' strides are free."""
     shapes: tuple[tuple[str, Any, Index], ...]
     """The type and shape of each result of the function."""
+    gives: Gives = Gives()
+    calls: tuple[Reused, ...] = ()
+    """Their launches are not among `launches`."""
+    whole_nodes: bool = False
+    """Each of the reference's calls of a node is one operation."""
     picks: Mapping[Hashable, int] = field(compare=False)
     label: Mapping[str, Any] = field(compare=False)
 

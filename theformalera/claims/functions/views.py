@@ -60,6 +60,13 @@ def reshaping(sizes: Index) -> Step:
     return Step(reshaped, (sizes,), sizes, lambda source, new: reshaping(source.sizes).of(new))
 
 
+def reshape(x: Expr, sizes: Index) -> Expr:
+    """One reshape, in place of any run of them."""
+    while x.function is reshaped:
+        x = x.args[0]
+    return x if x.sizes == sizes else reshaping(sizes).of(x)
+
+
 def permuting(old: Index, order: Sequence[int]) -> Step:
     back = [order.index(d) for d in range(len(order))]
     sizes = tuple(old[d] for d in order)

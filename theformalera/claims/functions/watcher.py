@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, Protocol
 from unittest import mock
 
 import torch
@@ -29,6 +29,12 @@ def place_of(instruction: Instruction) -> Place:
     return Place(code.co_filename, next(lines, code.co_firstlineno))
 
 
+class Follower(Protocol):
+    def entered(self, frame: FrameType) -> bool: ...
+
+    def returned(self, frame: FrameType, value: Any) -> None: ...
+
+
 class Watcher:
     def __init__(self, state: State, overlays: Overlays, pausing: Callable[[], Any]) -> None:
         """`pausing` is a context in which torch is left alone."""
@@ -36,6 +42,8 @@ class Watcher:
         self._state, self._overlays, self._pausing = state, overlays, pausing
         self._entered: set[CodeType] = set()
         self._import: ExitStack | None = None
+        self.follower: Follower | None = None
+        """It hears of each call of the user's, and of the end of those that it asks for."""
 
     def _called(self, frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
@@ -60,7 +68,18 @@ class Watcher:
                 self._state.watch_globals(frame.f_globals, code.co_names)
             self._overlays.cover(frame.f_globals, code.co_names)
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
+        if self.follower is not None:
+            with self._overlays.lifted(), self._pausing():
+                if self.follower.entered(frame):
+                    return self._followed
         return self._stepped
+
+    def _followed(self, frame: FrameType, event: str, value: Any) -> Any:
+        self._stepped(frame, event, value)
+        if event == "return" and self.follower is not None:
+            with self._overlays.lifted(), self._pausing():
+                self.follower.returned(frame, value)
+        return self._followed
 
     def _importing(self, frame: FrameType, event: str, _: Any) -> Any:
         if event == "return" and self._import is not None:
@@ -88,15 +107,20 @@ class Watcher:
             self._overlays.remove()
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
-        """For our own work in the middle of a call."""
+    def away(self) -> Iterator[None]:
+        """For code whose instructions are no part of the run."""
         before = sys.gettrace()
         sys.settrace(None)
         try:
-            with self._overlays.lifted(), self._pausing():
-                yield
+            yield
         finally:
             sys.settrace(before)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For our own work in the middle of a call."""
+        with self.away(), self._overlays.lifted(), self._pausing():
+            yield
 
 
 def _refusal(what: str) -> Callable[..., Any]:
@@ -113,7 +137,7 @@ class _Device(nullcontext[None]):
 
 @contextmanager
 def machine() -> Iterator[None]:
-    """One H100, with one stream and no autocast."""
+    """One GPU, with one stream and no autocast."""
     made = torch.autocast.__init__
 
     def autocast(

@@ -10,9 +10,10 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FrameType
 from typing import Any, NoReturn
 
-from theformalera.claims.library.hardware import DEVICE, Environment, Hardware, overlaid
+from theformalera.claims.library.hardware import Environment, Hardware, overlaid
 from theformalera.claims.library.module import REAL_PACKAGES, LazyModule, Run
 from theformalera.claims.library.stuck import Stuck
+from theformalera.core.hardware import gpu
 from theformalera.errors import AnnotationError
 
 
@@ -49,7 +50,7 @@ class Importer:
         raise stuck
 
     def _asked_of_gpu(self) -> None:
-        self.flags["device"] = DEVICE
+        self.flags["device"] = gpu().device
         self._asked()
 
     def _asked(self) -> None:

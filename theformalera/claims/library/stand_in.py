@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, wraps
 from typing import Any, NoReturn
 
-from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware, versions
+from theformalera.core.hardware import Gpu, gpu
 
 _IMPORTS: list[_StandIn] = []
 _INDUCTOR = "torch._inductor.async_compile"
@@ -21,8 +22,12 @@ def _missing(message: str) -> NoReturn:
     raise AttributeError(message)
 
 
-@cache
 def _answers() -> dict[str, Any]:
+    return _answers_of(gpu())
+
+
+@cache
+def _answers_of(_: Gpu) -> dict[str, Any]:
     return Hardware(lambda: None, _missing).modules()
 
 
@@ -63,6 +68,9 @@ class _StandIn:
         for name in (*CUDA_QUERIES, *CUDA_COMMANDS):
             answer = _query(name) if name in CUDA_QUERIES else _nothing
             self._replace(torch.cuda, name, self._for_users(getattr(torch.cuda, name), answer))
+        if (torch.version.hip is not None) != gpu().is_amd:
+            for name, version in versions().items():
+                self._replace(torch.version, name, version)
         default = self._for_users(torch.set_default_device, DEFAULT_DEVICES.append)
         self._replace(torch, "set_default_device", default)
         guards = torch._C._dynamo.guards

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from theformalera.core.execute.effects import Effects
-from theformalera.core.hardware import ALIGNED, WARP_THREADS
+from theformalera.core.hardware import ALIGNED, gpu, warp_threads
 from theformalera.core.memory.access import Access, Kind
 from theformalera.core.obligations.conflicts import Conflict, conflicts
 from theformalera.core.outcome import Gap, Inferred
@@ -117,7 +117,7 @@ class _Threads:
         Side condition: the tile has a lane for each thread. Triton then neither gives a lane to
         two threads nor repeats the load in another layout.
         """
-        build = build or Build(num_warps=32)
+        build = build or Build(num_warps=gpu().most_warps)
         size = math.prod(int(lane.hi) + 1 for lane in conflict.first.lanes)
         return build.num_ctas == 1 and size >= build.threads and self._is_dependent(conflict)
 
@@ -227,6 +227,8 @@ class _Threads:
     def _reversed(self, conflict: Conflict, graph: Graph, build: Build, a: Node, b: Node) -> Term:
         if _is_async(conflict, a, b):
             return conflict.ever
+        if a.name not in _PLAIN and gpu().is_amd:
+            return conflict.ever
         if a.name not in _PLAIN:
             # A copy to shared memory is waited for, by all, in the iteration that reads it.
             return conflict.ever if build.num_ctas > 1 else FALSE
@@ -246,7 +248,7 @@ class _Threads:
             in_warp = self._unordered(conflict, a, b, Scope.WARP)
         return any_of(
             all_of(in_warp, apart(1)),
-            all_of(unbarred, apart(WARP_THREADS)),
+            all_of(unbarred, apart(warp_threads())),
             all_of(conflict.ever, apart(build.threads // build.num_ctas)),
         )
 
@@ -274,7 +276,7 @@ def _may_alias(conflict: Conflict, a: Node, b: Node) -> bool:
         atoms = {atom for product in access.address.poly for atom in product} - {*access.lanes}
         if any(not atom.free.isdisjoint(access.lanes) for atom in atoms):
             return False
-    thread = var("thread", 0, WARP_THREADS - 1)
+    thread = var("thread", 0, warp_threads() - 1)
 
     def address(access: Access, node: Node) -> Term:
         assert node.layout is not None

@@ -93,6 +93,11 @@ class Launch:
     def every_options(self) -> tuple[Mapping[str, Any], ...]:
         return (self.options, *self.other_options)
 
+    def values_of(self, option: str) -> list[int | None]:
+        """Each value that is known for an option, where None is Triton's default."""
+        given = (options[option] for options in self.every_options if option in options)
+        return [n for value in given for n in (value if isinstance(value, tuple) else (value,))]
+
     @property
     def buffers(self) -> list[Buffer]:
         pointers = (a.buffer for a in self.arguments.values() if isinstance(a, Pointer))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from theformalera.core.hardware import ALIGNED
+from theformalera.core.hardware import ALIGNED, gpu
 from theformalera.core.outcome import Inferred
 from theformalera.core.program.steps import OPTIONS, Launch
 from theformalera.core.solver.context import Context
@@ -21,8 +21,6 @@ from theformalera.core.threads.ordering import may_be_pipelined, takes_stages
 from theformalera.core.triton import compiler
 from theformalera.errors import Unsupported
 
-_UNKNOWN = {"num_warps": (4, 8, 2, 1, 16, 32), "num_stages": (3, 1, 2, 4), "num_ctas": (1,)}
-"""What is tried for an option that is not known, with Triton's default first."""
 _MOST_ALIGNMENTS = 256
 _COPIES = ("tt.splat", "tt.broadcast", "tt.expand_dims", "arith.extsi")
 
@@ -32,14 +30,21 @@ _Sort = tuple[_Names, tuple[_Divisors | None, ...]]
 """The arguments that are 1, and what is known of each address."""
 
 
+def _unknown() -> dict[str, tuple[int, ...]]:
+    """What is tried for an option that is not known, with Triton's default first."""
+    warps = tuple(n for n in (4, 8, 2, 1, 16, 32) if n <= gpu().most_warps)
+    stages = tuple(dict.fromkeys((gpu().usual_stages, 1, 2, 3, 4)))
+    return {"num_warps": warps, "num_stages": stages, "num_ctas": (1,)}
+
+
 def _choices(given: Mapping[str, Any], graph: Graph, unknown: slice) -> list[Build]:
     def values(name: str) -> tuple[int, ...]:
         if name == "num_stages" and not _is_staged(graph):
-            return _UNKNOWN[name][:1]
+            return _unknown()[name][:1]
         if name not in given:
-            return _UNKNOWN[name][unknown]
+            return _unknown()[name][unknown]
         listed = given[name] if isinstance(given[name], tuple) else (given[name],)
-        return tuple(value or _UNKNOWN[name][0] for value in listed)
+        return tuple(value or _unknown()[name][0] for value in listed)
 
     return [Build(w, s, c) for w, s, c in itertools.product(*map(values, OPTIONS))]
 
@@ -215,17 +220,17 @@ def _knowing(
 
 def described(build: Build) -> str:
     """Its number of warps, and each other option that is not the default."""
-    shown = (n for n in _UNKNOWN if n == "num_warps" or getattr(build, n) != getattr(Build, n))
+    shown = (n for n in OPTIONS if n == "num_warps" or getattr(build, n) != _unknown()[n][0])
     return ", ".join(f"{name}={getattr(build, name)}" for name in shown)
 
 
 def relied_on(step: int, launch: Launch, graph: Graph, names: Collection[str]) -> list[Inferred]:
     """What a proof that needed these options says of them, where it did not try every value."""
     found = []
-    for name in (name for name in _UNKNOWN if name in names):
+    for name in (name for name in OPTIONS if name in names):
         values = tuple(sorted({getattr(build, name) for build in possible(launch, graph)}))
         free = _is_staged(graph) if name == "num_stages" else True
-        if free and (name != "num_warps" or set(values) != set(_UNKNOWN[name])):
+        if free and (name != "num_warps" or set(values) != set(_unknown()[name])):
             shown = " or ".join(map(str, values))
             text = f"{launch.kernel.fn.__name__} is launched with {name}={shown}"
             found.append(Inferred(text, TRUE, step, option=(name, values)))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
-from theformalera.core.hardware import WARP_THREADS
+from theformalera.core.hardware import warp_threads
 from theformalera.core.threads.graph import ATOMICS, LOOPS, Graph, Node, Variable
 from theformalera.core.threads.layouts import Scope, scope_of
 
@@ -129,7 +129,7 @@ def used_copies(graph: Graph, node: Node) -> int:
     assert node.layout is not None
     if node.name != "tt.load":
         return 0
-    return node.layout.spare & -WARP_THREADS & ~_idle(graph)[node.results[0]]
+    return node.layout.spare & -warp_threads() & ~_idle(graph)[node.results[0]]
 
 
 @cache

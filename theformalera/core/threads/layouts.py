@@ -1,6 +1,6 @@
 """How a tile is spread over the threads of a program.
 
-A thread's number has five bits for its place in a warp, then those of its warp, then its CTA's.
+A thread's number has the bits of its place in a warp, then those of its warp, then its CTA's.
 """
 
 from __future__ import annotations
@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from theformalera.core.hardware import WARP_THREADS
+from theformalera.core.hardware import warp_threads
 
 Basis = tuple[int, ...]
 """What one bit of a thread's or a register's number adds to a lane's index, by xor."""
-
-_IN_WARP = WARP_THREADS.bit_length() - 1
 
 
 class Scope(IntEnum):
@@ -76,12 +74,12 @@ class Layout:
 
 def scope_of(bits: int) -> Scope:
     """Who takes part in an exchange between threads that differ in these bits."""
-    return Scope.CTA if bits >= WARP_THREADS else Scope.WARP if bits else Scope.THREAD
+    return Scope.CTA if bits >= warp_threads() else Scope.WARP if bits else Scope.THREAD
 
 
 def exchange(source: Layout, target: Layout) -> Scope:
     """The least scope within which each thread's new lanes are all to be had."""
-    for scope, inner in ((Scope.THREAD, 0), (Scope.WARP, _IN_WARP)):
+    for scope, inner in ((Scope.THREAD, 0), (Scope.WARP, warp_threads().bit_length() - 1)):
         outer = zip(source.threads[inner:], target.threads[inner:], strict=True)
         needed = [*map(_packed, (*target.registers, *target.threads[:inner]))]
         needed += [_packed(old) ^ _packed(new) for old, new in outer]

@@ -6,11 +6,12 @@ import re
 import tempfile
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from theformalera.core.hardware import WARP_THREADS
+from theformalera.core.hardware import gpu, warp_threads
 from theformalera.core.threads.graph import Graph
 from theformalera.core.triton import compiler
 from theformalera.core.triton.ir import Module, Op, Region
@@ -36,7 +37,7 @@ class Build:
 
     @property
     def threads(self) -> int:
-        return WARP_THREADS * self.num_warps * self.num_ctas
+        return warp_threads() * self.num_warps * self.num_ctas
 
 
 @cache
@@ -69,6 +70,7 @@ def _source(module: Module, build: Build) -> str:
 
 
 def _lowered(module: Module, build: Build, to_threads: bool) -> Any:
+    from triton import knobs
     from triton._C.libtriton import ir
 
     target, backend, _ = compiler.backend()
@@ -84,9 +86,14 @@ def _lowered(module: Module, build: Build, to_threads: bool) -> Any:
             if divisor > 1:
                 entry = native.get_function(module.entry)
                 entry.set_arg_attr(module.parameters.index(name), "tt.divisibility", divisor)
-        native = backend.make_ttir(native, {}, options, target.arch)
-        return backend.make_ttgir(native, {}, options, target.arch) if to_threads else native
-    except (RuntimeError, AssertionError) as error:
+        rest = (options,) if gpu().is_amd else (options, target.arch)
+        with knobs.amd.scope() if gpu().is_amd else nullcontext():
+            if gpu().is_amd:
+                # This last pass only renames the accesses, which keep their layouts and order.
+                knobs.amd.use_buffer_ops = False
+            native = backend.make_ttir(native, {}, *rest)
+            return backend.make_ttgir(native, {}, *rest) if to_threads else native
+    except (RuntimeError, AssertionError, ValueError) as error:
         raise Unsupported(f"a kernel that Triton's passes fail on, with {chosen},") from error
 
 

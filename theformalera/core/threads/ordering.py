@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
+from theformalera.core.hardware import gpu
 from theformalera.core.threads.copies import is_carried, is_local
 from theformalera.core.threads.graph import ACCESSES, BARRIERS, Graph, Node
 from theformalera.core.threads.layouts import Scope, exchange, scope_of
@@ -29,13 +30,18 @@ class Way(NamedTuple):
 
 
 def waits(node: Node) -> Scope:
-    """Threads that exchange values must wait for each other, however that is compiled."""
+    """On AMD's GPUs, an exchange of values need not wait for accesses to global memory."""
     if node.name in BARRIERS:
         # The pipeliner leaves a loop alone only if it can see the barrier.
         hidden = any(outer.name == "tt.call" for outer in node.around)
         split = any("tt.warp_specialize" in loop.op.attributes for loop in node.loops)
         hidden = hidden and any(map(may_be_pipelined, node.loops))
         return Scope.THREAD if split or hidden else Scope.CTA
+    return Scope.THREAD if gpu().is_amd else _exchanges(node)
+
+
+def _exchanges(node: Node) -> Scope:
+    """Threads that exchange values must wait for each other, however that is compiled."""
     source, target = node.layouts[0], node.layouts[-1]
     if source is None or target is None:
         return Scope.THREAD
@@ -67,9 +73,9 @@ def _whole(loop: Node) -> set[Node]:
 def _may_wait(node: Node) -> bool:
     """Whether the compiler may make all warps wait here, though the source does not."""
     if node.name == "tt.reduce":
-        return node.layout is None or waits(node) is Scope.CTA
+        return node.layout is None or _exchanges(node) is Scope.CTA
     if node.name == "ttg.convert_layout":
-        return None in node.layouts or waits(node) is not Scope.THREAD
+        return None in node.layouts or _exchanges(node) is not Scope.THREAD
     return not (is_local(node) or node.name in BARRIERS or node.name.startswith(_QUIET))
 
 

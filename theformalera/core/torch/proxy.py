@@ -157,6 +157,15 @@ def contents(x: Proxy) -> Array:
     return _views_of(x)[1]
 
 
+def backing(x: Proxy) -> Array:
+    """The whole array that it lies in. Every write makes that a new one."""
+    return _views_of(x)[0]
+
+
+def may_share(x: Proxy, y: Proxy) -> bool:
+    return x._holder.memory is y._holder.memory
+
+
 def _write(x: Proxy, new: Array) -> None:
     memory = x._holder.memory
     if memory.depth < session.CURRENT.get().depth:

@@ -10,10 +10,11 @@ from functools import cache
 from typing import Any
 
 from theformalera import dtypes
+from theformalera.core.hardware import Gpu, gpu
 from theformalera.core.program.steps import Argument, Constexpr, Launch, Pointer, Scalar
 from theformalera.core.terms.core import Sort, Term
 from theformalera.core.triton import patches
-from theformalera.core.triton.ir import Module
+from theformalera.core.triton.ir import Module, Op, walk
 from theformalera.core.triton.parser import parse_module
 from theformalera.errors import CompileError, Place, Unsupported
 
@@ -56,12 +57,12 @@ def may_be_round(launch: Launch) -> frozenset[str]:
 
 
 @cache
-def _binder(kernel: _Identity) -> Any:
+def _binder(kernel: _Identity, on: Gpu) -> Any:
     from triton.runtime.jit import create_function_from_signature
 
     jit = kernel.value
     try:
-        return create_function_from_signature(jit.signature, jit.params, backend()[1])
+        return create_function_from_signature(jit.signature, jit.params, _backend(on)[1])
     except SyntaxError as error:
         message = f"its launcher cannot take these parameters ({error.msg}): rename one"
         raise CompileError(message, definition(jit)) from None
@@ -98,7 +99,7 @@ def _bound(launch: Launch, integers: Mapping[str, int]) -> dict[str, Any]:
         raise Unsupported("a Gluon kernel", definition(kernel))
     given = {name: _sample(argument) for name, argument in launch.arguments.items()}
     try:
-        _, kinds, _ = _binder(_Identity(kernel))(**{**given, **integers})
+        _, kinds, _ = _binder(_Identity(kernel), gpu())(**{**given, **integers})
     except (TypeError, OverflowError) as error:
         raise CompileError(f"it cannot take its arguments: {error}", definition(kernel)) from error
     return {name: kind[0] for name, kind in zip(kernel.arg_names, kinds, strict=True)}
@@ -127,7 +128,8 @@ def compile_launch(
         elif isinstance(argument, Constexpr) or isinstance(argument, Pointer) != (kind[0] == "*"):
             what = f"passing {_kind(argument)} to the parameter {name} of type {kind}"
             raise Unsupported(what, definition(launch.kernel))
-    key = (id(launch.kernel), repr(signature), repr([(v, type(v)) for v in constants.values()]))
+    typed = [(value, type(value)) for value in constants.values()]
+    key = id(launch.kernel), gpu().name, repr(signature), repr(typed)
     if key not in _MODULES:
         try:
             _MODULES[key] = launch.kernel, _compile(launch.kernel, signature, constants)
@@ -155,13 +157,21 @@ def _kind(argument: Argument) -> str:
     return "a tensor" if isinstance(argument, Pointer) else "a number"
 
 
-@cache
 def backend() -> tuple[Any, Any, Any]:
+    """The selected GPU's target, backend and options."""
+    return _backend(gpu())
+
+
+@cache
+def _backend(on: Gpu) -> tuple[Any, Any, Any]:
     from triton.backends.compiler import GPUTarget
     from triton.compiler import make_backend
 
-    target = GPUTarget("cuda", 90, 32)
-    made = make_backend(target)
+    target = GPUTarget(on.backend, on.arch, on.warp_threads)
+    try:
+        made = make_backend(target)
+    except RuntimeError:
+        raise Unsupported(f"{on.name}, for which this Triton has no backend,") from None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return target, made, made.parse_options({"sanitize_overflow": False, "debug": True})
@@ -173,18 +183,22 @@ def launch_options() -> set[str]:
 
 
 @cache
-def _lowering() -> tuple[Any, Any]:
-    _, made, options = backend()
+def _lowering(on: Gpu) -> tuple[Any, Any]:
+    _, made, options = _backend(on)
     return made.get_codegen_implementation(options), made.get_module_map()
 
 
-@cache
 def context() -> Any:
+    return _context(gpu())
+
+
+@cache
+def _context(on: Gpu) -> Any:
     from triton._C.libtriton import ir
 
     made = ir.context()
     ir.load_dialects(made)
-    backend()[1].load_dialects(made)
+    _backend(on)[1].load_dialects(made)
     return made
 
 
@@ -206,7 +220,7 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
     from triton.compiler.errors import CompilationError
 
     target, _, options = backend()
-    codegen, modules = _lowering()
+    codegen, modules = _lowering(gpu())
 
     def lowered() -> Any:
         """None if Triton's verifier rejects the IR, which it reports with no detail."""
@@ -237,7 +251,30 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
     # An attribute that no dialect owns makes MLIR print its generic form.
     module.set_attr("generic", ir.builder(context()).get_unit_attr())
     parsed = parse_module(str(module), tuple(n for n in signature if n not in constants))
+    for op in (op for body in parsed.functions.values() for op in walk(body)):
+        if construct := _foreign(op):
+            raise Unsupported(construct, op.place or definition(kernel))
     return replace(parsed, reads_types=bool(seen))
+
+
+def _foreign(op: Op) -> str | None:
+    """What the front end lets by, though it is not modelled or fails in a later pass."""
+    symbol, assembly = (str(op.attributes.get(name, "")) for name in ("symbol", "asm_string"))
+    if gpu().is_amd and (assembly or symbol.startswith("__nv_")):
+        return f"{symbol or 'inline assembly'} on {gpu().name}"
+    if "griddepcontrol" in assembly and not gpu().has_tma:
+        return f"programmatic dependent launch on {gpu().name}"
+    if any("FNUZ" in str(kind.element) for kind in (*op.operand_types, *op.result_types)):
+        return "an fp8 type of the fnuz kind"
+    return None
+
+
+def libdevice_symbol(op: Op) -> str:
+    """An external function's name, or on AMD's GPUs that of its twin in NVIDIA's libdevice."""
+    symbol: str = op.attributes["symbol"]
+    if gpu().is_amd and (found := re.fullmatch(r"__ocml_(\w+)_f(32|64)", symbol)):
+        return f"__nv_{found[1]}" + "f" * (found[2] == "32")
+    return symbol.replace("__triton_hip_", "__nv_") if gpu().is_amd else symbol
 
 
 def definition(kernel: Any) -> Place:
@@ -272,6 +309,8 @@ def _ours(cause: BaseException, message: str) -> str | None:
         )
         if described and cause.obj.dtype.is_ptr():
             return "a TensorDescriptor that is made on the host"
-    if re.search(r"not supported in this architecture|active drivers", message):
-        return "a type or a feature of another GPU than NVIDIA's sm_90"
+    # A kernel with the other maker's types is more likely meant for that GPU than at fault.
+    other = "fp8e4b15" if gpu().is_amd else "fp8e4b8|fp8e5b16"
+    if re.search(rf"({other}) not supported in this architecture|active drivers", message):
+        return f"a type or a feature of another GPU than {gpu().name} (choose it with --gpu)"
     return None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from theformalera.core.hardware import DESCRIPTOR_BYTES
+from theformalera.core.hardware import DESCRIPTOR_BYTES, gpu
 from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
 from theformalera.refute.execute import floats, integers
@@ -319,8 +319,8 @@ def _descriptor_load(m: Machine, op: Op, window: Window, *offsets: ConcreteTile)
 
 
 def _in_chunks(op: Op, window: Window) -> Window:
-    """What a store sees of a descriptor: the hardware writes a row's last chunk whole."""
-    chunk = DESCRIPTOR_BYTES // element_bytes(op.operand_types[0])
+    """What a store sees of a descriptor: TMA writes a row's last chunk whole."""
+    chunk = DESCRIPTOR_BYTES // element_bytes(op.operand_types[0]) if gpu().has_tma else 1
     return replace(window, shape=(*window.shape[:-1], -(-window.shape[-1] // chunk) * chunk))
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera.core.triton.compiler import libdevice_symbol
 from theformalera.core.triton.ir import Op
 from theformalera.errors import Unsupported
 from theformalera.refute.execute import floats, integers
@@ -215,7 +216,7 @@ _LIBDEVICE: dict[str, Row] = {
 
 
 def _extern(m: Machine, op: Op, *operands: ConcreteTile) -> ConcreteTile:
-    symbol = op.attributes["symbol"]
+    symbol = libdevice_symbol(op)
     stem = re.sub(r"^__nv_(fast_)?|_rn$", "", symbol)
     # libdevice marks a function's type with a letter before or after its name.
     for name in (stem, stem[:-1], stem[1:], stem[1:-1]):

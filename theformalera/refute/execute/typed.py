@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theformalera.core.hardware import gpu
 from theformalera.core.triton import constants
 from theformalera.core.triton.ir import Module, Op, Type
 from theformalera.errors import Place
@@ -30,7 +31,7 @@ _WITHOUT_SUBNORMALS = {
     *(f"math.{name}" for name in ("floor", "ceil", "erf")),
     *(f"__nv_{name}f" for name in ("floor", "ceil", "erf", "tanh", "expm1", "log1p")),
 }
-"""In fp32, these take a subnormal operand for 0."""
+"""In fp32 on NVIDIA's GPUs, these take a subnormal operand for 0."""
 
 
 class Step(NamedTuple):
@@ -76,6 +77,7 @@ class TypedMachine(Machine):
             return [_sum(self, op, *reductions.leading(op, operands))]
         if (
             op.attributes.get("symbol", op.name) in _WITHOUT_SUBNORMALS
+            and not gpu().is_amd
             and op.result_types[0].bytes == 4
         ):
             operands = [ConcreteTile(rounding.flushed(x.data), x.taint) for x in operands]

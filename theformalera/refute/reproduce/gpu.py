@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from theformalera.core import hardware
 from theformalera.core.program.steps import Launch, Pointer, Scalar, TorchStep
 from theformalera.core.terms.core import Term
 from theformalera.core.torch.calling import torch_dtype
@@ -20,6 +21,15 @@ from theformalera.refute.tiles import ConcreteTile
 _GUARD = 2**16
 _MOST_ELEMENTS = 2**27
 _PIECE = 2**22
+
+
+def is_here() -> bool:
+    """Whether there is a GPU to show the fault on. One of the default's may show on any."""
+    wanted = hardware.gpu()
+    if not torch.cuda.is_available():
+        return False
+    found = torch.version.hip is not None, torch.cuda.get_device_capability()
+    return wanted.name == hardware.DEFAULT or found == (wanted.is_amd, wanted.capability)
 
 
 def fits(world: World) -> bool:

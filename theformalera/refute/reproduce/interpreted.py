@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +12,8 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from theformalera import dtypes
-from theformalera.core.hardware import GRID_LIMITS, MOST_PROGRAMS
+from theformalera.core.hardware import gpu
+from theformalera.core.obligations.launch import least_warps, refusal
 from theformalera.core.program.steps import Argument, Constexpr, Launch, Pointer, TorchStep
 from theformalera.core.terms.core import Term
 from theformalera.refute import hosts
@@ -61,11 +61,9 @@ def _numpy_type(storage: Allocation) -> Any:
     return np.dtype("float32" if storage.type.is_float else f"{kind}{storage.type.bits}")
 
 
-def check_grid(grid: Point) -> None:
-    if 0 not in grid and not all(0 < n <= most for n, most in zip(grid, GRID_LIMITS, strict=True)):
-        raise Shown(f"the grid {grid} is outside CUDA's limits {GRID_LIMITS}")
-    if math.prod(grid) > MOST_PROGRAMS:
-        raise Shown(f"the grid {grid} has 2**31 programs or more, which Triton cannot launch")
+def check_grid(grid: Point, launch: Launch) -> None:
+    if 0 not in grid and (why := refusal(launch) or gpu().grid_fault(grid, least_warps(launch))):
+        raise Shown(f"the grid {grid} cannot be launched: {why}")
 
 
 class Run:
@@ -131,7 +129,7 @@ class Run:
 
     def _launch(self, stage: int, launch: Launch, programs: list[Point]) -> None:
         grid = self.world.numbers(launch.axes)
-        check_grid(grid)
+        check_grid(grid, launch)
         arguments = {n: self._argument(launch, n, a) for n, a in launch.arguments.items()}
         self._builder.set_grid_dim(*grid)
         held: list[tuple[Allocation, Chunk]] = []

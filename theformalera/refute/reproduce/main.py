@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from theformalera.core import hardware
 from theformalera.refute.precision import rule
 from theformalera.refute.reproduce import hazards, language, own_types, staging
 from theformalera.refute.reproduce.record import Call, Laid, Record, Shown, Unable
@@ -52,7 +53,7 @@ def _on_gpu(record: Record, world: World, wanted: float | None) -> None:
 
     illegal = record.reason == "GRID" and not record.programs
     visible = record.output is not None or record.reason == "OUT_OF_BOUNDS" or illegal
-    if not (visible and torch.cuda.is_available() and gpu.fits(world)):
+    if not (visible and gpu.is_here() and gpu.fits(world)):
         return
     print(f"On {torch.cuda.get_device_name()}:")
     try:
@@ -103,6 +104,7 @@ def _show(record: Record, annotated: Path) -> None:
 def reproduce(record: Record, file: str | None = None, call: Call | None = None) -> int:
     """Return the script's exit status. A function's counterexample has a `call`."""
     try:
+        hardware.select(record.gpu)
         annotated = Path(os.path.abspath(file or record.file))
         # A script that has left its project goes by the file given.
         home = (Path(record.file) if os.path.exists(record.file) else annotated).parent.resolve()

@@ -27,7 +27,7 @@ def on_gpu(record: Record, world: World, check: Check) -> None:
 
     near = math.isclose(record.actual or 0, record.expected or 0, rel_tol=_PLAIN)
     faint = near and record.reason != "PRECISION"
-    if faint or not (torch.cuda.is_available() and gpu.fits(world)):
+    if faint or not (gpu.is_here() and gpu.fits(world)):
         return
     for fused, how in ((True, ""), (False, ", with no fused multiply-adds")):
         print(f"On {torch.cuda.get_device_name()}, in the kernel's own types{how}:")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
+from theformalera.core import hardware
 from theformalera.refute.state.world import Point, Scenario
 
 
@@ -35,6 +36,7 @@ class Record:
     bound: float | None = None
     """How far from the spec's value the entry may be, if that is known."""
     between_threads: bool = False
+    gpu: str = hardware.DEFAULT
 
 
 def dense(sizes: Point) -> Point:

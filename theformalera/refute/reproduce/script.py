@@ -15,6 +15,7 @@ from typing import Any
 from theformalera.annotation import RECORDED, Annotation
 from theformalera.catalog import BUILT_IN
 from theformalera.claims.annotated.kernels import kernel_name
+from theformalera.core import hardware
 from theformalera.core.program.steps import Argument, Pointer
 from theformalera.core.terms.core import Term
 from theformalera.emit.paths import relative_text
@@ -115,6 +116,7 @@ def record_of(
         Scenario({}),
         occurrence=_occurrence(annotation, target),
         masked_load_zero=settings.masked_load_zero,
+        gpu=hardware.gpu().name,
         spec_files=() if spec_file == file else (os.path.relpath(spec_file, home),),
         import_folders=tuple(dict.fromkeys(os.path.relpath(folder, home) for folder in own)),
         guard_modules=tuple(name for finder in finders for name in getattr(finder, "names", ())),

@@ -35,6 +35,8 @@ class Fill:
     """How many of the first entries in memory hold another value, and that value."""
     negative_zero: bool = False
     """Its zeros are -0.0."""
+    period: int = 0
+    """If given, every tensor with this fill repeats one run of so many values, from its phase."""
 
     def __str__(self) -> str:
         lo, hi = (min(self.among), max(self.among)) if self.among else (self.lo, self.hi)
@@ -79,6 +81,10 @@ def levels(fill: Fill, dtype: str) -> Array:
         count = min(hi - lo + 1, _LEVELS)
         return np.array([lo + n * (hi - lo) // max(count - 1, 1) for n in range(count)], np.int64)
     return representable(np.linspace(fill.lo, fill.hi, _LEVELS), dtype)
+
+
+def phase(name: str, period: int) -> int:
+    return zlib.crc32(name.encode()) % period
 
 
 def draw(choices: Array, name: str, seed: int, keys: Array) -> Array:

@@ -159,7 +159,10 @@ class World:
     def held(self, tensor: Tensor, keys: Array) -> Array:
         """A tensor's entries by their addresses in its first buffer."""
         self.budget.spend(8 + (np.size(keys) >> 9))
-        data = fills.draw(self.levels(tensor), tensor.name, self.scenario.seed, keys)
+        name, at = tensor.name, keys
+        if period := self.scenario.fills.get(name, Fill()).period:
+            name, at = "", (keys + fills.phase(name, period)) % period
+        data = fills.draw(self.levels(tensor), name, self.scenario.seed, at)
         if head := self._head(tensor):
             data = np.where(keys < head[0], head[1], data)
         pinned, values = self._pinned(tensor)

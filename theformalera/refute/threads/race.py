@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from theformalera.core.hardware import ALIGNED, WARP_THREADS
+from theformalera.core.hardware import ALIGNED, warp_threads
 from theformalera.core.program.steps import Launch
 from theformalera.core.threads import builds
 from theformalera.core.threads.graph import Graph
@@ -112,7 +112,7 @@ def _shown(
 
 def _stores(graph: Graph, warp: int) -> bool:
     stores = (node.layout for node in graph.nodes if node.name == "tt.store")
-    return any(layout and not layout.spare & warp * WARP_THREADS for layout in stores)
+    return any(layout and not layout.spare & warp * warp_threads() for layout in stores)
 
 
 def _left_by_warp(
@@ -137,7 +137,7 @@ def _left_by_warp(
             nodes = graph.accesses.get(touch.trail, [])
             own = np.full(touch.addresses.shape, is_laid_out(nodes))
             for node in nodes if is_laid_out(nodes) else ():
-                own &= owners(node, touch) // WARP_THREADS == pair.warp
+                own &= owners(node, touch) // warp_threads() == pair.warp
             mine = np.setdiff1d(np.union1d(mine, touch.addresses[own]), touch.addresses[~own])
             every = np.union1d(every, touch.addresses)
         return mine, every

@@ -9,7 +9,7 @@ from operator import or_
 
 import numpy as np
 
-from theformalera.core.hardware import WARP_THREADS
+from theformalera.core.hardware import warp_threads
 from theformalera.core.threads import copies, ordering
 from theformalera.core.threads.graph import Graph, Node
 from theformalera.core.threads.lowering import Build
@@ -109,7 +109,7 @@ def rivals(
     if not all(_is_open(graph, a, b, first, second) for a in firsts for b in seconds):
         return
     # Threads of one warp run together in practice, and a barrier orders those of one CTA.
-    group = WARP_THREADS if first.barriers == second.barriers else build.threads // build.num_ctas
+    group = warp_threads() if first.barriers == second.barriers else build.threads // build.num_ctas
     alike = [len({node.layout for node in nodes}) == 1 for nodes in (firsts, seconds)]
     spares = reduce(or_, (copies.used_copies(graph, node) for node in (*firsts, *seconds)))
     if all(alike):
@@ -119,21 +119,21 @@ def rivals(
             for t, n in ((first, x), (second, y))
         )
         apart = np.setdiff1d(addresses, np.intersect1d(*keys) // build.threads)
-        warps = np.unique(x[np.isin(first.addresses, apart)] // WARP_THREADS)
+        warps = np.unique(x[np.isin(first.addresses, apart)] // warp_threads())
         for warp in dict.fromkeys((*warps[-1:], *warps[:1])):
-            yield at(np.intersect1d(apart, first.addresses[x // WARP_THREADS == warp]))
+            yield at(np.intersect1d(apart, first.addresses[x // warp_threads() == warp]))
     is_spread = spares >= group or not all(alike)
     if is_spread and first.stores != second.stores and alike[second.stores]:
         loads, load = (seconds, second) if first.stores else (firsts, first)
         store, storers = (first, x) if first.stores else (second, y)
-        warps = np.arange(build.threads // WARP_THREADS)[::-1]
+        warps = np.arange(build.threads // warp_threads())[::-1]
         for warp in map(int, warps) if all(map(copies.stays_in_warp, loads)) else ():
             held = np.concatenate([_held(node, load, warp) for node in loads])
-            near = store.addresses[storers // group == warp * WARP_THREADS // group]
+            near = store.addresses[storers // group == warp * warp_threads() // group]
             if (where := np.setdiff1d(np.intersect1d(addresses, held), near)).size:
                 found = at(where)
                 one, two = found.threads
-                copy = warp * WARP_THREADS + found.threads[first.stores] % WARP_THREADS
+                copy = warp * warp_threads() + found.threads[first.stores] % warp_threads()
                 yield replace(
                     found, threads=(one, copy) if first.stores else (copy, two), warp=warp
                 )
@@ -142,8 +142,8 @@ def rivals(
 def _held(node: Node, load: Touch, warp: int) -> Array:
     """The addresses of which a warp loads a copy."""
     assert node.layout is not None
-    own = warp & ~(node.layout.spare // WARP_THREADS)
-    return load.addresses[owners(node, load) // WARP_THREADS == own]
+    own = warp & ~(node.layout.spare // warp_threads())
+    return load.addresses[owners(node, load) // warp_threads() == own]
 
 
 def _is_fetched_early(graph: Graph, a: Node, b: Node, store: Touch, load: Touch) -> bool:

@@ -11,6 +11,7 @@ from theformalera.claims.functions import signature, wording
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.points import Point, facts_of
+from theformalera.claims.functions.reuse.lemmas import Library
 from theformalera.claims.functions.traces import Check, Fault, Refused, Route, Skipped
 from theformalera.claims.variant import Variant, trace
 from theformalera.core import vacuity
@@ -29,6 +30,7 @@ from theformalera.refute.calls import Search
 from theformalera.results import Counterexample, Obligation, Reason, Result, Settings, statuses
 from theformalera.run import policy
 from theformalera.run.decision import LOOKS, Ended, noted, which
+from theformalera.run.functions.matching import Matching
 from theformalera.run.functions.piecewise import Piecewise
 from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
@@ -46,12 +48,19 @@ class Verification:
 
 
 def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings) -> Verification:
-    """`node` is the reference, if the claim names one."""
+    """Prove every launch of the function's. `node` is the reference, if the claim names one."""
+    return verify_given(claim, node, settings, None)
+
+
+def verify_given(
+    claim: FunctionClaim, node: Node | None, settings: Settings, library: Library | None
+) -> Verification:
+    """The result holds if the claims in `survey.premises` do, with nothing inferred."""
     started, place = time.perf_counter(), claim.place
     named = claim.name, place.file, place.line, claim.target
     work = Verification(Result(*named, Reason.INTERNAL, scope=claim.extent))
     try:
-        work.survey = survey = Survey(claim, signature.read(claim, node))
+        work.survey = survey = Survey(claim, signature.read(claim, node), library)
         work.result = wording.described(work.result, survey.signature)
         _Decision(work, survey, settings).decide()
     except AnnotationError as error:
@@ -92,7 +101,7 @@ class _Decision:
             )
         else:
             fault = Reason.PRECISION if self.accepted else None
-            obligations = statuses(self.holds, fault, searched=True)
+            obligations = statuses(self.holds, fault, searched=not self.survey.premises)
             work.result = replace(work.result, reason=None, obligations=obligations)
 
     def _run(self) -> None:
@@ -153,7 +162,7 @@ class _Decision:
             self._leave_open(Reason.INCOMPLETE, message)
             return
         try:
-            self._prove(route)
+            (self._compose if route.trace.calls else self._prove)(route)
         except Unsupported as error:
             self._leave_open(Reason.UNSUPPORTED, str(error))
         except CompileError as error:
@@ -174,9 +183,7 @@ class _Decision:
                 return
             meter = Meter((total, partial(self._look, route, quick)) for total, quick in LOOKS)
             outcome = prove(variant, trace(variant), self.settings, GUESSES, meter)
-        work.result = noted(work.result, outcome)
-        work.proved.append((route, variant, outcome))
-        self.holds &= outcome.proved
+        self._note(route, variant, outcome)
         if outcome.gaps:
             self._look(route, quick=False)
             gap, labels = outcome.gaps[0], [r.trace.label for r in self.survey.routes]
@@ -193,6 +200,40 @@ class _Decision:
             if gap.suspicion is Reason.MISMATCH and (alone := self.signature.unpaired):
                 unsure = f"and the other module has nothing to pair with {listed(alone)}"
             self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
+
+    def _note(self, route: Route, variant: Variant, outcome: Outcome) -> None:
+        """A function gives its launches their options, so those ask nothing of its caller."""
+        outcome = replace(outcome, inferred=tuple(x for x in outcome.inferred if not x.option))
+        self.work.result = noted(self.work.result, outcome)
+        self.work.proved.append((route, variant, outcome))
+        self.holds &= outcome.proved
+
+    def _compose(self, route: Route) -> None:
+        """What passes from call to call need not be of ordinary size, so `range` is open."""
+        matching = Matching(self.signature, route)
+
+        def proves(rest: Route) -> bool:
+            proof = self.piecewise.proved(rest) if matching.is_shallow else None
+            if proof is None or proof[1].gaps:
+                return False
+            if vacuity.is_inhabited(proof[0]) is not False:
+                approximations = (*proof[1].approximations, *matching.approximations)
+                proved = proof[1].proved - {Obligation.RANGE}
+                outcome = replace(proof[1], proved=proved, approximations=approximations)
+                self._note(route, proof[0], outcome)
+            return True
+
+        if not proves(Route(matching.general, route.condition)):
+            rest = Route(matching.rest, route.condition)
+            self._failed(self.search.difference(route, rest, matching.astray))
+            if not proves(rest):
+                place = next(filter(None, map(matching.astray, rest.trace.checks)), None)
+                where = f", from the call at {place} on" if place else ""
+                message = (
+                    "the claims of the functions that it calls were not shown to add up to its "
+                    f"reference{where}, but no counterexample was found"
+                )
+                self._leave_open(Reason.INCOMPLETE, message)
 
     def _glance(self, route: Route) -> None:
         """Generated code is often wrong, and far quicker to refute than to give up on."""

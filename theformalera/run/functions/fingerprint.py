@@ -13,15 +13,20 @@ from types import CodeType
 from typing import Any
 
 from theformalera import syntax
+from theformalera.claims.functions import graph, pieces
 from theformalera.claims.functions.calls import Raised
+from theformalera.claims.functions.formulas import Formulas
+from theformalera.claims.functions.graph import Expr, Given
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.points import Point
+from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.traces import Refused, Route, Skipped
-from theformalera.errors import CompileError, Unsupported
+from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.results import Settings
 from theformalera.run.checkout import portable
-from theformalera.run.digests import Digester, as_written, digest
+from theformalera.run.digests import Digester, any_index, as_written, digest
 from theformalera.run.fingerprint import Fingerprint, Meaning, common_parts
+from theformalera.run.functions.library import Premise
 from theformalera.run.functions.survey import Survey
 
 _Definition = ast.FunctionDef | ast.Lambda
@@ -32,8 +37,9 @@ def fingerprint_of(survey: Survey, settings: Settings) -> Fingerprint:
     variants, untraced = [], None
     for route in survey.returning:
         try:
-            variants.append(Meaning(lower(signature, route).variant))
-        except (Unsupported, CompileError) as error:
+            shallow = _by_digests(signature, route) if route.trace.calls else route
+            variants.append(Meaning(lower(signature, shallow).variant))
+        except (AnnotationError, Unsupported, CompileError) as error:
             untraced = untraced or str(error)
     weights = [
         (w.name, w.own, w.other, w.is_parameter, w.tensor.dtype, [*w.tensor.shape])
@@ -56,11 +62,55 @@ def fingerprint_of(survey: Survey, settings: Settings) -> Fingerprint:
         **common_parts(settings),
     }
     files = {file for variant in variants for file in variant.files}
+    if premises := [of_premise(premise) for premise in survey.premises]:
+        parts["calls"] = [premise.value for premise in premises]
+        files = files.union(*(premise.files for premise in premises))
+        untraced = next((premise.untraced for premise in premises if premise.untraced), untraced)
     return Fingerprint(
         {name: digest(part) for name, part in parts.items()},
         frozenset({*files, *(code.co_filename for code in survey.code)}),
         next((variant.untraced for variant in variants if variant.untraced), untraced),
     )
+
+
+@cache
+def of_premise(premise: Premise) -> Fingerprint:
+    return fingerprint_of(premise.survey, premise.subject.settings)
+
+
+def _by_digests(signature: Signature, route: Route) -> Route:
+    """The route with each value that no launch has a part in as an input named by its digest.
+
+    One formula for a long chain of calls would be vast, so the digest is made step by step.
+    """
+    roots = pieces.roots(route.trace)
+    formulas, data = Formulas(signature, route, roots), Digester(lambda function, index: None)
+    digests: dict[Expr, str] = {}
+    stand_ins: dict[Any, Expr] = {}
+
+    def stand_in(x: Expr, position: int) -> Expr:
+        """An integer stays as it is, since an index must be seen to be in range."""
+        if not x.dtype.is_floating_point:
+            return x
+        free = graph.expr(Given(f"operand_{len(stand_ins)}"), (), x.sizes, x.dtype)
+        return stand_ins.setdefault((position, x.sizes, x.dtype), free)
+
+    for x in (x for x in graph.nodes(roots) if not (x.is_launched or x.told)):
+        if isinstance(x.function, Given):
+            meaning = list(x.function)
+        else:
+            step = graph.changed(x, lambda o, x=x: stand_in(o, x.operands.index(o)))  # type: ignore[misc]
+            tensor = formulas.tensor(step)
+            meaning = data(tuple(tensor.value(any_index(tensor))))
+        digests[x] = digest(
+            [meaning, data(x.sizes), str(x.dtype), [digests[o] for o in x.operands]]
+        )
+    named = {
+        x: graph.expr(Given(f"value_{text}"), (), x.sizes, x.dtype)
+        for x, text in digests.items()
+        if x.operands
+    }
+    return Route(pieces.rewritten(route.trace, named), route.condition)
 
 
 def _route(survey: Survey, route: Route) -> Any:

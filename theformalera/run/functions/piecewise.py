@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
-from theformalera.claims.functions import graph, pieces
+from theformalera.claims.functions import pieces
+from theformalera.claims.functions.formulas import is_finite
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.traces import Check, Route, Trace
+from theformalera.claims.functions.traces import Route, Trace
 from theformalera.claims.variant import Variant, trace
 from theformalera.core.outcome import Outcome
 from theformalera.core.prove import SAFETY, prove
-from theformalera.core.solver.context import Context, Meter
-from theformalera.core.terms import logic
-from theformalera.core.terms.core import Term, fresh
+from theformalera.core.solver.context import Meter
+from theformalera.core.terms.core import Term
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Obligation, Settings
@@ -29,41 +29,31 @@ _LONGEST = 3
 Proof = tuple[Variant, Outcome]
 
 
-class _TooHard(Exception):
+class TooHard(Exception):
     pass
 
 
 def _give_up() -> None:
-    raise _TooHard
+    raise TooHard
+
+
+def small_meter() -> Meter:
+    """It raises TooHard once one piece's share of work is spent."""
+    return Meter([(_MOST_WORK, _give_up)])
 
 
 class Piecewise:
     def __init__(self, signature: Signature, settings: Settings) -> None:
         self.signature, self.settings = signature, settings
-        self._proved, self._is_finite = cache(self._prove), cache(self._never_infinite)
+        self.proved, self._is_finite = cache(self._prove), cache(partial(is_finite, signature))
         self._cuts: set[Expr] = set()
         """The values that some launches have been shown to compute."""
         self._hopeless: set[tuple[Expr, ...]] = set()
 
-    def _never_infinite(self, blank: Route, x: Expr) -> bool:
-        check = Check("result", "", graph.zeros(x.sizes, x.dtype), x)
-        with suppress(Unsupported, AnnotationError):
-            variant = lower(
-                self.signature, Route(replace(blank.trace, checks=(check,)), blank.condition)
-            ).variant
-            ((name, formula),) = trace(variant).outputs.items()
-            index = tuple(fresh("element") for _ in x.sizes)
-            context = Context(variant.facts, variant.axioms).assume(
-                variant.tensors[name].has(index)
-            )
-            return context.proves(logic.not_(formula(index).unusable), hard=True)
-        return False
-
     def _prove(self, route: Route) -> Proof | None:
-        with suppress(Unsupported, AnnotationError, _TooHard):
+        with suppress(Unsupported, AnnotationError, TooHard):
             variant = lower(self.signature, route).variant
-            meter = Meter([(_MOST_WORK, _give_up)])
-            return variant, prove(variant, trace(variant), self.settings, GUESSES, meter)
+            return variant, prove(variant, trace(variant), self.settings, GUESSES, small_meter())
         return None
 
     def _general(self, whole: Trace, condition: Term) -> Route:
@@ -84,7 +74,7 @@ class Piecewise:
             expected, blank = route.trace.checks[0].expected, replace(whole, launches=(), checks=())
             if expected is None or not self._is_finite(Route(blank, condition), expected):
                 continue
-            proof = self._proved(route)
+            proof = self.proved(route)
             if proof is None or not proof[1].proved >= SAFETY:
                 break
             if not proof[1].gaps:
@@ -106,7 +96,7 @@ class Piecewise:
                 proofs.append(cut[0])
             rest, count = (cut[1], 1) if cut else (rest, count + 1)
         last = self._general(rest, route.condition)
-        if last.trace == whole or not (proof := self._proved(last)) or proof[1].gaps:
+        if last.trace == whole or not (proof := self.proved(last)) or proof[1].gaps:
             return None
         outcomes = [outcome for _, outcome in (*proofs, proof)]
         # A free input is taken to be of an input's size, which the value that it stands for is not.

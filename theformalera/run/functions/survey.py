@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from types import CodeType
+from typing import Any
 
 from theformalera.claims.functions import plain, wording
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.points import Point, point_in
+from theformalera.claims.functions.reuse.lemmas import Library, Reusing
 from theformalera.claims.functions.routes import Explorer
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.traces import Route
@@ -26,8 +28,13 @@ def is_rejection(route: Route) -> bool:
 class Survey:
     """Nothing is traced until `routes` is read, which may raise Unsupported."""
 
-    def __init__(self, claim: FunctionClaim, signature: Signature) -> None:
-        self.claim, self.signature, self.explorer = claim, signature, Explorer(signature)
+    def __init__(
+        self, claim: FunctionClaim, signature: Signature, library: Library | None = None
+    ) -> None:
+        """With a `library`, its claims stand for the calls that they cover, as if they held."""
+        self.reusing = Reusing(library) if library and not signature.grad else None
+        self.claim, self.signature = claim, signature
+        self.explorer = Explorer(signature, self.reusing)
         self._lies: dict[Route, plain.Lie | None] = {}
 
     @cached_property
@@ -59,6 +66,12 @@ class Survey:
         return [route for route in self.live if route.trace.ending is None]
 
     @property
+    def premises(self) -> list[Any]:
+        """The library's claims that stand for some call."""
+        routes = self.live if self.is_traced else ()
+        return list({call.lemma: 0 for route in routes for call in route.trace.calls})
+
+    @property
     def code(self) -> Sequence[CodeType]:
         """The user's Python that runs on some route."""
         steps = (step for route in self.routes for step in route.trace.instructions)
@@ -77,12 +90,15 @@ class Survey:
         claim = self.claim
         named = claim.name, claim.place.file, claim.place.line, claim.target
         own = (launch for route in self.live for launch in route.trace.launches)
+        kernels = [x.kernel.fn.__name__ for x in own if not x.in_reference]
+        kernels += (name for r in self.live for c in r.trace.calls for _, name in c.launches)
         blank = Result(
             *named,
             Reason.INTERNAL,
             scope=claim.extent,
             rejected=wording.rejections(self.rejections),
-            launches=tuple(dict.fromkeys(x.kernel.fn.__name__ for x in own if not x.in_reference)),
+            launches=tuple(dict.fromkeys(kernels)),
+            rests_on=tuple(dict.fromkeys(premise.name for premise in self.premises)),
             variants=wording.labels(self.returning),
         )
         return wording.described(blank, self.signature)

@@ -7,15 +7,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from theformalera.core.hardware import DEFAULT
+from theformalera.emit.wording import on_gpu
 from theformalera.tools.certificates.statement import Json
 
-Key = tuple[str, str, str, int]
+Key = tuple[str, str, str, str, int]
 _LONGEST_VALUE = 100
 _VERSION = "fingerprint_version"
 _PARTS = {
     "kernel": "what the kernel compiles to (its code, a jit helper or a global)",
     "spec": "what the spec computes (its code, or a file or variable that it reads)",
     "function": "the function's or its reference's Python, or what that does",
+    "calls": "a claim that it rests on, or that claim's function",
     "claim": "the claim's options, or a module's parameters",
     "bindings": "the bindings or a host stage",
     "variants": "the arguments, the derived tensors or what is known of them",
@@ -25,11 +28,11 @@ _PARTS = {
 
 
 def keyed(entries: Iterable[Mapping[str, Any]]) -> dict[Key, Mapping[str, Any]]:
-    """Entries by file, kernel and target, and by their order among those alike."""
-    seen: Counter[tuple[str, str, str]] = Counter()
+    """Entries by file, kernel, target and GPU, and by their order among those alike."""
+    seen: Counter[tuple[str, str, str, str]] = Counter()
     found = {}
     for entry in entries:
-        name = entry["file"], entry["kernel"], entry["target"]
+        name = entry["file"], entry["kernel"], entry["target"], str(entry.get("gpu", DEFAULT))
         seen[name] += 1
         found[(*name, seen[name])] = entry
     return found
@@ -60,7 +63,7 @@ def _entry(old: Mapping[str, Any], new: Mapping[str, Any], comparable: bool) -> 
     parts = [part for part in {**now, **before} if before.get(part) != now.get(part)]
     if parts and comparable:
         yield "changed: " + "; ".join(_PARTS.get(part, f"the {part}") for part in parts)
-    explained = ("fingerprint_parts", *["fingerprint"] * bool(parts))
+    explained = ("gpu", "fingerprint_parts", *["fingerprint"] * bool(parts))
     yield from _differences("", _without(old, *explained), _without(new, *explained))
 
 
@@ -95,5 +98,5 @@ def changes(old: Json, new: Json) -> list[str]:
             found = list(_entry(was[key], are[key], comparable))
         else:
             found = ["is no longer annotated" if key in was else "is annotated but not certified"]
-        lines += [f"{key[1]} for {key[2]} ({key[0]}): {text}" for text in found]
+        lines += [f"{key[1]} for {key[2]}{on_gpu(key[3])} ({key[0]}): {text}" for text in found]
     return lines

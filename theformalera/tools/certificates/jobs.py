@@ -50,6 +50,7 @@ def state(subject: Subject) -> Stated:
         "file": os.path.relpath(claim.path, subject.project.root),
         "line": claim.line,
         "target": subject.target,
+        "gpu": claim.gpu,
         **told,
         "fingerprint": fingerprint.value,
         "fingerprint_parts": fingerprint.parts,
@@ -79,6 +80,7 @@ def _of_kernel(subject: Subject) -> tuple[Any, dict[str, Any], Sequence[Any]]:
 
 def _of_function(subject: Subject) -> tuple[Any, dict[str, Any], Sequence[Any]]:
     from theformalera.claims.functions.wording import terms
+    from theformalera.run.functions.fingerprint import of_premise
 
     survey = survey_of(subject)
     described = normalise(survey.described(), subject.project.root)
@@ -86,6 +88,8 @@ def _of_function(subject: Subject) -> tuple[Any, dict[str, Any], Sequence[Any]]:
     rejected = [_PLACE.sub("", entry) for entry in described.rejected]
     told = {name: getattr(described, name) for name in shared}
     told |= {"grids": [], "function": {**terms(survey.signature), "rejected": rejected}}
+    if survey.premises:
+        told["function"]["calls"] = {p.name: of_premise(p).value for p in survey.premises}
     return survey, told, described.variants
 
 

@@ -52,6 +52,11 @@ FUNCTION_CLAIM = (
     "does, and gives the listed gradients. One whose target is `safe` has no reference, and "
     "returns no garbage."
 )
+COMPOSED_CLAIM = (
+    "The claims listed under a function's calls are part of its fingerprint, and its proof rests "
+    "on none of them that is not proved. Where `range` is unknown, it was proved or searched for "
+    "each of those claims alone."
+)
 FUNCTION_TRUSTS = (
     "Each function's reference says what is meant.",
     "Calls have the listed arguments, with strides that nest and no two inputs that overlap. The "
@@ -86,7 +91,7 @@ def build(
         sources |= stated.sources
         results.append({**stated.entry, **proved})
     versions = tool_versions()
-    predicate = {
+    predicate: Json = {
         "format_version": FORMAT_VERSION,
         "fingerprint_version": FINGERPRINT_VERSION,
         "tool": {name: versions[name] for name in ("version", "triton", "z3")},
@@ -101,6 +106,10 @@ def build(
     }
     if any("function" in result for result in results):
         predicate |= {"claim": f"{CLAIM} {FUNCTION_CLAIM}", "trusts": [*TRUSTS, *FUNCTION_TRUSTS]}
+    if any("calls" in result.get("function", ()) for result in results):
+        predicate["claim"] += f" {COMPOSED_CLAIM}"
+    if project.given_gpus:
+        predicate["scope"]["gpus"] = list(project.given_gpus)
     statement = {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": n, "digest": {"sha256": sources[n].sha256}} for n in sorted(sources)],
@@ -153,6 +162,8 @@ def validate(statement: Json) -> Json:
     _require(predicate, _PREDICATE, "predicate.")
     _require(predicate["scope"], {"paths": list}, "predicate.scope.")
     scope = [*predicate["scope"]["paths"], predicate["scope"].get("profile") or ""]
+    gpus = predicate["scope"].get("gpus", [])
+    scope += gpus if isinstance(gpus, list) else [None]
     if not all(isinstance(item, str) and "\0" not in item for item in scope):
         raise Damaged("predicate.scope holds something other than text")
     for n, subject in enumerate(statement["subject"]):

@@ -23,6 +23,7 @@ from theformalera.nodes.declaration import declare, parse_span
 from theformalera.nodes.mistakes import Problems
 from theformalera.phrases import brief, choices
 from theformalera.project.problems import Problem
+from theformalera.project.subject import Subject
 from theformalera.spec import Node, Spec
 from theformalera.tools.check.findings import Findings, dotted, problem_of, shortened
 from theformalera.tools.check.hidden import add_hidden, add_storage_types
@@ -45,6 +46,8 @@ class Scope:
     """Without it, a target outside the given specs is checked only for its form."""
     traces: bool = True
     """Whether a function is traced, to find its launches."""
+    subject: Subject | None = None
+    """If given, a call that another claim stands for is left to that claim's own check."""
 
 
 def check_annotation(
@@ -68,7 +71,7 @@ def check_annotation(
     if function:
         from theformalera.tools.check.functions import check_function
 
-        dims, launches, gaps = check_function(function, node, scope.traces, problems)
+        dims, launches, gaps = check_function(function, node, scope.traces, problems, scope.subject)
     else:
         launches, gaps = _launches(annotation, node, scope, problems)
         dims = dict(declare(node).dims) if node and not declare(node).problems else None

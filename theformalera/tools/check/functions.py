@@ -14,6 +14,8 @@ from theformalera.claims.functions.traces import Refused
 from theformalera.errors import CompileError, Unsupported
 from theformalera.function_claim import FunctionClaim, LibraryFunction
 from theformalera.nodes.mistakes import Problems
+from theformalera.project.subject import Subject
+from theformalera.run.functions.library import Library
 from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 from theformalera.tools.check.rules import arguments_of
@@ -23,7 +25,11 @@ Launches = list[tuple[Kernel, list[dict[str, Any]]]]
 
 
 def check_function(
-    claim: FunctionClaim, node: Node | None, traced: bool, problems: Problems
+    claim: FunctionClaim,
+    node: Node | None,
+    traced: bool,
+    problems: Problems,
+    subject: Subject | None,
 ) -> tuple[Dims | None, Launches, list[Unsupported]]:
     """The claim's dims and launches, and what of it could not be followed.
 
@@ -39,7 +45,9 @@ def check_function(
         try:
             read = signature.read(claim, node, problems)
             dims = read.declaration.dims
-            launches = _followed(Survey(claim, read), problems, gaps) if traced else []
+            if traced:
+                survey = Survey(claim, read, Library(subject) if subject else None)
+                launches = _followed(survey, problems, gaps)
         except Unsupported as error:
             gaps.append(error)
     return dims, launches, gaps
@@ -59,7 +67,7 @@ def _followed(survey: Survey, problems: Problems, gaps: list[Unsupported]) -> La
 
 
 def _launches(survey: Survey) -> Iterator[tuple[Any, dict[str, Any]]]:
-    for route in survey.returning:
+    for route in (route for route in survey.returning if route.trace.launches):
         with suppress(Unsupported, CompileError):
             for launch in lower(survey.signature, route).variant.launches:
                 yield launch.kernel, arguments_of(launch)

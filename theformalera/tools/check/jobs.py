@@ -19,6 +19,7 @@ def check_claim(version: str, catalog: bool, traces: bool, subject: Subject) -> 
     from theformalera.tools.check.fields import Scope, check_annotation
 
     scope = Scope(subject.project.root, version, subject.own, subject.others, catalog, traces)
+    scope = replace(scope, subject=subject if catalog else None)
     given = subject.written, subject.given_target, subject.claim.path
     found = check_annotation(*given, scope)
     if any(problem.path.startswith("references.") for problem in found.fields):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,8 @@ class Checker:
         self.root, self.traces = pool.project.root, traces
 
     def findings(self, claims: Sequence[ClaimId], slow_import: str = "error") -> list[Findings]:
+        # What is checked here is the same on every GPU, so each claim is looked at once.
+        claims = list({replace(c, gpu=""): c for c in reversed(claims)}.values())[::-1]
         found = []
         for path, listing in self.pool.listings.items():
             if fault := listing.failure:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from theformalera.claims.annotated.assumptions import Assumption
+from theformalera.claims.functions.layouts import Placed
 from theformalera.nodes.expressions import Expression
 from theformalera.tools.guards.python import Block, indented, one_line
 
@@ -25,6 +26,9 @@ class CallContents:
         for dim, name in self.declaration.lengths.items():
             entry, most = names.fresh("length"), names.term(call.numbers[dim])
             self._each(f"1 <= {name} <= {dim}", {entry: name}, f"1 <= {entry} <= {most}")
+        tables = {placed.form.table: placed for placed in call.layouts.inputs.values()}
+        for table, placed in tables.items():
+            self._table(table or "", placed)
         for condition in self.declaration.requires:
             self._condition(condition, condition.text)
         for assumption in call.signature.assumptions:
@@ -41,8 +45,45 @@ class CallContents:
 
     def _entries(self, name: str) -> str | None:
         """Code for the entries of a tensor that exist, or None if they cannot be picked out."""
-        local, lengths = self.call.local[name], self._lengths(name)
-        return f"_entries({local}, {lengths})" if lengths else f"_entries({local})"
+        call, placed = self.call, self.call.layouts.inputs
+        if name in call.signature.implied:
+            ragged = (x for x in placed.values() if x.form.kind == "ragged")
+            table = next(
+                x.form.table for x in ragged if getattr(x.logical.length, "name", "") == name
+            )
+            return f"_differences({call.local[table or '']})"
+        local = call.local[name]
+        if name in placed:
+            return f"_entries({local})" if placed[name].form.kind == "ragged" else None
+        paged = [n for n, x in placed.items() if (x.form.kind, x.form.table) == ("paged_kv", name)]
+        lengths = self._lengths(paged[0] if paged else name)
+        step = f", {call.expression(placed[paged[0]].form.steps[0])}" if paged else ""
+        return f"_entries({local}, {lengths}{step})" if lengths else f"_entries({local})"
+
+    def _table(self, name: str, placed: Placed) -> None:
+        """What a layout takes for granted of its offsets, pages or slots."""
+        form, local, names = placed.form, self.call.local[name], self.names
+        size, entry = names.term(placed.sizes[0]), names.fresh(f"{name}_entry")
+        if form.kind == "ragged":
+            text = f"{local} runs from 0 to {size}"
+            self.checked.append(text)
+            self.lines += names.require(
+                f"_entries({local})[:: len({local}) - 1] == [0, {size}]", text
+            )
+            if (lengths := placed.logical.length) and lengths.name in self.call.local:
+                text = f"{local} is the running sum of {self.call.local[lengths.name]}"
+                self.checked.append(text)
+                self.lines += names.require(
+                    f"_differences({local}) == {self._entries(lengths.name)}", text
+                )
+        elif form.kind != "blockwise_scaled":
+            pad = self.call.expression(form.pad) if form.pad else None
+            valid = "0 <= {0} < {1}" + " or {0} == {2}" * bool(pad)
+            self._each(
+                valid.format(local, size, pad), {entry: name}, valid.format(entry, size, pad)
+            )
+            if form.kind == "recurrent_state":
+                self._distinct(f"distinct({local})", name, form.pad)
 
     def _lengths(self, name: str) -> str | None:
         lengths = self.declaration.length_of(self.declaration.inputs[name].shape)

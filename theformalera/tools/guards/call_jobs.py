@@ -10,7 +10,7 @@ from typing import Any
 from theformalera.claims.functions.traces import Route
 from theformalera.errors import Unsupported
 from theformalera.project.subject import Subject
-from theformalera.run.functions.decision import verify_function
+from theformalera.run.functions.resting import verify_resting
 from theformalera.run.functions.survey import Survey
 from theformalera.run.jobs import fingerprint_of, survey_of
 from theformalera.tools.guards.call_bounds import Needs
@@ -25,18 +25,17 @@ from theformalera.tools.guards.cases import FunctionCase
 
 def function_case(subject: Subject, is_bounded: bool) -> FunctionCase:
     """A claim with inferred bounds is proved again, since a stored result has them only as text."""
-    claim, needs = subject.function_claim, dict[Route, Needs]()
-    assert claim is not None
+    needs = dict[Route, Needs]()
     if is_bounded:
-        work = verify_function(claim, subject.reference_node, subject.settings)
+        work, first, _ = verify_resting(subject, {})
         if work.survey is None or work.result.reason is not None:
             raise Unsupported("a guard for a proof that did not repeat")
         survey = work.survey
         needs = {route: Needs(variant, outcome.inferred) for route, variant, outcome in work.proved}
     else:
-        survey = survey_of(subject)
+        survey = first = survey_of(subject)
     place = f"{os.path.relpath(subject.claim.path, subject.project.root)}:{subject.claim.line}"
-    return build_case(survey, needs, place, fingerprint_of(subject, survey).value)
+    return build_case(survey, needs, place, fingerprint_of(subject, first).value)
 
 
 def build_case(

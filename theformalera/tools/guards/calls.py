@@ -9,6 +9,7 @@ from typing import Any
 
 from theformalera import dtypes
 from theformalera.annotation import Literal
+from theformalera.claims.functions import layouts
 from theformalera.claims.functions.calls import Raised, Side
 from theformalera.claims.functions.launching import dtype_name
 from theformalera.claims.functions.signature import (
@@ -20,6 +21,7 @@ from theformalera.claims.functions.signature import (
 )
 from theformalera.claims.functions.traces import Route
 from theformalera.claims.functions.wording import entry_text
+from theformalera.core.terms import logic
 from theformalera.core.terms.core import Sort, Term, ordered, var
 from theformalera.nodes.expressions import Expression
 from theformalera.run.functions.survey import Survey
@@ -133,6 +135,7 @@ class Call:
             is_real = dtype in dtypes.FLOATS
             self.numbers[name] = var(name, sort=Sort.REAL if is_real else Sort.INT)
             names.locals[name] = self.local[name]
+        self.layouts = layouts.declared(signature, self.declaration, self.numbers, "")
         sizes = (size for x in self.inputs.values() for size in x.sizes)
         dims = (self.numbers[name] for name in signature.domain)
         for variable in ordered(frozenset().union(*(term.free for term in (*dims, *sizes)))):
@@ -271,6 +274,8 @@ class Call:
         for condition, text in [*((r, r.text) for r in self.declaration.requires), *assumed]:
             if condition and not self.declaration.inputs.keys() & set(condition.names):
                 yield self.names.require(self.expression(condition), text)
+        for fact in logic.conjuncts(logic.all_of(*self.layouts.facts)):
+            yield self.names.require(code := self.names.term(fact), code)
 
     def _memory(self) -> Iterator[Block]:
         for name, x in self.inputs.items():

@@ -6,8 +6,10 @@ import gc
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from theformalera.core import hardware
 
 if TYPE_CHECKING:
     from theformalera.claims.annotated.claim import Step
@@ -49,6 +51,7 @@ class Case:
     is_stage: bool
     check: Function
     guard: Function
+    gpu: str = field(default_factory=lambda: hardware.gpu().name)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class FunctionCase:
     checks: tuple[Check, ...]
     uncompared: tuple[str, ...]
     """The code that runs and that the digest does not cover."""
+    gpu: str = field(default_factory=lambda: hardware.gpu().name)
 
 
 def restore_cases(data: Sequence[Mapping[str, Any]]) -> list[Case]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 from theformalera.emit.templates import render_template
@@ -44,6 +44,10 @@ def _distinct(items: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
+def _on(gpus: Iterable[str], body: Iterable[str]) -> tuple[str, ...]:
+    return f"_require_gpu({tuple(sorted(set(gpus)))!r})", *body
+
+
 def _definition(
     name: str,
     cases: Sequence[Case],
@@ -53,11 +57,13 @@ def _definition(
 ) -> _Definition:
     keys = [dict(function.key) for function in functions]
     telling = [n for n in keys[0] if all(n in k for k in keys) and len({k[n] for k in keys}) > 1]
-    bodies: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    gpus: dict[tuple[tuple[str, ...], str, str], list[str]] = {}
     for case, function, key in zip(cases, functions, keys, strict=True):
-        bodies.setdefault((function.body, tuple_of(str(key[n]) for n in telling)), []).append(
-            case.target
-        )
+        told = tuple_of(str(key[n]) for n in telling)
+        gpus.setdefault((function.body, told, case.target), []).append(case.gpu)
+    bodies: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for (body, told, target_of_body), names in gpus.items():
+        bodies.setdefault((_on(names, body), told), []).append(target_of_body)
     # A guard takes nothing but what its conditions mention, unless there is a choice to make.
     chooses = len(bodies) > 1 or name.startswith("check_")
     target = own_keyword("target", cases[0].parameters) if chooses else None
@@ -133,6 +139,19 @@ def by_function(cases: Iterable[FunctionCase]) -> list[list[FunctionCase]]:
     return list(functions.values())
 
 
+def _once_for_all_gpus(cases: Sequence[FunctionCase]) -> list[FunctionCase]:
+    """Checks that are alike on several GPUs become one. Each case keeps its fingerprint."""
+    alike: dict[tuple[object, ...], list[FunctionCase]] = {}
+    for case in cases:
+        alike.setdefault((case.place, case.target, case.checks), []).append(case)
+    merged = []
+    for first, *others in alike.values():
+        gpus = [case.gpu for case in (first, *others)]
+        checks = tuple(replace(check, body=_on(gpus, check.body)) for check in first.checks)
+        merged += [replace(first, checks=checks), *(replace(c, checks=()) for c in others)]
+    return merged
+
+
 def count_assumptions(cases: Iterable[Case], calls: Iterable[FunctionCase] = ()) -> int:
     owned = {(case.kernel, text) for case in cases for text in case.assumptions}
     return len(owned | {(case.digest, text) for case in calls for text in case.assumptions})
@@ -162,7 +181,7 @@ def render_guards(
         runtime=_runtime(),
         kernels=described,
         refused=refused,
-        functions=by_function(calls),
+        functions=[_once_for_all_gpus(own) for own in by_function(calls)],
     )
 
 

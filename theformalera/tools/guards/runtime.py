@@ -85,6 +85,31 @@ _tracing = getattr(
 )
 
 
+_GPUS: dict[int, str] = {}
+"""The kind of each device that a launch has been made on."""
+
+
+def _kind_of(torch: Any, device: int) -> str:
+    found = torch.cuda.get_device_properties(device)
+    return found.gcnArchName.split(":")[0] if torch.version.hip else f"sm{found.major}{found.minor}"
+
+
+def _require_gpu(proved: tuple[str, ...]) -> None:
+    """Triton launches on the current device. With none in use, only its interpreter can run."""
+    torch = sys.modules.get("torch")
+    if torch is None or not (
+        torch.cuda.is_available() if _tracing() else torch.cuda.is_initialized()
+    ):
+        return
+    device = torch.cuda.current_device()
+    if _tracing():
+        kind = _kind_of(torch, device)
+    elif (kind := _GPUS.get(device, "")) == "":
+        kind = _GPUS[device] = _kind_of(torch, device)
+    if kind not in proved:
+        raise _violated(f"the GPU is one that the proof is for ({', '.join(proved)})", gpu=kind)
+
+
 def _cdiv(a: int, b: int) -> int:
     return (a + b - 1) // b
 

@@ -218,10 +218,10 @@ def descriptor_load(machine: Machine, op: Op, window: Window, *offsets: Tile) ->
 def descriptor_store(machine: Machine, op: Op, window: Window, tile: Tile, *offsets: Tile) -> None:
     if op.name == "tt.descriptor_reduce" and op.attributes["kind"] != 1:
         raise machine.unsupported("a descriptor atomic other than add")
-    # The hardware writes a row's last chunk whole.
+    # TMA writes a row's last chunk whole.
     chunk, width = hardware.DESCRIPTOR_BYTES // op.operand_types[0].bytes, window.sizes[-1]
     whole = width
-    if not machine.context.proves(eq(width.term % chunk, 0)):
+    if hardware.gpu().has_tma and not machine.context.proves(eq(width.term % chunk, 0)):
         whole = Tile(values.strict(lambda size: ints.cdiv(size, chunk) * chunk, width.value))
     window = replace(window, sizes=(*window.sizes[:-1], whole))
     pointer, inside = _described(machine, op, window, offsets, 2)

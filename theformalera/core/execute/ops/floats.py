@@ -12,12 +12,14 @@ from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.execute.ops import offsets
 from theformalera.core.execute.ops.integers import checked
+from theformalera.core.hardware import gpu
 from theformalera.core.terms import fp8, functions, logic, reals
 from theformalera.core.terms import values as v
 from theformalera.core.terms.functions import UNARY
-from theformalera.core.terms.logic import FALSE, TRUE, not_
+from theformalera.core.terms.logic import FALSE, TRUE, any_of, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, fits, lanes, unsigned
+from theformalera.core.triton.compiler import libdevice_symbol
 from theformalera.core.triton.ir import Op
 
 _remainder = partial(functions.remainder, "trunc")
@@ -103,7 +105,12 @@ def _held(machine: Machine, op: Op, value: Value) -> Value:
         return value
     if kind.element not in dtypes.OF_IR or op.attributes.get("rounding") == 0:
         raise machine.unsupported(f"rounding to {kind.element} in this way")
-    return fp8.saturated(value, dtypes.OF_IR[kind.element])
+    dtype = dtypes.OF_IR[kind.element]
+    if gpu().is_amd:  # Triton does these casts in software there, and not all of them saturate.
+        largest = reals.const(int(dtypes.FORMATS[dtype].largest))
+        beyond = reals.lt(largest, value.term), reals.lt(value.term, reals.neg(largest))
+        value = v.tainted(value, any_of(value.infinite, *beyond))
+    return fp8.saturated(value, dtype)
 
 
 @handles("arith.divf", "tt.precise_divf")
@@ -114,7 +121,7 @@ def divide(machine: Machine, op: Op, a: Tile, b: Tile) -> Value:
 
 def libdevice_name(op: Op) -> str | None:
     """The entry of `LIBDEVICE` for an external function of floats."""
-    symbol = op.attributes["symbol"]
+    symbol = libdevice_symbol(op)
     if not symbol.startswith("__nv_") or not any(t.is_float for t in op.operand_types[:1]):
         return None
     stem = re.sub(r"^__nv_(fast_)?|(_ieee)?_r[nzdu]$", "", symbol)

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from theformalera.core.hardware import gpu
 from theformalera.core.triton.compiler import compile_launch
 from theformalera.errors import CompileError
 from theformalera.refute.reproduce import forks, hazards, language
@@ -33,9 +34,9 @@ def name(record: Record, call: Call) -> str:
 
 
 def _compile(real: RealLaunch) -> None:
-    warps = real.launch.options.get("num_warps")
-    if warps is not None and warps not in (1, 2, 4, 8, 16, 32):
-        raise Shown(f"num_warps is {warps}, but it must be a power of 2 from 1 to 32")
+    options = real.launch.options
+    if why := gpu().refusal(options.get("num_warps"), options.get("num_ctas")):
+        raise Shown(why)
     try:
         compile_launch(real.launch)
     except CompileError as error:
@@ -64,7 +65,7 @@ def run(real: RealLaunch, record: Record, call: Call, number: int, typed: bool) 
         if record.reason == "COMPILE":
             _compile(real)
         return 0
-    check_grid(real.grid)
+    check_grid(real.grid, real.launch)
     programs = _programs(real, record, call.programs.get(number))
     if not programs:
         return 0

@@ -20,7 +20,7 @@ from theformalera.claims.functions.signature import GRAD, Signature
 from theformalera.claims.functions.watcher import machine
 from theformalera.claims.library import stand_in
 from theformalera.refute.precision import rule
-from theformalera.refute.reproduce import forks, language
+from theformalera.refute.reproduce import forks, gpu, language
 from theformalera.refute.reproduce.functions import claims, engines
 from theformalera.refute.reproduce.functions.calls import Held, RealRun
 from theformalera.refute.reproduce.functions.memory import span
@@ -156,7 +156,7 @@ def _judge(record: Record, call: Call, attempt: Any, least: float = 0) -> None:
 
 
 def _has_gpu() -> bool:
-    if found := torch.cuda.is_available():
+    if found := gpu.is_here():
         print(f"On {torch.cuda.get_device_name()}, in the function's own types:")
     return found
 

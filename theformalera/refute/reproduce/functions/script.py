@@ -87,9 +87,13 @@ def written(
     point: Point,
     finding: Finding | None,
     settings: Settings,
+    world: World | None = None,
 ) -> str:
-    """With no `finding`, the fault shows in the function's Python alone."""
-    world = finding.world if finding else None
+    """With no `finding`, a wrong entry was computed from the inputs of a `world` by claims.
+
+    With neither, the fault shows in the function's Python alone.
+    """
+    world = finding.world if finding else world
     least = {
         name + suffix: lo
         for suffix in ("", EARLIER)[: 1 + trace.has_earlier_call]
@@ -110,7 +114,7 @@ def written(
         {key: choice for key, choice in trace.picks.items() if choice},
         trace.has_earlier_call,
         tuple(map(point.of, told)),
-        runs_kernels=finding is not None,
+        runs_kernels=world is not None,
         error=trace.ending.kind.__name__ if isinstance(trace.ending, Raised) else None,
     )
     if claim.reference_file and claim.extent:
@@ -128,4 +132,8 @@ def written(
         record = replace(
             record, output=found.output, index=found.index, expected=expected, actual=None
         )
+    elif world is not None:
+        assert isinstance(found.actual, float) and isinstance(found.expected, float)
+        call = replace(call, gap=abs(found.actual - found.expected))
+        record = replace(record, output=found.output, index=found.index, expected=found.expected)
     return script.rendered(found, record, _described(signature, trace, call, values), call)
