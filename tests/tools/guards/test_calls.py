@@ -15,8 +15,7 @@ from theformalera.errors import Unsupported
 from theformalera.results import Settings
 from theformalera.run.functions.decision import verify_function
 from theformalera.run.functions.survey import Survey
-from theformalera.tools.guards.call_bounds import Needs
-from theformalera.tools.guards.call_jobs import build_case
+from theformalera.tools.guards.call_jobs import build_case, needs_of
 from theformalera.tools.guards.module import render_guards
 
 LAUNCH = """
@@ -37,7 +36,7 @@ def guards_of(source, proving=False):
         if proving:
             work = verify_function(claim, None, Settings())
             assert work.result.reason is None, work.result.message
-            survey, needs = work.survey, {r: Needs(v, o.inferred) for r, v, o in work.proved}
+            survey, needs = work.survey, needs_of(work)
         cases.append(build_case(survey, needs, "k.py:1", "0"))
     guards = ModuleType(f"call_guards_{made.module.__name__}")
     sys.modules[guards.__name__], guards.source = guards, render_guards([], calls=cases)
@@ -289,3 +288,17 @@ def f(x):
     sys.modules["late_sizes"].FACTOR = 3.0
     with refused(guards, "the function is the one proved"):
         guards.require_proved(again(module).f, torch.ones(3))
+
+
+def test_a_function_that_is_proved_in_pieces_is_guarded():
+    module, guards = guards_of(
+        """
+@tfe.matches(lambda x: 3 * (2 * x).softmax(1), inputs={"x": "fp32[M, 8]"}, dims={"M": (1, 64)})
+def twice(x):
+    return launch(launch(x, 2.0).softmax(1), 3.0)
+""",
+        proving=True,
+    )
+    guards.require_proved(module.twice, torch.ones(64, 8))
+    with pytest.raises(guards.AssumptionViolated):
+        guards.require_proved(module.twice, torch.ones(65, 8))

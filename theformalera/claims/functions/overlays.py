@@ -98,10 +98,6 @@ class Overlays:
                 del scope[name]
                 scope.update({} if value is _ABSENT else {name: value})
 
-    def put_back(self) -> None:
-        for (_, name), (scope, value, new) in self._made.items():
-            scope.update({name: new} if scope.get(name, _ABSENT) is value else {})
-
     def forget(self) -> None:
         self.remove()
         self._made.clear()
@@ -113,4 +109,5 @@ class Overlays:
         try:
             yield
         finally:
-            self.put_back()
+            for (_, name), (scope, value, new) in self._made.items():
+                scope.update({name: new} if scope.get(name, _ABSENT) is value else {})

@@ -98,7 +98,6 @@ class Watcher:
     def watching(self) -> Iterator[None]:
         before = sys.gettrace()
         sys._getframe().f_trace_opcodes = True  # Python 3.12 sends them only once some frame asks.
-        self._overlays.put_back()
         sys.settrace(self._called)
         try:
             yield

@@ -219,7 +219,23 @@ class _Safety:
         self.proposal = start
         return False
 
+    def _follow_the_fixed(self) -> None:
+        """Fix each size that equals one which the Python insists on, if a launch needs that."""
+        start = self.proposal
+        alike = {dim: n for dim, n in start.seen.items() if n in start.dims.values()}
+
+        def holds(fixed: dict[str, int]) -> bool:
+            self.proposal = start.renamed(fixed)
+            return self._holds([])
+
+        needed = alike if alike and holds(alike) else {}
+        for dim in list(needed):
+            if holds(fewer := {d: n for d, n in needed.items() if d != dim}):
+                needed = fewer
+        self.proposal = start.renamed(needed)
+
     def groups(self) -> list[list[str]]:
+        self._follow_the_fixed()
         equal: dict[int, list[str]] = {}
         for dim, value in self.proposal.seen.items():
             equal.setdefault(value, []).append(dim)

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
+from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.traces import Route
 from theformalera.errors import Unsupported
 from theformalera.project.subject import Subject
+from theformalera.run.functions.decision import Verification
 from theformalera.run.functions.resting import verify_resting
 from theformalera.run.functions.survey import Survey
 from theformalera.run.jobs import fingerprint_of, survey_of
@@ -23,6 +25,17 @@ from theformalera.tools.guards.calls import checks_of
 from theformalera.tools.guards.cases import FunctionCase
 
 
+def needs_of(work: Verification) -> dict[Route, Needs]:
+    """A route that was proved in pieces is guarded whole."""
+    assert work.survey is not None
+    found = {}
+    for route, variant, outcome in work.proved:
+        if len(variant.launches) != len(route.trace.launches):
+            variant = lower(work.survey.signature, route).variant
+        found[route] = Needs(variant, outcome.inferred)
+    return found
+
+
 def function_case(subject: Subject, is_bounded: bool) -> FunctionCase:
     """A claim with inferred bounds is proved again, since a stored result has them only as text."""
     needs = dict[Route, Needs]()
@@ -31,7 +44,7 @@ def function_case(subject: Subject, is_bounded: bool) -> FunctionCase:
         if work.survey is None or work.result.reason is not None:
             raise Unsupported("a guard for a proof that did not repeat")
         survey = work.survey
-        needs = {route: Needs(variant, outcome.inferred) for route, variant, outcome in work.proved}
+        needs = needs_of(work)
     else:
         survey = first = survey_of(subject)
     place = f"{os.path.relpath(subject.claim.path, subject.project.root)}:{subject.claim.line}"
