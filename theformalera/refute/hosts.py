@@ -121,7 +121,7 @@ def _operands(
         raise Inconclusive("a host stage on large tensors")
     named = (world.variant.tensors.get(n) for n in inspect.signature(step.function).parameters)
     given = {t.name: tile for t in named if t and (tile := _current(t, memory, hosted))}
-    return given, worst(*(x.taint.max() for x in given.values() if x.taint is not None))
+    return given, worst(*(x.taint.max(initial=0) for x in given.values() if x.taint is not None))
 
 
 def run_typed(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteTile]) -> None:
@@ -184,7 +184,7 @@ def tell(step: TorchStep, world: World, hosted: Mapping[str, ConcreteTile]) -> N
 
 def _deposit(tensor: Tensor, tile: ConcreteTile, stage: int, memory: Memory) -> None:
     index = every_index(tile.data.shape)
-    for storage in memory.storages:
+    for storage in memory.storages if tile.data.size else ():
         for view in storage.buffer.views:
             if tensor in (view.before, view.after):
                 addresses = np.ravel(memory.world.address(storage.buffer, view, index))

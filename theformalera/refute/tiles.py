@@ -218,6 +218,8 @@ def first(lanes: Array, *arrays: Array) -> list[Any]:
 def ranked(tile: ConcreteTile, kind: Type) -> ConcreteTile:
     """Give a scalar the rank of a type."""
     shape = (1,) * len(kind.shape)
+    if shape and np.size(tile.data) > 1:
+        raise Inconclusive("a tile inside a combiner, which is run on all its lanes at once")
     return tile.map(lambda a: a.reshape(shape)) if shape else tile
 
 

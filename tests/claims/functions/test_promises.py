@@ -142,3 +142,11 @@ def test_a_crash_is_not_claimed_from_a_number_that_was_made_up(decide):
         return scaled(x)
 
     assert decide(divides).reason is Reason.UNSUPPORTED
+
+
+def test_torch_may_be_given_an_empty_buffer(decide):
+    def drops_an_odd_entry(x):
+        return scaled(x[: len(x) // 2 * 2]).sum()
+
+    result = decide(drops_an_odd_entry, lambda x: 2 * x.sum())
+    assert (result.reason, result.counterexample.dims) == (Reason.MISMATCH, {"N": 1})

@@ -68,7 +68,7 @@ def _strides(sizes: Sequence[int], rng: random.Random | None) -> list[int]:
         order[a], order[b] = b, a
     for d in reversed(order):
         strides[d] = span * (2 if rng and rng.random() < 0.15 else 1)
-        span = strides[d] * max(sizes[d], 1)
+        span = strides[d] * (sizes[d] or 1)
     return strides
 
 

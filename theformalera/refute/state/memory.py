@@ -68,6 +68,8 @@ class Layer:
         return self.chunks[0]
 
     def over(self, addresses: Array, below: Chunk) -> Chunk:
+        if not addresses.size:
+            return below
         lo, hi = addresses.min(), addresses.max()
         near = [c for c in self.chunks if c.addresses[0] <= hi and c.addresses[-1] >= lo]
         for chunk in [self.settled()] if len(near) > _MOST_CHUNKS else near:
