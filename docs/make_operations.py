@@ -6,10 +6,12 @@ from pathlib import Path
 from theformalera.core.execute import machine
 from theformalera.core.execute.ops import floats
 from theformalera.core.torch import proxy
+from theformalera.core.triton import ptx
 
 PAGE = Path(__file__).with_name("operations.md")
 TITLES = {
     "accesses": "Memory",
+    "bits": "Floats and casts",
     "control": "Calls and control flow",
     "floats": "Floats and casts",
     "hints": "Hints and assertions",
@@ -32,11 +34,28 @@ Anything not listed gives UNKNOWN · UNSUPPORTED, with its name and line.
 ## Triton
 
 The prover reads Triton's IR, so a `triton.language` function is supported when the operations that
-it lowers to are. Some are supported in part: inline assembly, an unlisted external function and a
-float built from bits are read as garbage, which blocks a proof only if the value is used, and the
-atomics are add, max and min.
+it lowers to are. Some are supported in part:
+
+| Operation | Limit |
+|---|---|
+| Unlisted assembly or external function | Garbage, which blocks a proof only if it is used. |
+| Atomics | Add, max and min. |
+| A float's bits | Sign, exponent, and whether the fraction is 0. One made from bits is exact. |
+| `tl.dot_scaled` | e8m0 or float scales, on fp4, fp8 and bf16. A scale byte of 255 is NaN. |
+| `tt.int_to_ptr` | One tensor's address, plus a whole number of its elements. |
+| `tl.sort`, `tl.topk` | Floats and signed integers. |
+| Gluon | Loads, stores and arithmetic in registers. |
 
 {ir}
+
+## Inline PTX
+
+    tl.inline_asm_elementwise("ex2.approx.ftz.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
+
+is `tl.exp2(x)`: an approximate instruction's error counts as rounding. The text may have several of
+these instructions, float literals and `.reg .f32` temporaries. `pack` must be 1.
+
+{ptx}
 
 ## libdevice
 
@@ -75,6 +94,7 @@ def page():
             torch[space].append(name)
     return TEMPLATE.format(
         ir=_table("Kind", sorted(ir.items())),
+        ptx=_listed(ptx.INSTRUCTIONS),
         libdevice=_listed(floats.LIBDEVICE),
         torch=_table("Where", ((title, torch[space]) for space, title in NAMESPACES.items())),
     )

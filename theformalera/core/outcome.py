@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from theformalera.core.terms.core import Index, Term, var
@@ -43,6 +44,15 @@ class Gap:
     output: str | None = None
     reach: Term | None = None
     """Of an output that starts as garbage: an `element` at which this has no solution stays so."""
+    advice: Callable[[], str] | None = field(default=None, compare=False)
+    """Says what to look at next, or nothing. It takes work, so it is asked only for an UNKNOWN."""
+    recurs: bool = False
+    """The value holds a recurrence, which fixed dims do not write out."""
+
+    @property
+    def next_step(self) -> str:
+        text = self.advice() if self.advice else ""
+        return f"; {text}" if text else ""
 
 
 class HazardKind(StrEnum):
@@ -90,3 +100,15 @@ class Outcome:
     warnings: tuple[Caution, ...] = ()
     hazards: tuple[Hazard, ...] = ()
     """Why `range` is not among the proved, though there are no gaps."""
+
+    def map(self, change: Callable[[Term], Term]) -> Outcome:
+        gaps = (
+            replace(
+                gap,
+                leads=tuple(map(change, gap.leads)),
+                reach=None if gap.reach is None else change(gap.reach),
+            )
+            for gap in self.gaps
+        )
+        inferred = (replace(bound, condition=change(bound.condition)) for bound in self.inferred)
+        return replace(self, gaps=tuple(gaps), inferred=tuple(inferred))

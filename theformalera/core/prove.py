@@ -11,8 +11,9 @@ from theformalera.core.memory.access import Kind
 from theformalera.core.obligations import floats, integers, launch, memory, races, threads, values
 from theformalera.core.outcome import Gap, Hazard, Outcome
 from theformalera.core.program.model import Program
+from theformalera.core.program.sizes import Sizes, unwrapped
 from theformalera.core.program.steps import TorchStep
-from theformalera.core.solver.context import Meter
+from theformalera.core.solver.context import Context, Meter
 from theformalera.core.terms.literals import Literals
 from theformalera.core.terms.values import ONLY_GARBAGE
 from theformalera.core.torch.trace import Traced
@@ -20,6 +21,8 @@ from theformalera.errors import Unsupported
 from theformalera.results import Obligation, Reason, Settings
 
 SAFETY = frozenset(Obligation) - {Obligation.VALUES, Obligation.RANGE}
+_PATIENCE = 50_000_000
+"""An attempt ends after this much of the solver's work has come to nothing: about 12 seconds."""
 _CONDITIONS = {
     Obligation.LAUNCH: launch.gaps,
     Obligation.INTEGERS: integers.gaps,
@@ -40,11 +43,17 @@ def prove(
     If only values are in doubt, masking literals are read as -inf in a second attempt.
     """
     fixed = [dim.data for dim in program.dims.values() if dim.op == "const"]
+    work = meter or Meter()
+    patience = min(work.patience, _PATIENCE)
+    sizes = Sizes(program, Context(program.facts).proves)
 
     def attempt(soft_masks: bool) -> tuple[Outcome, set[float]]:
+        work.patience = patience
         literals = Literals(expected.numbers, fixed)
-        execution = Execution(program, Conventions(literals, settings, soft_masks), guesses, meter)
+        reading = Conventions(literals, settings, soft_masks, sizes=sizes)
+        execution = Execution(sizes.program, reading, guesses, work)
         outcome = _checked(execution, expected if values_too else None)
+        outcome = outcome if sizes.program is program else outcome.map(unwrapped)
         return outcome, {m for effects in execution.effects for m in effects.memory.ledger.masks}
 
     exact, masks = attempt(soft_masks=False)

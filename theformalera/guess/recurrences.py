@@ -13,10 +13,10 @@ from theformalera.core.loops.induction import (
     Replaced,
 )
 from theformalera.core.loops.summary import Placeholder, Summary
-from theformalera.core.terms import reals
+from theformalera.core.terms import binders, reals
 from theformalera.core.terms.core import Sort, Term
-from theformalera.core.terms.logic import FALSE, TRUE, ite, not_
-from theformalera.core.terms.rewrite import replacing
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, conjuncts, ite, not_
+from theformalera.core.terms.rewrite import opened, replacing
 from theformalera.guess import weights
 
 
@@ -67,3 +67,11 @@ def _extremes(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
             item_first = step.args[1] is not own
             has_item, item = step.args[:2] if item_first else step.args[2:]
             yield Extreme(sign, has_item, item, item_first)
+        elif step.op == "top" and len(step.data) == 1:  # each lane has met the state already
+            (i,), (guard, body) = opened(step)
+            if body.op == "larger" and own in body.args[1::2]:
+                has_item, item = body.args[2:] if body.args[1] is own else body.args[:2]
+                lanes = (c for c in conjuncts(guard) if c.names.isdisjoint(summary.placeholders))
+                present = all_of(*lanes, has_item)
+                top = binders.top_over(i, present, item)
+                yield Extreme(sign, binders.exists(i, present), top, item_first=True)

@@ -138,6 +138,8 @@ class _Search:
             yield from self.between_threads(suspecting(Reason.RACE))
         aimed = sweep.indices(), sweep.windows(), sweep.crossings()
         yield from self._phase(_in_turn(*aimed), _COVERING, 100_000)
+        yield from self._phase(sweep.ties(), _QUICK, 10_000)
+        yield from self._phase(sweep.shares(), _COVERING, 40_000)
         yield from self._leads(suspecting(*_VAGUE))
         yield from self._phase(
             _in_turn(sweep.values(), sweep.blocks(), sweep.wide()), _QUICK, 130_000

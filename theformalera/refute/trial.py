@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from theformalera.claims.variant import Variant
+from theformalera.claims.variant import Variant, trace
 from theformalera.core.program.steps import Scalar
+from theformalera.core.terms import ints
 from theformalera.core.terms.core import Sort
+from theformalera.core.terms.evaluate import evaluate
 from theformalera.core.terms.literals import MASKING, Literals
 from theformalera.core.triton.ir import Op, walk
 from theformalera.errors import CompileError, Unsupported
@@ -106,7 +108,7 @@ class Trials:
         replay.memory.past_cut_off &= self._calls(world, "log")
         with np.errstate(all="ignore"):
             fault = races.find(replay) or judge.find(
-                replay, self.traced.outputs, max(effort.programs // 2, 200)
+                replay, self.traced.binding, max(effort.programs // 2, 200)
             )
             fault = fault or garbage.find(replay, with_junk)
             if fault is None and self.threads and (found := race.find(replay)):
@@ -181,12 +183,25 @@ class Trials:
         return solve(wanted, self.variant.axioms) is Answer.UNSAT
 
 
+def _rests_on_a_tie(world: World, output: str, index: tuple[int, ...]) -> bool:
+    """Torch breaks such a tie in some way, and a kernel may take another."""
+    if (formula := trace(world.variant).tied.get(output)) is None:
+        return False
+    with np.errstate(all="ignore"):
+        bad = formula(tuple(map(ints.const, index))).bad
+        return bool(evaluate(bad, world.scenario.values, world.functions))
+
+
 def confirmed(finding: Finding) -> bool:
     """The last check: the scenario is admitted, and PyTorch agrees with the value expected."""
     world, fault = finding.world, finding.fault
     if not admission.admitted(world):
         return False
-    if fault.output is None or fault.expected is None or not hosts.spec_is_small(world):
+    if fault.output is None or fault.expected is None:
+        return True
+    if _rests_on_a_tie(world, fault.output, fault.index or ()):
+        return False
+    if not hosts.spec_is_small(world):
         return True
     try:
         value = hosts.run_spec(world)[fault.output][fault.index].item()

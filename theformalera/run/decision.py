@@ -26,7 +26,7 @@ from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.phrases import listed
 from theformalera.results import Obligation, Reason, Result, Settings, Verdict, statuses
-from theformalera.run import policy
+from theformalera.run import nearby, policy
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 4
@@ -218,8 +218,14 @@ class _Decision:
             if gap.suspicion is Reason.UNSUPPORTED:
                 raise Ended(Reason.UNSUPPORTED, gap.message + where)
             unsure = f"and {variant.doubt}" if variant.doubt else "but no counterexample was found"
-            raise Ended(Reason.INCOMPLETE, f"{gap.message}{where}, {unsure}")
+            advice = gap.next_step + self._nearby(variant, gap)
+            raise Ended(Reason.INCOMPLETE, f"{gap.message}{where}, {unsure}{advice}")
         work.result = replace(work.result, variants=tuple(v.label for v, _ in work.proved))
+
+    def _nearby(self, variant: Variant, gap: Gap) -> str:
+        shape = nearby.proved_shape(self.annotation, variant, gap, self.settings) or {}
+        dims = ", ".join(f"{name}={size}" for name, size in shape.items())
+        return f"; values hold at the one shape {dims}" if dims else ""
 
     def _prove(self, variant: Variant, values_too: bool = True) -> Outcome:
         if objection := variant.objection:

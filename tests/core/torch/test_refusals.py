@@ -42,7 +42,7 @@ def values(function, out="fp32[M, N]", **inputs):
 
 def swallows_the_error(x):
     try:
-        return x.sort().values
+        return x.median().values
     except Exception:
         return x
 
@@ -84,7 +84,7 @@ def writes_from_a_step(x):
 
 
 UNSUPPORTED = [
-    ("torch.sort", lambda x: torch.sort(x).values),
+    ("torch.median", lambda x: torch.median(x).values),
     ("Tensor.median", lambda x: x - x.median()),
     ("torch.randn_like", lambda x: torch.randn_like(x)),
     ("Tensor.stride", lambda x: x * x.stride(0)),
@@ -112,7 +112,7 @@ UNSUPPORTED = [
     ("outside the spec", lambda x: x + OUTSIDE.add_(1).sum()),
     ("not finite", lambda x: tfe.scan(lambda h, a: (h, h), x[:, 0] - math.inf, x, 1)[1]),
     ("float tensor", lambda i: tfe.scan(lambda h, a: (h + a, h), i[:, 0], i, 1)[1]),
-    ("Tensor.sort", swallows_the_error),
+    ("Tensor.median", swallows_the_error),
     ("may share its memory", reads_a_stale_alias),
     ("this kind of index", writes_an_expanded_view),
     ("without clone", shifts_in_place),

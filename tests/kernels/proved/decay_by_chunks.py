@@ -1,6 +1,5 @@
 # expect: PROVED
 # why: a decaying state, a chunk at a time, through cumulative decays
-# gap: decay_by_chunks: a recurrence is not matched with its closed form
 import torch
 import triton
 import triton.language as tl

@@ -197,7 +197,8 @@ class Instance:
             from theformalera.core.torch.trace import trace_function
 
             result = Tensor(name, Role.DERIVED, dtype, shape)
-            return trace_function(function, arguments, [result], self.path.facts).outputs[name]
+            known = self.path.facts, self.axioms
+            return trace_function(function, arguments, [result], *known).outputs[name]
 
         def formula(index: Index) -> Value:
             return traced()(index)

@@ -14,7 +14,6 @@ from theformalera.core.terms.core import Term
 from theformalera.core.terms.logic import all_of, any_of, not_
 from theformalera.core.terms.values import Value
 
-_MOST_STEPS = 1500
 _MOST_LEADS = 6
 
 
@@ -32,7 +31,7 @@ class Comparison:
 
     def in_each_case(self, normaliser: Normaliser, attempt: Callable[[Normaliser], bool]) -> bool:
         self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > normaliser.context.most_steps:
             return False
         try:
             return attempt(normaliser)

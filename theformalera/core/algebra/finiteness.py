@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from theformalera.core.algebra.atoms import same_atom
 from theformalera.core.algebra.cases import outside_binders
+from theformalera.core.algebra.comparisons import plainer
+from theformalera.core.algebra.decays import has_decay, in_closed_form
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.maxima import named_alike
 from theformalera.core.algebra.normal import Normaliser, Split, is_total, on_data
 from theformalera.core.algebra.polynomials import TooLarge
+from theformalera.core.algebra.positions import Positions, has_rounds
 from theformalera.core.solver.context import Context
+from theformalera.core.solver.facts import is_count
 from theformalera.core.terms import reals, values
-from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.core import Sort, Term, subterms
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, not_
 from theformalera.core.terms.rewrite import replacing
 from theformalera.core.terms.values import Value
@@ -24,6 +29,40 @@ def against_spec(
     comparison: Comparison, context: Context, actual: Value, expected: Value
 ) -> Reason | None:
     """None if the value is the spec's, wherever the spec's is not NaN."""
+    first = has_rounds(actual.term, expected.term)
+    if first and _by_positions(comparison, context, actual, expected):
+        return None
+    reason = _as_written(comparison, context, actual, expected)
+    if reason is not None and not first and _orders(expected):
+        return None if _by_positions(comparison, context, actual, expected) else reason
+    return reason
+
+
+def _orders(value: Value) -> bool:
+    """Whether it takes a maximum, or compares the results of functions."""
+    compared = (t for t in subterms(*value) if t.op in ("pos", "zero"))
+    return any(t.op == "top" for t in subterms(*value)) or any(
+        t.op in ("exp", "log", "pow") for t in subterms(*compared)
+    )
+
+
+def _by_positions(comparison: Comparison, context: Context, actual: Value, expected: Value) -> bool:
+    """The same question, with maxima as items at positions and with comparisons bare."""
+    positions, attempt = Positions(context), Comparison()
+    expected, actual = expected.map(positions.named), actual.map(positions.named)
+    facts = [positions.named(fact) for fact in context.facts if on_data(fact)]
+    known = positions.context
+    known = known.assume(*facts, *(plainer(known, fact) for fact in facts))
+    bare = partial(plainer, known)
+    if _as_written(attempt, known, actual.map(bare), expected.map(bare)) is not None:
+        return False
+    comparison.approximations.update(attempt.approximations)
+    return True
+
+
+def _as_written(
+    comparison: Comparison, context: Context, actual: Value, expected: Value
+) -> Reason | None:
     if not context.proves(not_(any_of(actual.unusable, expected.unusable))):
         for sign in (-1, 1):
             wanted, missed = expected.at_infinity(sign), not_(actual.at_infinity(sign))
@@ -47,7 +86,18 @@ def against_spec(
     a, b = values.to_real(actual).term, values.to_real(expected).term
     normaliser = _knowing_sums(Normaliser(context, comparison.approximations))
     a = named_alike(comparison, normaliser, a, b)
-    return None if comparison.equal(normaliser, a, b) else Reason.MISMATCH
+    return (
+        None if comparison.equal(normaliser, a, b) or _as_sums(context, a, b) else Reason.MISMATCH
+    )
+
+
+def _as_sums(context: Context, a: Term, b: Term) -> bool:
+    """The same question, with decaying recurrences in closed form."""
+    if not (has_decay(a) or has_decay(b)):
+        return False
+    closed, attempt = in_closed_form(context), Comparison()
+    normaliser = Normaliser(context, attempt.approximations, by_prefixes=True)
+    return attempt.equal(normaliser, closed(a), closed(b)) and not attempt.approximations
 
 
 def _knowing_sums(normaliser: Normaliser) -> Normaliser:
@@ -86,7 +136,7 @@ def _never(
             goal = replacing({atom: next(twins, atom)})(goal)
         return inner.context.assume(known).proves(not_(inner.condition(goal)), hard=True)
 
-    compares = any(t.op in ("pos", "zero") for t in outside_binders(flag))
+    compares = any(t.op in ("pos", "zero") or is_count(t) for t in outside_binders(flag))
     hidden = any(t.op == "exists" and "real" in t.names for t in outside_binders(flag))
     if hidden and context.proves(not_(flag), hard=True):
         return True

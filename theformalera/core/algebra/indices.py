@@ -10,9 +10,9 @@ import itertools
 from dataclasses import dataclass
 
 from theformalera.core.solver.context import Context
-from theformalera.core.terms import binders, ints
+from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import Index, Term, fresh, subterms
-from theformalera.core.terms.logic import all_of, below, conjuncts, eq, lt
+from theformalera.core.terms.logic import all_of, below, conjuncts, eq, le, lt
 from theformalera.core.terms.rewrite import replacing, substitution
 
 
@@ -73,7 +73,8 @@ def _unflatten(context: Context, item: Range, fixed: list[Term]) -> Range | None
             continue
         for v in (v for v in reversed(item.variables) if v not in fixed):
             linear = ints.coefficient_of(flat, v)
-            both = flat // d in subterms(item.body) and d.free.isdisjoint(item.variables)
+            read = flat // d in subterms(item.body) or item.body is reals.ONE
+            both = read and d.free.isdisjoint(item.variables)
             if linear and linear[0] is ints.ONE and both and context.proves(lt(0, d)):
                 q, r = fresh("q"), fresh("r")
                 digits = replacing({atom: r, flat // d: q})
@@ -82,8 +83,20 @@ def _unflatten(context: Context, item: Range, fixed: list[Term]) -> Range | None
                     all_of(digits(item.guard), below(r, d)),
                     digits(item.body),
                 )
-                return named.put({v: d * q + r - linear[1]}, named.variables)
+                named = named.put({v: d * q + r - linear[1]}, named.variables)
+                guard = all_of(*(_on_quotient(c, q, r, d) for c in conjuncts(named.guard)))
+                return Range(named.variables, guard, named.body)
     return None
+
+
+def _on_quotient(literal: Term, q: Term, r: Term, d: Term) -> Term:
+    """A bound on `d * q + r` at a multiple of `d` is one on `q`. Side condition: `0 <= r < d`."""
+    for sign in (1, -1) if literal.op == "ge" else ():
+        rest = literal.args[0] - sign * (d * q + r) + (sign < 0)
+        whole = ints.exact_quotient(rest, d) if rest.free.isdisjoint((q, r)) else None
+        if whole is not None:
+            return le(0, q + whole) if sign > 0 else lt(q, whole)
+    return literal
 
 
 def _unrotate(context: Context, item: Range, fixed: list[Term]) -> Range | None:

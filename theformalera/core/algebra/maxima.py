@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING
 
 from theformalera.core.algebra.cases import outside_binders
 from theformalera.core.algebra.indices import Range, canonical, solved
-from theformalera.core.algebra.normal import Normaliser, is_running, is_whole
+from theformalera.core.algebra.normal import Normaliser, Split, is_running, is_total, is_whole
+from theformalera.core.algebra.polynomials import TooLarge
 from theformalera.core.algebra.sums import renamed
+from theformalera.core.solver.facts import is_count
 from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import BINDERS, Term, fresh
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, ite, le, not_
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, ite, le, not_
 from theformalera.core.terms.rewrite import close, opened, replacing
 
 if TYPE_CHECKING:
@@ -86,10 +89,26 @@ def _items(normaliser: Normaliser, item: Range) -> list[Range]:
     return [leaf for part in parts if part.guard is not FALSE for leaf in _items(normaliser, part)]
 
 
-def _flattened(normaliser: Normaliser, term: Term) -> list[Range]:
+def flattened(normaliser: Normaliser, whole: Range) -> list[Range]:
+    """Ranges that have the same items between them, or the same maximum where one was nested."""
     context = normaliser.context
-    items = _items(normaliser, Range((), TRUE, term))
-    return [renamed(normaliser, canonical(context, solved(context, item))) for item in items]
+    items = _items(normaliser, whole)
+    found = (renamed(normaliser, canonical(context, solved(context, item))) for item in items)
+    return [_with_normal_counts(normaliser, item) for item in found]
+
+
+def _with_normal_counts(normaliser: Normaliser, item: Range) -> Range:
+    """A rank is a count, which padding changes in form. Side condition: it is always defined."""
+    ranks = [
+        c for c in conjuncts(item.guard) if any(map(is_count, outside_binders(c))) and is_total(c)
+    ]
+    if not ranks:
+        return item
+    plain = all_of(*(c for c in conjuncts(item.guard) if c not in ranks))
+    inner = normaliser.within(plain, len(item.variables))
+    with suppress(Split, TooLarge):
+        return Range(item.variables, all_of(plain, *map(inner.condition, ranks)), item.body)
+    return item
 
 
 def _dominated(
@@ -167,7 +186,11 @@ def named_alike(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term
 
 
 def same_maximum(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term) -> bool:
-    left, right = _flattened(normaliser, a), _flattened(normaliser, b)
+    left, right = (flattened(normaliser, Range((), TRUE, x)) for x in (a, b))
+    if a.op == b.op == "top" and any(item.body in (a, b) for item in (*left, *right)):
+        # Neither need have an item: if one has, so has the other, and else both are 0.
+        whole = (Range(variables, *parts) for variables, parts in map(opened, (a, b)))
+        left, right = (flattened(normaliser, item) for item in whole)
     left = _with_shared_maxima(comparison, normaliser, left, right)
     if any(item.body in (a, b) for item in (*left, *right) if is_running(item.body)):
         return False

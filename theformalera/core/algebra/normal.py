@@ -36,8 +36,11 @@ class Normaliser:
         notes: dict[str, None],
         depth: int = 0,
         summed: frozenset[Term] = frozenset(),
+        by_prefixes: bool = False,
     ) -> None:
         self.context, self.notes = context, notes
+        self.by_prefixes = by_prefixes
+        """Sums in exponents are written as differences of running totals."""
         self.depth = depth
         """How many bound variables have been opened. Naming them by it lets queries repeat."""
         self.summed = summed
@@ -53,7 +56,9 @@ class Normaliser:
         key = self.context.assume(fact), count, summing
         if key not in self._children:
             summed = self.summed | set(self.variables(count if summing else 0))
-            self._children[key] = Normaliser(key[0], self.notes, self.depth + count, summed)
+            self._children[key] = Normaliser(
+                key[0], self.notes, self.depth + count, summed, self.by_prefixes
+            )
         return self._children[key]
 
     @cached_property
@@ -120,6 +125,14 @@ class Normaliser:
         if term.op == "sum":
             return sums.normal_sum(self, term)
         return sums.joined(self, polys.add(map(self.normal, term.args)))
+
+    def _exponential(self, term: Term) -> Poly:
+        exponent = self.normal(term.args[0])
+        if self.by_prefixes:
+            from theformalera.core.algebra import prefixes  # which normalises through this class
+
+            exponent = prefixes.as_differences(self, exponent)
+        return polys.exp(exponent, self.is_positive)
 
     def _product(self, factors: Index) -> Poly:
         result = polys.ONE
@@ -192,7 +205,7 @@ _FORMS: dict[str, Callable[[Normaliser, Term], Poly]] = {
     "sum": Normaliser._added,
     "mul": lambda n, t: n._product(t.args),
     "pow": lambda n, t: polys.power(n.normal(t.args[0]), t.data, n.is_positive),
-    "exp": lambda n, t: polys.exp(n.normal(t.args[0]), n.is_positive),
+    "exp": Normaliser._exponential,
     "log": lambda n, t: polys.log(n.normal(t.args[0]), n.is_positive),
     "fn": lambda n, t: n._function(t.data, polys.reduced(n.normal(t.args[0]))),
     "app": lambda n, t: polys.atom(rebuild(t, tuple(map(n.condition, t.args)))),

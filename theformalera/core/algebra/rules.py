@@ -18,13 +18,13 @@ from theformalera.core.algebra.normal import Normaliser, is_running
 from theformalera.core.algebra.polynomials import Monomial, Poly, to_term
 from theformalera.core.terms import reals
 from theformalera.core.terms.core import Term
-from theformalera.core.terms.logic import FALSE, TRUE, not_
+from theformalera.core.terms.logic import FALSE, TRUE, eq, not_
 from theformalera.core.terms.rewrite import replacing
 
 if TYPE_CHECKING:
     from theformalera.core.algebra.equality import Comparison
 
-_MOST_SOLVED = 16
+_MOST_SOLVED = _MOST_VALUES = 16
 Finding = bool | Poly | None
 
 
@@ -150,6 +150,24 @@ def _by_cases(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Fin
     )
 
 
+def _by_values(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
+    """It is 0 at each value of a small integer in an exponent, such as a field of a float."""
+    exponents = (t for atom in polys.atoms(poly) if atom.op == "exp" for t in outside_binders(atom))
+    small = (t for t in exponents if t.op == "real" and t.args[0].hi - t.args[0].lo < _MOST_VALUES)
+    if comparison.is_guessing or (atom := next(small, None)) is None:
+        return None
+    whole, term = atom.args[0], to_term(poly)
+    return (
+        all(
+            comparison.equal(
+                normaliser.within(eq(whole, n)), replacing({atom: reals.const(n)})(term), reals.ZERO
+            )
+            for n in range(int(whole.lo), int(whole.hi) + 1)
+        )
+        or None
+    )
+
+
 def _by_solver(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
     """The hypotheses imply it, or contradict each other."""
     term, flat = to_term(poly), polys.cleared(poly)
@@ -175,6 +193,7 @@ RULES: tuple[Callable[[Comparison, Normaliser, Poly], Finding], ...] = (
     _logarithms_cancel,
     _written_out,
     _by_cases,
+    _by_values,
     _by_solver,
 )
 

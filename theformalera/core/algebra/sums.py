@@ -162,8 +162,10 @@ def _count(outer: Normaliser, item: Range) -> Term | None:
 
     One that depends on an enclosing sum's variable stays a sum, so as to merge with that sum.
     """
-    if len(item.variables) > 1 or not item.guard.free.isdisjoint(outer.summed):
+    if not item.guard.free.isdisjoint(outer.summed):
         return None
+    if len(item.variables) > 1:
+        return _count_of_box(outer, item)
     ends, (j,) = interval(outer, item), item.variables
     if ends is None or not outer.context.assume(le(ends[0], j), le(j, ends[1])).proves(item.guard):
         return None
@@ -172,6 +174,20 @@ def _count(outer: Normaliser, item: Range) -> Term | None:
     # A kernel writes a block's size as `min(BLOCK, N - start)`, so the count takes that form.
     lasts = ends[1].args if ends[1].op == "min" else ends[1:]
     return ints.maximum(0, functools.reduce(ints.minimum, [last - ends[0] + 1 for last in lasts]))
+
+
+def _count_of_box(outer: Normaliser, item: Range) -> Term | None:
+    """Side condition: no part of the guard ties two of the variables together."""
+    literals = conjuncts(item.guard)
+    if any(len(c.free.intersection(item.variables)) > 1 for c in literals):
+        return None
+    sides = []
+    for v in item.variables:
+        own = (c for c in literals if c.free.isdisjoint(item.without(v)))
+        if (side := _count(outer, Range((v,), all_of(*own), item.body))) is None:
+            return None
+        sides.append(side)
+    return ints.product(sides)
 
 
 def regrouped(normaliser: Normaliser, poly: Poly) -> Poly:

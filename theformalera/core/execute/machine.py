@@ -15,6 +15,7 @@ from theformalera.core.execute.visits import Pass, Run, Scope, Visit
 from theformalera.core.loops.summary import is_settled
 from theformalera.core.memory.ledger import Ledger
 from theformalera.core.outcome import Gap
+from theformalera.core.program.sizes import Sizes
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, literals, reals, values
@@ -56,6 +57,12 @@ class Conventions:
     soft_masks: bool = False
     blurred: Mapping[Op, tuple[float, float]] = field(default_factory=dict)
     """The operations whose results are taken to be anything within these bounds."""
+    rounded: bool = False
+    """A float may have rounded, so its exponent field says nothing of its value over the reals."""
+    sizes: Sizes | None = None
+
+    def factored(self, term: Term) -> Term:
+        return term if self.sizes is None else self.sizes.factored(term)
 
 
 class Machine:

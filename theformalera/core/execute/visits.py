@@ -31,6 +31,8 @@ class Visit:
     """Of its regions or its callee. Where a region was run again, the last run stands."""
     kinds: list[str | None] = field(default_factory=list)
     """Of a reduction or a scan: how each result combines its lanes, over the reals."""
+    unrolled: int = 0
+    """Of a loop that was run once for each iteration: how many of the last runs those are."""
 
 
 class Pass(NamedTuple):

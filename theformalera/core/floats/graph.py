@@ -19,7 +19,7 @@ from theformalera.core.terms.core import Index, Term
 from theformalera.core.terms.logic import FALSE, eq
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Operand, Tile, flatten
-from theformalera.core.triton.ir import Op, Type
+from theformalera.core.triton.ir import DESCENDING, Op, Type
 
 _KINDS = {
     **{f"arith.{kind}f": kind for kind in ("add", "sub", "mul", "div", "neg")},
@@ -29,7 +29,7 @@ _KINDS = {
     **dict.fromkeys(("arith.sitofp", "arith.uitofp"), "to_float"),
     **dict.fromkeys(("arith.fptosi", "arith.fptoui"), "to_int"),
     **dict.fromkeys(("tt.splat", "tt.broadcast", "tt.expand_dims", "tt.trans"), "move"),
-    "tt.reshape": "move",
+    **dict.fromkeys(("tt.reshape", "ttg.convert_layout", "gluon.set_auto_layout"), "move"),
     **dict.fromkeys(("tt.unsplat", "tt.split", "tt.join", "tt.cat"), "shuffle"),
     "math.absf": "abs",
     "tt.precise_divf": "div",
@@ -83,6 +83,12 @@ class Node:
         """Its float type, or nothing."""
         is_float = self.type.is_float and self.type.block is None
         return dtypes.OF_IR.get(self.type.element, "") if is_float else ""
+
+    @property
+    def is_bits(self) -> bool:
+        """Whether it is a float's bits, as an integer."""
+        is_cast = self.op is not None and self.op.name.endswith(".bitcast")
+        return is_cast and not self.dtype and bool(self.operands[0].dtype)
 
     @property
     def counter(self) -> Term:
@@ -196,7 +202,7 @@ class Graph:
 
     def _visit(self, visit: Visit, operands: list[Node], names: dict[str, Node]) -> list[Node]:
         op, scope = visit.op, visit.scope
-        if op.name == "tt.call":
+        if op.name == "tt.call" and DESCENDING not in op.attributes:
             return self._walk(visit.runs[-1], operands, {})
         if op.name == "scf.if":
             self.steering.append((operands[0], scope))
@@ -216,6 +222,12 @@ class Graph:
         counted = visit.op.name == "scf.for"
         bounds, firsts = (operands[:3], operands[3:]) if counted else ([], operands)
         self.steering += [(bound, visit.scope) for bound in bounds]
+        if visit.unrolled:
+            for run in visit.runs[-visit.unrolled :]:
+                _, scope, given, _ = run.passes[0]
+                index = self._node("other", bounds, bounds[0].type, given[0], scope, "an index")
+                firsts = self._walk(run, [index, *firsts], names)
+            return firsts
         _, scope, given, _ = visit.runs[-1 if counted else -3].passes[0]
         states = [
             self._node("state", (first,), first.type, x, scope, scope)
@@ -307,6 +319,8 @@ def _kind(op: Op) -> tuple[str, Any]:
         # These err by a share of 1, which is too much near their zeros.
         name = None if "fast_log" in symbol or "fast_pow" in symbol else libdevice_name(op)
         return _LIBDEVICE.get(name or "", "other"), f"the function {symbol}"
+    if DESCENDING in attributes:
+        return "shuffle", None
     if op.name == "arith.constant" and op.result_types[0].is_float:
         return "const", float(attributes["value"])
     if op.name == "arith.cmpf":

@@ -84,7 +84,7 @@ def gaps(analysis: Analysis) -> Iterator[Gap]:
 
 def _returning(analysis: Analysis, node: Node, data: dict[Node, Node]) -> str | None:
     """How an operation on rounded integers shows the rounding in full."""
-    if node.kind == "to_int" or node.kind in ROUNDINGS:
+    if node.kind == "to_int" or node.kind in ROUNDINGS or node.is_bits:
         return "is made an integer again"
     if any(operand in data for operand in node.operands):
         return None

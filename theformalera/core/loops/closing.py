@@ -109,6 +109,7 @@ def _solve(summary: Summary, carried: Placeholder, propose: Proposer) -> Form | 
 
 def _folds(summary: Summary, placeholders: list[Placeholder]) -> list[Form]:
     """Reals of one shape as a recurrence. Several are its rows, along an extra first lane."""
+    summary.has_folds = True
     owner, k, shape = fresh("self"), fresh("k"), placeholders[0].state.shape
     axes = [n for n, size in enumerate(shape) if size > 1]
     own, bound = (

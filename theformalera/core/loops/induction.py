@@ -165,10 +165,14 @@ class Extreme(Proposal):
         sign, empty = reals.const(self.sign), carried.state.current.value[self.flag]
         own, item = (not_(empty), reals.mul(sign, carried.symbol)), (self.has_item, self.item)
         larger = reals.larger(*(item + own if self.item_first else own + item))
-        cleared = summary.nexts[carried.state][self.flag] is all_of(empty, not_(self.has_item))
-        return (
-            abs(self.sign) == 1 and cleared and _becomes(summary, carried, reals.mul(sign, larger))
-        )
+        still, flag = all_of(empty, not_(self.has_item)), summary.nexts[carried.state][self.flag]
+        if abs(self.sign) != 1 or not summary.context.proves(iff(flag, still)):
+            return False
+        value = reals.mul(sign, larger)
+        if flag is still and _becomes(summary, carried, value):
+            return True
+        # While there is no item the value is infinite, so its term says nothing.
+        return is_total(value) and equal(summary.context.assume(not_(still)), value, carried.after)
 
     def closed(self, summary: Summary, carried: Placeholder) -> Form:
         sign, has_first = reals.const(self.sign), not_(carried.state.initial[self.flag])

@@ -81,6 +81,8 @@ class Summary:
         *self.outer, self.counter = counters
         self.nexts = dict(zip(states, nexts, strict=True))
         self.lost: list[State] = []
+        self.has_folds = False
+        """Whether a value was left as its recurrence."""
         self.accepted: dict[Placeholder, object] = {}
         """The proposal that each running sum or extreme was shown to follow."""
         self.placeholders = {

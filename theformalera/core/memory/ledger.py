@@ -39,6 +39,8 @@ class Ledger:
     """Where floats differ from reals, and whether that alone stops a proof."""
     masks: set[float] = field(default_factory=set)
     """Literals low enough to be read as masks."""
+    open_loops: list[Place | None] = field(default_factory=list)
+    """The loops with a value that was left as its recurrence."""
     zeroed_loads: bool = False
     has_loops: bool = False
 

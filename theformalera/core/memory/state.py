@@ -47,6 +47,8 @@ class Memory:
         """For the counter of each open loop: the loads that it carries."""
         self.loops: dict[Term, tuple[Trail, Context, Term]] = {}
         """For the counter of each loop: where it is, what holds there, and when it runs at all."""
+        self.unrolled: set[Trail] = set()
+        """The accesses in loops that were run once for each iteration, and so have no counter."""
 
     def initial(self, buffer: Buffer, view: View, index: Index) -> Value:
         """What an element that the view owns holds when the launch starts."""

@@ -12,11 +12,18 @@ from theformalera.core.program.strides import nesting
 from theformalera.core.terms.logic import all_of, conjuncts, not_
 from theformalera.results import Reason
 
+_MOST_GAPS = 4
+"""The obligation is lost at the first. A few more only give the search its leads."""
+
 
 def unmet(effects: Effects, *reasons: Reason) -> Iterator[Gap]:
-    """A gap for each condition of these kinds that is not shown to hold."""
+    """A gap for the first few conditions of these kinds that are not shown to hold."""
+    found = 0
     for item in dict.fromkeys(effects.memory.ledger.conditions):
+        if found == _MOST_GAPS:
+            return
         if item.suspicion in reasons and not _holds(effects, item):
+            found += 1
             lead = all_of(effects.condition, item.guard, not_(item.goal))
             yield Gap(item.suspicion, item.message, item.place, (lead,))
 

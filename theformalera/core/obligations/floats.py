@@ -36,7 +36,8 @@ def check(execution: Execution, unsafe: Unsafe) -> tuple[list[Gap], tuple[Hazard
         if matters
         for gap in (*integers.gaps(analysis), *_vanished(analysis, flow))
     ]
-    if not gaps and any(node.kind == "to_int" for graph in graphs for node in graph.nodes):
+    nodes = (node for graph in graphs for node in graph.nodes)
+    if not gaps and any(node.kind == "to_int" or node.is_bits for node in nodes):
         gaps += _misplaced(execution, Flow(execution, graphs, ordinary=False), unsafe)
     return gaps, tuple(flow.hazards)
 
@@ -67,15 +68,16 @@ def _misplaced(execution: Execution, flow: Flow, unsafe: Unsafe) -> Iterator[Gap
     for analysis in flow.analyses if flow.steered else ():
         casts = [n for n in analysis.uses if n.kind == "to_int" and not analysis.of(n).exact]
         rounded = {source for cast in casts for source in _last_rounded(analysis, cast)}
-        places += [cast.scope.place for cast in casts]
+        bits = (n for n in analysis.uses if n.is_bits and not analysis.of(n).exact)
+        places += [cast.scope.place for cast in (*casts, *bits)]
         for op, nodes in analysis.graph.made_by.items():
             if not rounded.isdisjoint(nodes):
                 floats = (n.operands[0] if n.kind == "to_int" else n for n in nodes)
                 found = map(analysis.of, floats)
                 bounds[op] = ranges.join(bounds.get(op, ranges.EMPTY), *found)
-    if bounds:
+    if places:
         blurred = {op: (x.lo, x.hi) if not x.empty else (-inf, inf) for op, x in bounds.items()}
-        reading = replace(execution.reading, blurred=blurred)
+        reading = replace(execution.reading, blurred=blurred, rounded=True)
         again = Execution(execution.program, reading, execution.guesses)
         for gap in unsafe(again)[:1]:
             message = f"once the float that is made an integer has rounded, {gap.message}"

@@ -10,7 +10,7 @@ from theformalera.core.execute.effects import Effects
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, earlier, shared_loops
 from theformalera.core.outcome import Gap
-from theformalera.core.program.strides import nested, nesting
+from theformalera.core.program.strides import is_packed_densely, nested, nesting
 from theformalera.core.program.tensors import Buffer, View
 from theformalera.core.solver.context import Context
 from theformalera.core.terms.core import Index, Term, fresh, subterms
@@ -41,7 +41,7 @@ def gaps(effects: Effects) -> Iterator[Gap]:
 
 def _aliasing(context: Context, buffer: Buffer, view: View) -> Term:
     """FALSE if distinct elements have distinct addresses, and otherwise when they might not."""
-    if not context.plainly(nested(buffer, given_nesting=True)):
+    if not is_packed_densely(buffer) and not context.plainly(nested(buffer, given_nesting=True)):
         whole = nested(buffer)
         if not context.assume(nesting(buffer)).proves(whole, hard=True):
             return not_(whole)

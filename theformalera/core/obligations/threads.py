@@ -42,6 +42,12 @@ class ThreadGap(Gap):
 
 def gaps(effects: Effects) -> Iterator[Gap]:
     if found := sorted(conflicts(effects), key=lambda pair: pair.first.kind is Kind.LOAD):
+        trails = (access.trail for pair in found for access in (pair.first, pair.second))
+        is_gluon = effects.launch.kernel.is_gluon()
+        if is_gluon or not effects.memory.unrolled.isdisjoint(trails):
+            where = "a Gluon kernel" if is_gluon else "a loop that strikes out maxima"
+            yield _gap(found[0], TRUE, f"in {where}", "reach each element only once there")
+            return
         try:
             yield from itertools.islice(_Threads(effects).gaps(found), 1)
         except Unsupported as error:

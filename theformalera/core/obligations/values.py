@@ -9,18 +9,21 @@ from functools import partial
 from theformalera import dtypes
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.finiteness import against_spec
-from theformalera.core.execute.effects import Execution
+from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, shared_loops
 from theformalera.core.memory.state import Memory
 from theformalera.core.memory.writers import is_written, writing
+from theformalera.core.obligations import blame
 from theformalera.core.outcome import Gap, element
 from theformalera.core.program.steps import Launch
 from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, View
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, values
-from theformalera.core.terms.core import Index, Term, var
+from theformalera.core.terms.binders import PREVIOUS
+from theformalera.core.terms.core import Index, Term, fresh, var
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, below, conjuncts, not_, same
+from theformalera.core.terms.rewrite import replacing, substitution
 from theformalera.core.terms.values import Value
 from theformalera.core.triton.compiler import definition
 from theformalera.errors import Place
@@ -38,22 +41,44 @@ def gaps(
             continue
         launches = [step] if isinstance(step, Launch) else program.launches
         place = definition(launches[-1].kernel) if launches else None
-        given = tensor, expected[tensor.name], place, approximations
+        wanted = partial(_factored, execution, expected[tensor.name])
+        given = tensor, wanted, place, approximations
         if not isinstance(step, Launch):
-            found = list(
-                Checker(solve, execution.context, *given).whole(execution.contents[version])
-            )
+            contents = partial(_factored, execution, execution.contents[version])
+            found = list(Checker(solve, execution.context, *given).whole(contents))
         else:
             found = [
                 gap
                 for effects in execution.effects
                 for buffer, view in step.writable
                 if effects.step == version.step and view.after is tensor
-                for gap in Checker(solve, effects.context, *given).launch(
+                for gap in Checker(solve, effects.context, *given, effects).launch(
                     effects.memory, buffer, view
                 )
             ]
         yield from (replace(gap, step=version.step) for gap in found)
+
+
+def _factored(execution: Execution, formula: Formula, index: Index) -> Value:
+    return formula(index).map(execution.reading.factored)
+
+
+def _by_digits(guard: Term, index: Index, actual: Value) -> tuple[dict[Term, Term], Term, Value]:
+    """A variable for each coordinate that is cut from a flat index, and the question over those.
+
+    What holds for all their values holds for the true ones. It is asked in that way only if the
+    value knows the flat index through them alone, so that nothing is lost.
+    """
+    cut = [i for i in index if i.op in ("div", "mod") and i.args[1].op != "const" and not i.names]
+    flat = {v for i in cut for v in i.args[0].free if v.data.startswith(("program.", "lane."))}
+    if len(cut) > 1:
+        digits = {i: fresh("digit", i.lo, i.hi) for i in cut}
+        change = replacing(digits)
+        value = actual.map(replacing({**dict.fromkeys(conjuncts(guard), TRUE), **digits}))
+        kept = [c for c in map(change, conjuncts(guard)) if flat.isdisjoint(c.free)]
+        if flat and all(flat.isdisjoint(t.free) for t in (*value, *map(change, index))):
+            return digits, all_of(*kept), value
+    return {}, guard, actual
 
 
 @dataclass
@@ -66,6 +91,8 @@ class Checker:
     expected: Formula
     place: Place | None
     approximations: dict[str, None] = field(default_factory=dict)
+    effects: Effects | None = None
+    """Of the launch that wrote it, if one did."""
 
     @property
     def element(self) -> Index:
@@ -81,6 +108,9 @@ class Checker:
         self, guard: Term, index: Index, actual: Value, place: Place | None
     ) -> Iterator[Gap]:
         """Where the guard holds and the spec is not NaN, the value must be the spec's."""
+        whole = all_of(guard, same(self.element, index))
+        digits, guard, actual = _by_digits(guard, index, actual)
+        index = tuple(map(replacing(digits), index)) if digits else index
         # A mask that reads data takes the form that the same test in the spec will have.
         context = self.context.assume(*(c for c in conjuncts(guard) if not c.names))
         context = context.assume(*(context.simplify(c) for c in conjuncts(guard) if c.names))
@@ -100,9 +130,23 @@ class Checker:
                 Reason.MISMATCH: f"{name} was not shown to equal the spec",
                 Reason.INCOMPLETE: f"the spec may have no value for {name}",
             }[reason]
-            where = all_of(context.formula, same(self.element, index))
-            leads = tuple(all_of(where, lead) for lead in (*comparison.leads, TRUE))
-            yield Gap(reason, message, place, leads, output=name)
+            where = all_of(context.formula, whole if digits else same(self.element, index))
+            back = substitution({variable: digit for digit, variable in digits.items()})
+            leads = tuple(back(all_of(where, lead)) for lead in (*comparison.leads, TRUE))
+            recurs = PREVIOUS in actual.term.names
+            advice = partial(self._advice, reason, context, actual, index, place)
+            yield Gap(reason, message, place, leads, output=name, advice=advice, recurs=recurs)
+
+    def _advice(
+        self, reason: Reason, context: Context, actual: Value, index: Index, place: Place | None
+    ) -> str:
+        if reason is Reason.INCOMPLETE:
+            return "rule out with `requires` the inputs for which it has none"
+        if reason is Reason.UNDEFINED:
+            return blame.source_of_garbage(self.effects, place) if self.effects else ""
+        loop = blame.open_loop(self.effects, actual.term) if self.effects else ""
+        terms = (values.to_real(x).term for x in (actual, self.expected(index)))
+        return loop or blame.difference(context, *terms)
 
     def whole(self, contents: Formula) -> Iterator[Gap]:
         return self.compare(TRUE, self.element, contents(self.element), self.place)

@@ -15,6 +15,16 @@ def dense_strides(sizes: Index) -> Index:
     return tuple(ints.product(sizes[d + 1 :]) for d in range(len(sizes)))
 
 
+def is_packed_densely(buffer: Buffer) -> bool:
+    """Whether, in some order of its dims, each stride is the product of the sizes inside it."""
+    left, span = list(zip(buffer.sizes, buffer.strides, strict=True)), ints.ONE
+    left = [dim for dim in left if dim[0] is not ints.ONE]
+    while dim := next((dim for dim in left if dim[1] is span), None):
+        left.remove(dim)
+        span *= dim[0]
+    return not left
+
+
 def _inner(buffer: Buffer, e: int, d: int) -> Term:
     """Whether dim `e` lies inside dim `d`."""
     return all_of(lt(1, buffer.sizes[e]), le(buffer.strides[e], buffer.strides[d]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -9,18 +10,21 @@ from theformalera.core.solver import attempts, backend, intervals, propagation, 
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.solver.facts import is_count
 from theformalera.core.solver.ground import Ground
-from theformalera.core.terms import ints
+from theformalera.core.solver.multiples import Multiples, multiples
+from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import BINDERS, Sort, Term, subterms
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, below, conjuncts, lt, not_, truth
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, below, conjuncts, le, lt, not_, truth
 from theformalera.core.terms.remainders import (
     as_quotient,
     as_remainder,
     congruent,
     recombined,
     shared_factors,
+    without_division,
 )
 from theformalera.core.terms.rewrite import rebuild
 
+_MOST_DIGITS = 8
 _PER_TERM = 200
 """What writing out a term costs, in Z3's units."""
 
@@ -28,8 +32,17 @@ _PER_TERM = 200
 class Meter:
     """Adds up a proof's work in Z3's units, and calls back at set totals. It reads no clock."""
 
-    def __init__(self, alarms: Iterable[tuple[int, Callable[[], None]]] = ()) -> None:
+    def __init__(
+        self,
+        alarms: Iterable[tuple[int, Callable[[], None]]] = (),
+        patience: float = math.inf,
+        steps: int = 1500,
+    ) -> None:
+        self.steps = steps
+        """How many cases one comparison of values may look at."""
         self._alarms, self._spent = list(alarms), 0
+        self.patience = patience
+        """How much more work may be spent in vain. After that the solver is not asked."""
         self.unrefuted: list[set[Term]] = []
         """The conjunctions on which work was spent in vain. Less of one is not worth trying."""
 
@@ -80,6 +93,10 @@ class Context:
         self.axioms.extend(axioms)
 
     @property
+    def most_steps(self) -> int:
+        return self._meter.steps
+
+    @property
     def formula(self) -> Term:
         return all_of(*self.facts)
 
@@ -95,7 +112,10 @@ class Context:
         if goal.op in ("and", "or"):
             return (all if goal.op == "and" else any)(map(self.plainly, goal.args))
         if goal.op == "ge":
-            return intervals.follows(goal.args[0].poly, self._bounds)
+            if intervals.follows(goal.args[0].poly, self._bounds):
+                return True
+            stronger = without_division(goal.args[0])
+            return stronger is not None and self.plainly(le(0, stronger))
         if goal.op == "eq":
             return all(
                 intervals.follows(p.poly, self._bounds) for p in (goal.args[0], -goal.args[0])
@@ -113,11 +133,64 @@ class Context:
                 rest = all_of(*(part for part in goal.args if not self.plainly(part)))
                 if rest is not goal:
                     return self.proves(rest, hard)
-            known = self._answers[goal] = self.plainly(goal) or self._refutes(not_(goal), False)
+            known = self._answers[goal] = self.plainly(goal) or self._follows(goal, False)
         if hard and not known and goal not in self._hard_failures:
-            known = self._answers[goal] = self._refutes(not_(goal), True)
+            known = self._answers[goal] = self._follows(goal, True)
             self._hard_failures.add(goal)
         return known
+
+    @cached_property
+    def _multiples(self) -> Multiples:
+        return multiples(tuple(f for f in self.facts if f.op == "eq"))
+
+    @cached_property
+    def _spelled(self) -> Context:
+        """The same hypotheses, with each multiple written as a product."""
+        context = Context(map(self._multiples.spelled, self.facts), (), self._meter)
+        context.axioms = self.axioms
+        return context
+
+    def _at_its_worst(self, goal: Term) -> bool:
+        """Whether a bound on a flat index is plain once each digit is as large as it can be.
+
+        Side condition for raising a digit: its weight in the goal is never positive.
+        """
+        slack = goal.args[0] if goal.op == "ge" else ints.ZERO
+        if all(len(monomial) < 2 for monomial in slack.poly):
+            return False
+        for _ in range(_MOST_DIGITS):
+            if (lower := self._with_a_digit_raised(slack)) is None:
+                break
+            if self.plainly(le(0, slack := lower)):
+                return True
+        return False
+
+    def _with_a_digit_raised(self, slack: Term) -> Term | None:
+        for atom in sorted(slack.args if slack.op == "poly" else (), key=lambda t: -t.id):
+            weight, rest = ints.split(slack, atom)
+            if weight.hi > 0 or atom.lo != 0 or atom in weight.args or atom is weight:
+                continue
+            if atom.op in ("div", "mod") and (d := atom.args[1]).lo > 0:
+                if atom.op == "mod":
+                    return rest + weight * (d - 1)
+                if (times := ints.exact_quotient(weight, d)) is not None:
+                    return rest + times * atom.args[0]
+            if atom.op == "var":
+                pairs = filter(
+                    None, (binders.bounds_on(atom, f) for f in self.facts if atom in f.free)
+                )
+                if ends := [end for _, upper in pairs for end in upper if end.free <= slack.free]:
+                    return rest + weight * min(ends, key=lambda end: len(end.free))
+        return None
+
+    def _follows(self, goal: Term, hard: bool) -> bool:
+        if not hard and all(map(self._at_its_worst, conjuncts(goal))):
+            return True
+        if self._multiples.bear_on(goal) and self._spelled.proves(
+            self._multiples.spelled(goal), hard
+        ):
+            return True
+        return self._refutes(not_(goal), hard)
 
     @cached_property
     def _samples(self) -> samples.Column | None:
@@ -135,6 +208,8 @@ class Context:
 
     def _refutes(self, formula: Term, hard: bool) -> bool:
         asked = {*self.facts, *conjuncts(formula)}
+        if self._meter.patience < 0:
+            return False
         if not hard and any(map(asked.issubset, self._meter.unrefuted)):
             return False
         sampled = (
@@ -152,8 +227,10 @@ class Context:
             return True
         before = backend.spent()
         refuted = attempts.refute(ground, hard, self._meter.expect)
-        self._meter.spend(_PER_TERM * len(ground.terms) + backend.spent() - before)
+        work = _PER_TERM * len(ground.terms) + backend.spent() - before
+        self._meter.spend(work)
         if not refuted:
+            self._meter.patience -= work
             self._meter.unrefuted.append(asked)
         return refuted
 
@@ -166,7 +243,7 @@ class Context:
 
     def simplify(self, term: Term) -> Term:
         """Return an integer or boolean term that is equal wherever the hypotheses hold."""
-        if not term.args or term.sort is Sort.REAL or term.op in BINDERS:
+        if not term.args or term.sort is Sort.REAL or term.op in (*BINDERS, "size"):
             return term
         result = self._simplified.get(term)
         if result is None:
@@ -191,8 +268,9 @@ class Context:
             return recombined(as_quotient(new))
         if new.op in ("min", "max"):
             a, b = new.args
+            rounded = any(atom.op == "floor" for monomial in (a - b).poly for atom in monomial)
             for small, large in ((a, b), (b, a)):
-                if self.proves(not_(lt(large, small))):
+                if self.proves(not_(lt(large, small)), hard=rounded):
                     return small if new.op == "min" else large
         if new.op in ("div", "mod"):
             return self._division(new)
@@ -222,4 +300,8 @@ class Context:
             x, y = ints.split(a, g)
             if (self.plainly if g.op == "const" else self.proves)(below(y, g)):
                 return self.simplify(x // rest if term.op == "div" else x % rest * g + y)
+        if (whole := self._multiples.spelled(d)) is not d:
+            other = self.simplify(rebuild(term, (self._multiples.spelled(a), whole)))
+            if not any(t.op in ("div", "mod") and t.args[1] is whole for t in subterms(other)):
+                return other
         return term

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from fractions import Fraction
 from functools import cache
 
@@ -10,6 +11,8 @@ from theformalera.core.terms.core import Sort, Term, make
 from theformalera.core.terms.logic import all_of, any_of, eq, iff, implies, le, lt, not_
 
 _CONSTANTS = {reals.PI: ("3.14159", "3.1416"), reals.LN2: ("0.69314", "0.69315")}
+_LOG2_E = reals.power(reals.LN2, -1)
+_MOST_BINADES = 36
 
 
 def _above(a: Term, b: Term = reals.ZERO) -> Term:
@@ -74,6 +77,25 @@ def _power(term: Term) -> list[Term]:
         left = reals.mul(*[term] * q, *[a] * max(-p, 0))
         facts.append(implies(defined, _equal(left, reals.mul(*[a] * max(p, 0)))))
     return facts
+
+
+def binades(terms: list[Term]) -> list[Term]:
+    """Where each logarithm to base 2 passes the powers of two around the query's constants."""
+    products = ([x for x in t.args if x.op != "const"] for t in terms if t.op == "mul")
+    pairs = (pair for pair in products if len(pair) == 2 and _LOG2_E in pair)
+    logarithms = {reals.mul(*pair): x.args[0] for pair in pairs for x in pair if x.op == "log"}
+    sizes = (abs(t.data) for t in terms if logarithms and t.op == "const" and t.sort is Sort.REAL)
+    near = (x.numerator.bit_length() - x.denominator.bit_length() for x in sizes if x)
+    exponents = sorted({n + step for n in near for step in (-1, 0, 1)})[:_MOST_BINADES]
+    found = []
+    for (term, a), n in itertools.product(logarithms.items(), exponents):
+        power, whole = reals.const(Fraction(2) ** n), reals.const(n)
+        above, under = (
+            iff(_above(a, power), _above(term, whole)),
+            iff(_above(power, a), _above(whole, term)),
+        )
+        found.append(implies(_above(a), all_of(above, under)))
+    return found
 
 
 def is_count(term: Term) -> bool:

@@ -51,6 +51,8 @@ class Ground:
             self._drain()
             if not size < len(self.terms) < _MOST_TERMS:
                 break
+        self._pending += facts.binades(self.terms)
+        self._drain()
 
     def _drain(self) -> None:
         while self._pending:

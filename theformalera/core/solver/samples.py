@@ -45,6 +45,7 @@ _OPERATORS: dict[str, Callable[..., Column]] = {
     "exp": np.exp,
     "log": np.log,
     "real": np.asarray,
+    "size": np.asarray,
     "floor": np.floor,
     "pi": lambda: np.full(COUNT, np.pi),
     "larger": lambda g, a, h, b: np.where(g & h, np.maximum(a, b), g * a + h * b),

@@ -101,6 +101,8 @@ def _definition(term: Term) -> tuple[str, str]:
             if abs(end) < math.inf:
                 limit = integer(int(end))
                 body = f"(let ((n {body})) (ite ({beyond} n {limit}) {limit} n))"
+    elif op == "size":
+        return "", f"(declare-const {name(term)} Int)(assert (= {name(term)} {args[0]})){bounds}"
     elif op in _TEMPLATES:
         body = _TEMPLATES[op].format(*args)
     elif op in _VARIADIC:

@@ -22,6 +22,9 @@ from theformalera.core.terms.values import IS_MINUS_INF, Value
 Array = Any
 Functions = Mapping[str, Callable[..., Array]]
 
+WORK = "%work"
+"""A function of this name is told how many points each part of a reduction looks at."""
+
 _CHUNK = 2**20
 """How many values a reduction works on at once."""
 _WIDE = 2**62
@@ -155,6 +158,8 @@ class Scope:
         found: Array = np.False_
         for scope in self._chunks(term, term.data):
             guard = scope.value(term.args[0])
+            if WORK in self.functions:
+                self.functions[WORK](guard.size)
             if not guard.any():
                 continue
             axes = tuple(range(scope.rank - self.rank))
@@ -317,6 +322,7 @@ _OPERATORS: dict[str, Callable[..., Array]] = {
     "exp": np.exp,
     "log": lambda x: np.where(x > 0, np.log(x), 0),
     "real": lambda a: a,
+    "size": lambda a: a,
     "larger": lambda g, a, h, b: np.where(
         g & h, np.maximum(a, b), np.where(g, a, np.where(h, b, 0))
     ),

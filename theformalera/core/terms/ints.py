@@ -156,13 +156,31 @@ def split(a: Term, b: Term) -> tuple[Term, Term]:
     return q, a - q * b
 
 
-def exact_quotient(a: Term, b: Term) -> Term | None:
-    """Long division. By a sum it may take several rounds."""
+def long_division(a: Term, b: Term) -> tuple[Term, Term]:
+    """As `split`. By a sum it may take several rounds."""
     q, r = split(a, b)
     for _ in a.poly if len(b.poly) > 1 else ():
         more, r = split(r, b)
         q += more
+    return q, r
+
+
+def exact_quotient(a: Term, b: Term) -> Term | None:
+    q, r = long_division(a, b)
     return q if r is ZERO else None
+
+
+@cache
+def factors(a: Term) -> tuple[Term, ...]:
+    """Terms whose product is `a`. A product of sums is found where an atom is in only one."""
+    for atom in a.args if a.op == "poly" and len(a.poly) > 1 else ():
+        cofactor = split(a, atom)[0]
+        if len(cofactor.poly) > 1:
+            content = math.gcd(*cofactor.poly.values())
+            part = from_poly({m: c // content for m, c in cofactor.poly.items()})
+            if (rest := exact_quotient(a, part)) is not None and rest.op != "const":
+                return (*factors(part), *factors(rest))
+    return (a,)
 
 
 def floor_bound(a: Bound, b: Bound) -> Bound:

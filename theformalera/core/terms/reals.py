@@ -111,7 +111,20 @@ def floor(a: Term, lo: Bound = -math.inf, hi: Bound = math.inf) -> Term:
     """Return the floor of a real, as an integer term. Use it only where it is within `lo..hi`."""
     if a.op == "const":
         return ints.const(a.data.__floor__())
-    return a.args[0] if a.op == "real" else make("floor", Sort.INT, (a,), None, lo, hi)
+    whole = as_integer(a)
+    return make("floor", Sort.INT, (a,), None, lo, hi) if whole is None else whole
+
+
+@cache
+def as_integer(a: Term) -> Term | None:
+    """The same value as an integer term, if it is only sums and products of integers."""
+    if a.op in ("add", "mul"):
+        parts = [whole for part in a.args if (whole := as_integer(part)) is not None]
+        join = ints.total if a.op == "add" else ints.product
+        return join(parts) if len(parts) == len(a.args) else None
+    if a.op == "const" and a.data.denominator == 1:
+        return ints.const(a.data.numerator)
+    return a.args[0] if a.op == "real" else None
 
 
 def larger(has_a: Term, a: Term, has_b: Term, b: Term) -> Term:
@@ -209,7 +222,7 @@ def is_zero(a: Term) -> Term:
     if -1 not in signs:
         return logic.not_(positive(a))
     if a.op == "real":
-        return logic.eq(a.args[0], 0)
+        return logic.any_of(*(logic.eq(factor, 0) for factor in ints.factors(a.args[0])))
     if a.op == "mul":
         return logic.any_of(*map(is_zero, a.args))
     return make("zero", Sort.BOOL, (a,))

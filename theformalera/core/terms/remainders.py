@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Term
@@ -46,6 +47,22 @@ def as_remainder(term: Term) -> Term:
             if len(other.poly) < len(term.poly):
                 return other
     return term
+
+
+@cache
+def without_division(term: Term) -> Term | None:
+    """A term that is at least 0 only if this one is, with one division by a size less.
+
+    It uses `a % d < d`, and that `a // d < n` just when `a < n * d`. Side condition: `d > 0`.
+    """
+    for atom in term.args if term.op == "poly" else ():
+        if atom.op in ("div", "mod") and atom.args[1].op != "const" and atom.args[1].lo > 0:
+            (a, d), (times, rest) = atom.args, ints.split(term, atom)
+            if atom.op == "mod" and times.hi < 0:
+                return rest + times * (d - 1)
+            if atom.op == "div" and times is ints.const(-1):
+                return (rest + 1) * d - 1 - a
+    return None
 
 
 def congruent(term: Term, d: Term) -> Term:

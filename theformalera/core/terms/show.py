@@ -25,6 +25,8 @@ def show(term: Term, depth: int = 12) -> str:
     if depth == 0:
         return "..."
 
+    if op == "size":
+        return show(term.args[0], depth)
     operand = partial(bracketed, depth=depth - 1)
 
     if op == "poly":

@@ -172,6 +172,8 @@ def to_int(a: Value) -> Value:
         return Value(logic.indicator(a.term), a.bad)
     if a.term.sort is Sort.INT:
         return a
+    if (whole := reals.as_integer(a.term)) is not None:
+        return Value(whole, a.unusable)
     negative = reals.lt(a.term, reals.ZERO)
     return strict(lambda t: ite(negative, -reals.floor(reals.neg(t)), reals.floor(t)), a)
 

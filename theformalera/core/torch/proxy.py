@@ -20,6 +20,7 @@ from theformalera.core.torch import (  # noqa: F401 (importing one registers its
     losses,
     pointwise,
     session,
+    sorting,
     views,
 )
 from theformalera.core.torch.array import OPS, Array, Window, axis_of, cast, promoted, view

@@ -15,7 +15,7 @@ import torch
 
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.terms import logic
-from theformalera.core.terms.core import Index, Sort, Term, subterms
+from theformalera.core.terms.core import Index, Sort, Term, app, subterms
 from theformalera.errors import AnnotationError, Place, Unsupported
 from theformalera.spec import Node
 
@@ -43,6 +43,8 @@ class Session:
     """How many steps of `tfe.scan` are running."""
     failure: Exception | None = None
     """The first problem, kept so that a spec which catches it cannot go on as if all were well."""
+    sorts: bool = False
+    """Whether a formula may mention `FREE_TIES`."""
     splits: bool = False
     """Whether the caller can take each case of a shape rule by itself."""
 
@@ -59,6 +61,9 @@ class Undecided(BaseException):
     def __init__(self, condition: Term) -> None:
         self.condition, self.negation = condition, logic.not_(condition)
 
+
+FREE_TIES = app("%free ties", (), Sort.BOOL)
+"""Whether a position among equal entries counts as undefined. Each trace settles it."""
 
 CURRENT: ContextVar[Session] = ContextVar("session")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -16,15 +16,16 @@ from theformalera.core.program.model import Program
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Formula, Tensor
 from theformalera.core.solver.axioms import Axiom
-from theformalera.core.terms import fp8, values
+from theformalera.core.terms import fp8, logic, values
 from theformalera.core.terms.core import Index, Sort, Term, fresh
+from theformalera.core.terms.rewrite import defining
 from theformalera.core.terms.values import Value
 from theformalera.core.torch import calling, session
 from theformalera.core.torch.array import Array, array, cast, choose, lift, to_fp8
 from theformalera.core.torch.numbers import Number, number
 from theformalera.core.torch.overlay import overlaid
 from theformalera.core.torch.proxy import Tracing, proxy, unwrapped
-from theformalera.core.torch.session import Session
+from theformalera.core.torch.session import FREE_TIES, Session
 from theformalera.errors import AnnotationError, Place, Unsupported
 from theformalera.spec import TRACING, Node
 
@@ -37,6 +38,16 @@ class Traced:
     """Every number that the spec computes with."""
     called: tuple[Node, ...] = ()
     """The nodes that it calls through `tfe.node`."""
+    tied: Mapping[str, Formula] = field(default_factory=dict)
+    """If it sorts: the outputs, each `bad` where it rests on an order that torch leaves open.
+
+    In `outputs`, a reference takes the earlier entry first, which is one of the right answers.
+    """
+
+    @property
+    def binding(self) -> Mapping[str, Formula]:
+        """What a kernel can be faulted for missing."""
+        return self.tied or self.outputs
 
 
 def trace_reference(
@@ -53,7 +64,8 @@ def trace_reference(
     constants = program.constants.values()
     current.numbers.update(float(c) for c in constants if isinstance(c, int | float))
     results = [program.tensors[name] for name in outputs]
-    return _trace(current, function, arguments, results, lambda s: Value(values.ZEROS[s]))
+    traced = _trace(current, function, arguments, results, lambda s: Value(values.ZEROS[s]))
+    return _with_ties(traced) if current.sorts else traced
 
 
 def trace_step(program: Program, step: TorchStep, tensors: Mapping[str, Tensor]) -> Traced:
@@ -75,7 +87,23 @@ def trace_function(
     """Trace host code, giving it the arguments that it names. Absent entries are garbage to it."""
     title = field or str(getattr(fn, "__name__", fn))
     current = Session(title, _start(fn), tuple(facts), tuple(axioms))
-    return _trace(current, fn, arguments, results, values.garbage)
+    traced = _trace(current, fn, arguments, results, values.garbage)
+    for result in results if current.sorts else ():
+        value = traced.outputs[result.name](tuple(fresh("i") for _ in result.shape))
+        if any(FREE_TIES.data in part.names for part in value):
+            raise Unsupported(
+                "host code that uses the order of ties (sort with stable=True)", current.definition
+            )
+    return traced
+
+
+def _with_ties(traced: Traced) -> Traced:
+    def settled(name: str, answer: bool) -> Formula:
+        change = defining({FREE_TIES.data: lambda _: logic.truth(answer)})
+        return cache(lambda index: traced.outputs[name](index).map(change))
+
+    outputs, tied = ({name: settled(name, x) for name in traced.outputs} for x in (False, True))
+    return replace(traced, outputs=outputs, tied=tied)
 
 
 def _start(function: Callable[..., Any]) -> Place | None:

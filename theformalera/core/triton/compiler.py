@@ -13,7 +13,7 @@ from theformalera import dtypes
 from theformalera.core.hardware import Gpu, gpu
 from theformalera.core.program.steps import Argument, Constexpr, Launch, Pointer, Scalar
 from theformalera.core.terms.core import Sort, Term
-from theformalera.core.triton import patches
+from theformalera.core.triton import patches, ptx
 from theformalera.core.triton.ir import Module, Op, walk
 from theformalera.core.triton.parser import parse_module
 from theformalera.errors import CompileError, Place, Unsupported
@@ -95,8 +95,6 @@ def _sample(argument: Argument) -> Any:
 def _bound(launch: Launch, integers: Mapping[str, int]) -> dict[str, Any]:
     """The type that Triton's own binder gives each parameter, where these integers are passed."""
     kernel = launch.kernel
-    if kernel.is_gluon():
-        raise Unsupported("a Gluon kernel", definition(kernel))
     given = {name: _sample(argument) for name, argument in launch.arguments.items()}
     try:
         _, kinds, _ = _binder(_Identity(kernel), gpu())(**{**given, **integers})
@@ -130,6 +128,10 @@ def compile_launch(
             raise Unsupported(what, definition(launch.kernel))
     typed = [(value, type(value)) for value in constants.values()]
     key = id(launch.kernel), gpu().name, repr(signature), repr(typed)
+    if launch.kernel.is_gluon():
+        key = (*key[:3], f"{key[3]} {launch.every_options}")
+        if key not in _MODULES:
+            _MODULES[key] = launch.kernel, _compile_gluon(launch, signature, constants)
     if key not in _MODULES:
         try:
             _MODULES[key] = launch.kernel, _compile(launch.kernel, signature, constants)
@@ -214,21 +216,47 @@ class _Options:
         return getattr(self._options, name)
 
 
-def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) -> Module:
+def _compile_gluon(launch: Launch, signature: dict[str, str], constants: dict[str, Any]) -> Module:
+    """Its layouts fix the number of warps. Side condition: it does not read that number."""
+    given = {
+        options["num_warps"] or 4 for options in launch.every_options if "num_warps" in options
+    }
+    if len(given) > 1 or not all(isinstance(warps, int) for warps in given):
+        raise Unsupported("a Gluon kernel with several num_warps", definition(launch.kernel))
+    errors = []
+    for warps in given or (4, 8, 1, 2, 16, 32):
+        try:
+            with patches.hidden_warps():
+                return _compile(launch.kernel, signature, constants, warps)
+        except CompileError as error:
+            errors.append(error)
+    what = f"a Gluon kernel that does not compile for {gpu().name} ({errors[0].message})"
+    raise Unsupported(what, errors[0].place)
+
+
+def _compile(
+    kernel: Any, signature: dict[str, str], constants: dict[str, Any], warps: int | None = None
+) -> Module:
+    """`warps` is given for a Gluon kernel."""
     from triton._C.libtriton import ir
     from triton.compiler import ASTSource
     from triton.compiler.errors import CompilationError
 
     target, _, options = backend()
     codegen, modules = _lowering(gpu())
+    front, options = ASTSource, replace(options, num_warps=warps) if warps else _Options(options)
+    if warps:
+        from triton.experimental.gluon._runtime import GluonASTSource
+
+        front = GluonASTSource
 
     def lowered() -> Any:
         """None if Triton's verifier rejects the IR, which it reports with no detail."""
         try:
             with patches.on_target(target), patches.limited_size(), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                source = ASTSource(kernel, signature, constants)
-                return source.make_ir(target, _Options(options), codegen, modules, context())
+                source = front(kernel, signature, constants)
+                return source.make_ir(target, options, codegen, modules, context())
         except CompilationError as error:
             raise _rejection(kernel, error) from error
         except RuntimeError as error:
@@ -238,7 +266,12 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
 
     seen: list[bool] = []
     try:
-        with patches.exact_literals(), patches.visible_hints(), patches.watching_types(seen):
+        with (
+            patches.exact_literals(),
+            patches.visible_hints(),
+            patches.marked_sorts(),
+            patches.watching_types(seen),
+        ):
             module = lowered()
     except CompileError:
         module = None
@@ -254,7 +287,7 @@ def _compile(kernel: Any, signature: dict[str, str], constants: dict[str, Any]) 
     for op in (op for body in parsed.functions.values() for op in walk(body)):
         if construct := _foreign(op):
             raise Unsupported(construct, op.place or definition(kernel))
-    return replace(parsed, reads_types=bool(seen))
+    return replace(ptx.expanded(parsed), reads_types=bool(seen))
 
 
 def _foreign(op: Op) -> str | None:

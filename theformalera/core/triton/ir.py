@@ -9,6 +9,9 @@ from typing import Any
 
 from theformalera.errors import Place
 
+DESCENDING = "sorts_descending"
+"""Our own attribute of a call whose result is the first entries of its operand's rows, in order."""
+
 
 @dataclass(frozen=True)
 class Type:

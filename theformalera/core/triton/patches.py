@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+from theformalera.core.triton.ir import DESCENDING
 from theformalera.errors import Place, Unsupported
 
 MOST_STATEMENTS = 20_000
@@ -67,12 +68,47 @@ def visible_hints() -> Iterator[None]:
 
 
 @contextmanager
+def marked_sorts() -> Iterator[None]:
+    """Say, on each call of Triton's own sorting network, which way it sorts."""
+    from triton.compiler.code_generator import CodeGenerator
+    from triton.language import standard
+
+    call, network = CodeGenerator.call_Function, getattr(standard, "sort_impl", None)
+
+    def marking(self: Any, node: Any, function: Any, args: Any, keywords: Any) -> Any:
+        result = call(self, node, function, args, keywords)
+        if network is not None and function is network and not result.dtype.is_int_unsigned():
+            given = function.signature.bind(*args, **keywords).arguments.get("descending", 0)
+            way = getattr(given, "value", given)
+            if isinstance(way, int) and way in (0, 1):
+                result.handle.set_attr(DESCENDING, self.builder.get_bool_attr(bool(way)))
+        return result
+
+    with _patched(CodeGenerator, "call_Function", marking):
+        yield
+
+
+@contextmanager
 def on_target(target: Any) -> Iterator[None]:
     """Make `tl.target_info` describe the GPU that is compiled for, whatever this machine has."""
     from triton.language import target_info
 
     driver = SimpleNamespace(active=SimpleNamespace(get_current_target=lambda: target))
     with _patched(target_info, "driver", driver):
+        yield
+
+
+@contextmanager
+def hidden_warps() -> Iterator[None]:
+    """Refuse a Gluon kernel that asks how many warps or blocks it is launched with."""
+    from triton.experimental.gluon.language._semantic import GluonSemantic
+
+    def refuse(*_: Any) -> None:
+        raise Unsupported("a kernel that reads its launch's num_warps or num_ctas")
+
+    with ExitStack() as stack:
+        for name in (name for name in ("num_warps", "num_ctas") if hasattr(GluonSemantic, name)):
+            stack.enter_context(_patched(GluonSemantic, name, refuse))
         yield
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from theformalera import dtypes
 from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
 from theformalera.refute.execute import floats, integers, rounding
@@ -75,7 +76,7 @@ def reinterpret(x: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
     """A cast that keeps the bits. A float's bits are known only if its type holds it exactly."""
     if source.element == target.element:
         return ConcreteTile(x.data, x.taint, x.slack)
-    if x.shadow is not None and target.is_float:
+    if x.shadow is not None and target.is_float and not is_address(x):
         return x.shadow
     if source.is_float and target.is_float:
         bits = Type(f"i{8 * source.bytes}")
@@ -101,6 +102,7 @@ def reinterpret(x: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
 def _bitcast(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
     source, target = op.operand_types[0], op.result_types[0]
     plain = source.pointer or (op.name == "arith.bitcast" and source.element == target.element)
+    plain |= is_address(x) and source.element == target.element
     if source.pointer and element_bytes(source) != element_bytes(target):
         raise Unsupported("a cast between pointers to types of two sizes", m.place)
     return x if plain else reinterpret(x, source, target)
@@ -111,18 +113,38 @@ def element_bytes(kind: Type) -> int:
 
 
 def _address(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
-    """An address is unknown, but never null. A shadow with a base says so."""
+    """An address is unknown, but never null. Its shadow has the buffer, and the bytes past it."""
     if x.base.size == 1 and not m.memory.storages[x.base.item()].buffer.views:
         # An unused pointer may be anything: it is null until other garbage is tried.
         junk = m.garbage(op.result_types[0], "the address of a pointer declared unused")
         return ConcreteTile(junk.data * (not math.isnan(m.memory.world.scenario.junk)), junk.taint)
     unknown = unsure(op.result_types[0])
-    shadow = ConcreteTile(unknown.data.astype(np.float64), unknown.taint, base=x.base)
-    return ConcreteTile(unknown.data, unknown.taint, shadow=shadow)
+    offset = x.data * float(element_bytes(op.operand_types[0]))
+    return ConcreteTile(
+        unknown.data, unknown.taint, shadow=ConcreteTile(offset, x.taint, base=x.base)
+    )
 
 
-def _inconclusive(m: Machine, op: Op, *operands: ConcreteTile) -> None:
-    raise Inconclusive(op.name)
+def is_address(x: ConcreteTile) -> bool:
+    return x.shadow is not None and x.shadow.base is not None
+
+
+def moved(address: ConcreteTile, step: ConcreteTile, sign: int) -> ConcreteTile:
+    """An address, some bytes further on."""
+    assert address.shadow is not None
+    offset, base = address.shadow.data + sign * step.data, address.shadow.base
+    taint = worst(address.shadow.taint, integers.used(step).taint)
+    return ConcreteTile(address.data, address.taint, shadow=ConcreteTile(offset, taint, base=base))
+
+
+def _pointer(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
+    if x.shadow is None or x.shadow.base is None or x.shadow.base.size > 1:
+        raise Inconclusive("a pointer made from an integer that is not a tensor's address")
+    size, offset = element_bytes(op.result_types[0]), x.shadow.data
+    own = dtypes.BYTES[m.memory.storages[x.shadow.base.item()].buffer.dtype]
+    if size != own or (offset % size).any() or np.abs(offset).max() >= 2.0**53:
+        raise Inconclusive("a pointer made from an address that is not an element's")
+    return ConcreteTile(offset.astype(np.int64) // size, x.shadow.taint, base=x.shadow.base)
 
 
 ROWS: dict[str, Row] = {
@@ -145,5 +167,5 @@ ROWS: dict[str, Row] = {
     "arith.bitcast": _bitcast,
     "tt.bitcast": _bitcast,
     "tt.ptr_to_int": _address,
-    "tt.int_to_ptr": _inconclusive,
+    "tt.int_to_ptr": _pointer,
 }

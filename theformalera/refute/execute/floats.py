@@ -104,7 +104,7 @@ def div(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
     slack = (_slack(a) + size * _slack(b)) / least + EPSILON * size + TINY * (a.data != 0)
     if _short(a) and _short(b):
         whole = (data.astype(np.float32) == data) & (data * b.data == a.data)
-        slack = np.where(whole, 0.0, slack)
+        slack = None if whole.all() else np.where(whole, 0.0, slack)
 
     def pole() -> Array:
         return (b.data == 0) & (_slack(b) == 0) & (np.abs(a.data) >= 2 * _slack(a))
@@ -119,6 +119,7 @@ def larger(a: ConcreteTile, b: ConcreteTile, drops_nan: bool) -> ConcreteTile:
         # An operand that is surely the smaller one adds nothing to the error.
         reach = [np.where(x.data + _slack(x) >= data, _slack(x), 0.0) for x in (a, b)]
         slack = np.maximum(*reach)
+        slack = slack if slack.any() else None
     return ConcreteTile(data, worst(a.taint, b.taint), slack)
 
 
@@ -146,6 +147,9 @@ def apply(
     if slack is not None:
         # These are the points at which a library function is 0 without having underflowed.
         slack = slack + TINY * ((values[0] != 0) & (values[0] != 1) & np.isfinite(values[0]))
+        if len(operands) == 1 and function in (np.exp, np.exp2):
+            slack = np.where(values[0] == 0, 0.0, slack)
+            slack = slack if slack.any() else None
     steady = np.True_
     for n, x in enumerate(operands):
         if x.slack is None:
@@ -173,6 +177,8 @@ def total(x: ConcreteTile, axis: int) -> ConcreteTile:
     slack = EPSILON * np.maximum(np.count_nonzero(x.data, axis) - 1, 0) * sizes
     slack = slack if x.slack is None else slack + x.slack.sum(axis)
     taint = None if x.taint is None else x.taint.max(axis)
+    if x.slack is None and sizes.max() < 2**24 and (x.data == np.rint(x.data)).all():
+        return ConcreteTile(data, taint)
     return _summed(data, slack, taint, lambda: np.isfinite(x.data).all(axis))
 
 
@@ -183,6 +189,14 @@ def top(x: ConcreteTile, axis: int, drops_nan: bool) -> ConcreteTile:
     if x.slack is not None:
         slack = np.where(x.data + x.slack >= np.expand_dims(data, axis), x.slack, 0.0).max(axis)
     return ConcreteTile(data, None if x.taint is None else x.taint.max(axis), slack)
+
+
+def in_order(x: ConcreteTile, descending: bool, count: int) -> ConcreteTile:
+    """The first of each row, sorted. The entry of a rank errs by no more than the worst does."""
+    data = np.sort(x.data)[..., :: -1 if descending else 1][..., :count]
+    taint = worst(x.taint, where(np.isnan(x.data), UNSURE))
+    taint, slack = (None if a is None else a.max(-1, keepdims=True) for a in (taint, x.slack))
+    return ConcreteTile(data, taint, slack)
 
 
 def dot(a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:

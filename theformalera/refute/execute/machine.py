@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from theformalera.core.triton.ir import Block, Module, Op, Region, Type
+from theformalera.core.triton.ir import DESCENDING, Block, Module, Op, Region, Type
 from theformalera.errors import Place, Unsupported
 from theformalera.refute.execute import (
     access,
@@ -292,6 +292,10 @@ def _while(m: Machine, op: Op, scope: Scope, *carried: Any) -> Values:
 
 
 def _call(m: Machine, op: Op, scope: Scope, *operands: Any) -> Values:
+    if DESCENDING in op.attributes and operands[0].slack is not None:
+        # The network swaps lanes by their bits, which an inexact float does not have.
+        rows, count = operands[0].full(op.operand_types[0].shape), op.result_types[0].shape[-1]
+        return [floats.in_order(rows, op.attributes[DESCENDING], count)]
     place = m.place
     results = m.call(op.attributes["callee"], operands)
     m.place = place

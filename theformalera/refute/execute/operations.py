@@ -13,8 +13,8 @@ import numpy as np
 from theformalera.core.triton.compiler import libdevice_symbol
 from theformalera.core.triton.ir import Op
 from theformalera.errors import Unsupported
-from theformalera.refute.execute import floats, integers
-from theformalera.refute.execute.casts import same, to_float, to_integer
+from theformalera.refute.execute import floats, integers, scaled
+from theformalera.refute.execute.casts import is_address, moved, same, to_float, to_integer
 from theformalera.refute.tiles import (
     Array,
     ConcreteTile,
@@ -78,8 +78,7 @@ def _compare_integers(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> C
     predicate = op.attributes["predicate"]
     if predicate < 2:
         for x, null in ((a, b), (b, a)):
-            is_address = x.shadow is not None and x.shadow.base is not None
-            if is_address and null.taint is None and not null.data.any():
+            if is_address(x) and null.taint is None and not null.data.any():
                 return ConcreteTile(np.full(x.data.shape, bool(predicate)))
         return ConcreteTile(
             a.data != b.data if predicate else a.data == b.data, worst(a.taint, b.taint)
@@ -126,7 +125,8 @@ def _function(name: str) -> Row:
 
 
 def _shift_right_unsigned(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
-    if a.shadow is not None and b.taint is None and (b.data == _bits(op) - 1).all():
+    top = b.taint is None and (b.data == _bits(op) - 1).all()
+    if a.shadow is not None and not is_address(a) and top:
         zero = ConcreteTile(np.float64(0))
         sign = floats.compare(lambda x, _: np.signbit(x) & (x == x), a.shadow, zero)
         return ConcreteTile(sign.data.astype(np.int64), sign.taint)
@@ -153,6 +153,12 @@ def _dot(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile, start: ConcreteTi
     product = floats.dot(x, y)
     whole = ConcreteTile(product.data.astype(np.int64), product.taint)
     return integers.modular(operator.add, whole, start, op.result_types[0].bits, m.blame)
+
+
+def _dot_scaled(m: Machine, op: Op, *operands: ConcreteTile) -> ConcreteTile:
+    a, b = scaled.factors(op, operands)
+    m.budget.spend(a.data.size * b.data.shape[-1] // 20_000)
+    return m.explained(floats.add(floats.dot(a, b), operands[2]), "tl.dot_scaled")
 
 
 def _reshape(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
@@ -228,7 +234,21 @@ def _extern(m: Machine, op: Op, *operands: ConcreteTile) -> ConcreteTile:
 
 
 def _modular(function: Callable[..., Array]) -> Row:
-    return lambda m, op, a, b: integers.modular(function, a, b, _bits(op), m.wraps_in(op))
+    def row(m: Machine, op: Op, a: ConcreteTile, b: ConcreteTile) -> ConcreteTile:
+        if a.shadow is not None or b.shadow is not None:
+            x, step = (b, a) if function is operator.add and is_address(b) else (a, b)
+            if is_address(x) and not is_address(step) and function is not operator.mul:
+                return moved(x, step, function(0, 1))
+        return integers.modular(function, a, b, _bits(op), m.wraps_in(op))
+
+    return row
+
+
+def _splat(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
+    tile = ranked(x, op.result_types[0])
+    if x.shadow is not None and is_address(x):
+        tile.shadow = ranked(x.shadow, op.result_types[0])
+    return tile
 
 
 def _divide(function: Callable[..., Array], is_signed: bool) -> Row:
@@ -296,10 +316,11 @@ ROWS: dict[str, Row] = {
     "math.ceil": _function("ceil"),
     "tt.extern_elementwise": _extern,
     "tt.dot": _dot,
+    "tt.dot_scaled": _dot_scaled,
     # Shapes
-    "tt.splat": lambda m, op, x: ranked(x, op.result_types[0]),
+    "tt.splat": _splat,
     "tt.unsplat": lambda m, op, x: x.map(lambda a: a.reshape(())),
-    "tt.broadcast": same,
+    **dict.fromkeys(("tt.broadcast", "ttg.convert_layout", "gluon.set_auto_layout"), same),
     "tt.expand_dims": lambda m, op, x: x.map(lambda a: np.expand_dims(a, op.attributes["axis"])),
     "tt.trans": lambda m, op, x: _whole(op, x)[0].map(
         lambda a: a.transpose(op.attributes["order"])

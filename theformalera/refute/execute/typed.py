@@ -26,7 +26,15 @@ from theformalera.refute.tiles import Array, Budget, ConcreteTile, Row, worst
 
 _DOT_STEP = 16
 """How many products a tensor core adds before it rounds to an fp16 accumulator."""
-_ROUNDED = ("math.", "tt.extern_", "tt.precise_sqrt", "arith.remf", "arith.sitofp", "arith.uitofp")
+_ROUNDED = (
+    "math.",
+    "tt.extern_",
+    "tt.precise_sqrt",
+    "arith.remf",
+    "arith.sitofp",
+    "arith.uitofp",
+    "tt.dot_scaled",
+)
 _WITHOUT_SUBNORMALS = {
     *(f"math.{name}" for name in ("floor", "ceil", "erf")),
     *(f"__nv_{name}f" for name in ("floor", "ceil", "erf", "tanh", "expm1", "log1p")),
@@ -83,6 +91,7 @@ class TypedMachine(Machine):
             operands = [ConcreteTile(rounding.flushed(x.data), x.taint) for x in operands]
         result = super().apply(op, scope, operands)
         if op.name.startswith(_ROUNDED):
+            operands = [result] if op.name == "tt.dot_scaled" else operands
             return self.rounded(op, result.data, operands)
         if op.name == "arith.constant":
             result = self.constants[op] = _held(result, op.result_types[0])

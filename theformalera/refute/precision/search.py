@@ -140,7 +140,7 @@ class _Search:
         self.variant, self.settings = variant, settings
         self.trials, self.modules = Trials(variant, traced, settings), _modules(variant)
         operations = [op for module in self.modules for op in slices.dependencies(module).home]
-        self.rule = Rule(traced.outputs, rule.roundoff(variant.tensors, operations))
+        self.rule = Rule(traced.binding, rule.roundoff(variant.tensors, operations))
         self.inputs = Inputs(variant, traced, operations)
         self.whole = len(variant.steps) > 1 or any(op.name in slices.ATOMICS for op in operations)
         """An output may need every program."""

@@ -1,7 +1,7 @@
 """Brings Triton's interpreter closer to its compiler, in this process and for good.
 
-Loop variables become typed integers, `min` and `max` work lane by lane, libdevice exists, and jit
-functions that were made for the compiler can be called.
+Loop variables become typed integers, `min` and `max` work lane by lane, libdevice and some PTX
+exist, and jit functions that were made for the compiler can be called.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ import triton.language as tl
 from triton.language import core
 from triton.runtime import interpreter
 
+from theformalera.core.triton import ptx
 from theformalera.refute.execute import floats
 from theformalera.refute.execute.machine import sampled
 from theformalera.refute.reproduce.record import Shown
@@ -124,6 +125,36 @@ def _library(name: str) -> Callable[..., Any]:
     return function
 
 
+_NARROWED = {"f16": "float16", "bf16": "bfloat16"}
+_CASTS = {"to_int": tl.int32, "to_float": tl.float32, "widen": tl.float32}
+
+
+def _inline_ptx(asm: str, constraints: str, args: Any, dtype: Any, *_: Any, **__: Any) -> Any:
+    """The interpreter has no PTX. Narrow floats are widened here, so types come from the text."""
+    several = isinstance(dtype, list | tuple | tl.tuple)
+    kinds = [x.dtype for x in args], list(dtype) if several else [dtype]
+    letters = [letter.strip()[-1] for letter in constraints.split(",")]
+    half = "bf16" if "bf16" in asm else "f16"
+    names = [
+        half if letter == "h" else "f32" if kind.is_floating() else "i32"
+        for letter, kind in zip(letters, (*kinds[1], *kinds[0]), strict=True)
+    ]
+    snippet = ptx.read(asm, constraints, names[len(kinds[1]) :], names[: len(kinds[1])])
+    if snippet is None:
+        raise NotImplementedError("the interpreter cannot run this inline assembly")
+    held = list(args)
+    for function, sources, _element, constant in snippet.steps:
+        given = [held[n] for n in sources]
+        if function == "constant":
+            held.append(tl.full(args[0].shape, constant, tl.float32))
+        elif function in _LIBDEVICE:
+            held.append(_library(function)(*given))
+        else:
+            held.append(given[0].to(_CASTS.get(function) or getattr(tl, _NARROWED[half])))
+    results = tuple(held[n] for n in snippet.results)
+    return results if several else results[0]
+
+
 class _Libdevice:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         return _library(name)
@@ -179,7 +210,7 @@ def start() -> Any:
     # It patches the language modules that a function's globals hold: here, `tl` and `core`.
     interpreter._patch_lang(start.__wrapped__)
     triton.JITFunction.__call__ = lambda self, *args, **kwargs: runnable(self.fn)(*args, **kwargs)
-    tl.range = typed_range
+    tl.range, tl.inline_asm_elementwise = typed_range, _inline_ptx
     tl.extra.libdevice = tl.extra.cuda.libdevice = _Libdevice()
     # The interpreter itself must still tell the float types apart.
     narrow = {name: getattr(core, name) for name in _NARROW_FLOATS}

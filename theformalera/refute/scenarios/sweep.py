@@ -27,6 +27,7 @@ from theformalera.refute.state.world import Scenario
 
 _MOST_CONSTANTS = 12
 _LONGEST = 2**17
+_ROUNDINGS = ("round", "rint", "floor", "ceil", "fptosi", "fptoui")
 _GENTLE = Data(Fill(-0.5, 0.5))
 """Under this, each of many keys has a share of a softmax."""
 
@@ -141,6 +142,12 @@ class Sweep:
         self.maskable = [t.name for t in drawn if t.minus_inf]
         self.tables = list(Tables) if tables else [Tables.FULL]
         self.strides = list(Strides) if stride_variables(variant) else [Strides.DENSE]
+        bodies = (
+            b for launch in variant.launches for b in compile_launch(launch).functions.values()
+        )
+        used = {op.attributes.get("symbol", op.name) for body in bodies for op in walk(body)}
+        self.rounds = any(word in name for name in used for word in _ROUNDINGS)
+        self.deals = "tt.get_num_programs" in used
         self._inner, self._outer = _nested_lengths(variant, self.names)
 
     def _sized(self, sizes: dict[str, int]) -> Recipe:
@@ -227,6 +234,20 @@ class Sweep:
     def values(self) -> Iterator[Recipe]:
         for seed, data in enumerate(self.landmarks.data()):
             yield replace(self._stepped(), data=data, seed=seed)
+
+    def ties(self) -> Iterator[Recipe]:
+        """For a kernel that rounds: halves, beside a constant of its own that makes a scale 1."""
+        halves = (0.5, 1.5, 2.5, -0.5, -2.5)
+        scales = [x for x in self.landmarks.floats if 2.5 < x < 2**16][::-1][:3]
+        for among in (halves, *((x, *halves) for x in scales)) if self.rounds else ():
+            yield replace(self.even(1), data=Data(Fill(among=among)))
+
+    def shares(self) -> Iterator[Recipe]:
+        """For a kernel that deals its work to the programs: enough for several pieces each."""
+        for times, block in itertools.product(
+            (2, 3), self.landmarks.blocks[:2] if self.deals else ()
+        ):
+            yield self.even(times * block + 1)
 
     def long(self) -> Iterator[Recipe]:
         for name in sorted(self.names, key=lambda name: name not in self.counted):

@@ -15,7 +15,7 @@ import numpy as np
 from theformalera.claims.variant import Variant
 from theformalera.core.program.tensors import Buffer, Tensor, View
 from theformalera.core.terms.core import Index, Sort, Term, var
-from theformalera.core.terms.evaluate import evaluate, evaluate_value
+from theformalera.core.terms.evaluate import WORK, evaluate, evaluate_value
 from theformalera.refute.state import fills
 from theformalera.refute.state.fills import Fill
 from theformalera.refute.tiles import Array, Budget
@@ -150,8 +150,9 @@ class World:
         if tensor.formula is not None:
             variables = coordinates(len(index))
             bound = {v.data: i for v, i in zip(variables, index, strict=True)}
+            functions = {**self.functions, WORK: lambda points: self.budget.spend(points >> 8)}
             data = evaluate_value(
-                tensor.formula(variables), {**self.scenario.values, **bound}, self.functions
+                tensor.formula(variables), {**self.scenario.values, **bound}, functions
             )
             return data if tensor.sort is Sort.REAL else np.nan_to_num(data).astype(np.int64)
         return self.held(tensor, self._keys(tensor, index))

@@ -199,7 +199,9 @@ class _Decision:
             )
             if gap.suspicion is Reason.MISMATCH and (alone := self.signature.unpaired):
                 unsure = f"and the other module has nothing to pair with {listed(alone)}"
-            self._leave_open(Reason.INCOMPLETE, f"{message}, {unsure}", outcome.proved)
+            self._leave_open(
+                Reason.INCOMPLETE, f"{message}, {unsure}{gap.next_step}", outcome.proved
+            )
 
     def _note(self, route: Route, variant: Variant, outcome: Outcome) -> None:
         """A function gives its launches their options, so those ask nothing of its caller."""

@@ -2,6 +2,7 @@
 
 from theformalera.core.execute.ops import (
     accesses,
+    bits,
     control,
     floats,
     hints,
@@ -10,4 +11,4 @@ from theformalera.core.execute.ops import (
     shapes,
 )
 
-__all__ = ["accesses", "control", "floats", "hints", "integers", "reductions", "shapes"]
+__all__ = ["accesses", "bits", "control", "floats", "hints", "integers", "reductions", "shapes"]

@@ -53,6 +53,21 @@ def address(machine: Machine, op: Op, pointer: Tile) -> Value:
     return Value(start + dtypes.BYTES[buffer.dtype] * pointer.term, pointer.value.bad)
 
 
+@handles("tt.int_to_ptr")
+def pointer_at(machine: Machine, op: Op, x: Tile) -> Tile:
+    """Side condition: it is one tensor's address, plus a whole number of that tensor's elements."""
+    size = op.result_types[0].bytes
+    for buffer, start in machine.addresses.items():
+        offset = x.term - start
+        if (
+            offset.free.isdisjoint(machine.addresses.values())
+            and size == dtypes.BYTES[buffer.dtype]
+        ):
+            value = Value(offset // size, logic.any_of(x.value.bad, logic.ne(offset % size, 0)))
+            return Tile(value, x.shape, ints.const(machine.memory.buffers.index(buffer)))
+    raise machine.unsupported("a pointer made from an integer that is not one tensor's address")
+
+
 def _check_type(machine: Machine, buffer: Buffer, kind: Type) -> None:
     if (buffer.dtype if buffer.dtype in dtypes.FLOATS else None) != (
         dtypes.OF_IR.get(kind.element, kind.element) if kind.is_float else None

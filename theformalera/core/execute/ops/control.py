@@ -8,17 +8,31 @@ from functools import partial, reduce
 from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, handles, merge
 from theformalera.core.execute.ops.integers import checked
+from theformalera.core.execute.ops.reductions import in_order
 from theformalera.core.execute.ops.searching import search
 from theformalera.core.loops.closing import summarise
 from theformalera.core.loops.induction import Summed
 from theformalera.core.loops.summary import PROBED, Prefix, State, is_settled
 from theformalera.core.terms import binders, ints, values
-from theformalera.core.terms.core import Index, Sort, Term, app, fresh, fresh_name
-from theformalera.core.terms.logic import FALSE, all_of, any_of, conjuncts, eq, le, lt, not_, truth
-from theformalera.core.terms.rewrite import assign, defining, substitute
+from theformalera.core.terms.core import Index, Sort, Term, app, fresh, fresh_name, subterms
+from theformalera.core.terms.logic import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    conjuncts,
+    eq,
+    iff,
+    le,
+    lt,
+    not_,
+    truth,
+)
+from theformalera.core.terms.ranks import FEW
+from theformalera.core.terms.rewrite import assign, defining, replacing, substitute
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Operand, Tile, flatten, lanes, unflatten, wraps
-from theformalera.core.triton.ir import Op
+from theformalera.core.triton.ir import DESCENDING, Module, Op, walk
 from theformalera.results import Reason
 
 Body = Callable[[Term, list[Operand]], list[Operand]]
@@ -29,6 +43,8 @@ Closed = Callable[[Term], Tile]
 
 @handles("tt.call")
 def call(machine: Machine, op: Op, *arguments: Operand) -> list[Operand]:
+    if DESCENDING in op.attributes:
+        return [in_order(op, *_flat(list(arguments)))]
     calls, machine.calls = machine.calls, machine.trail
     try:
         return machine.call(op.attributes["callee"], arguments)
@@ -198,6 +214,8 @@ def _iterate(
             machine.memory.guesses.recurrences,
             cheaply=machine.probing,
         )
+    if summary.has_folds and not machine.probing:
+        machine.ledger.open_loops.append(machine.place)
     sums = [cell.state for cell, rule in summary.accepted.items() if isinstance(rule, Summed)]
     for n, state in states.items():
         if state in summary.lost:
@@ -214,6 +232,42 @@ def _iterate(
         for n in range(len(tiles))
     ]
     return count, unflatten(initial, results)
+
+
+def _chooses_by_state(module: Module, op: Op) -> bool:
+    """Whether a loop takes an extreme of a tile that it carries, and changes that tile by it.
+
+    No closed form covers that: it is how a kernel finds the largest few.
+    """
+    (block,) = op.regions[0]
+
+    def has_extreme(inner: Op) -> bool:
+        body = module.functions[inner.attributes["callee"]] if inner.name == "tt.call" else ()
+        by_position = inner.name == "tt.reduce" and {t.is_float for t in inner.operand_types} == {
+            True,
+            False,
+        }
+        return by_position or any(map(has_extreme, walk(body)))
+
+    for state, following in zip(block.arguments[1:], block.ops[-1].operands, strict=True):
+        reached, chosen = {state}, set[str]()
+        for inner in block.ops:
+            if not reached.isdisjoint(inner.operands):
+                reached.update(inner.results)
+                if has_extreme(inner) or not chosen.isdisjoint(inner.operands):
+                    chosen.update(inner.results)
+        if following in chosen:
+            return True
+    return False
+
+
+def _unrolled(machine: Machine, body: Body, carried: list[Operand], count: int) -> list[Operand]:
+    assert machine.visit is not None
+    machine.visit.unrolled, first = count, len(machine.memory.accesses)
+    for number in range(count):
+        carried = body(ints.const(number), carried)
+    machine.memory.unrolled.update(access.trail for access in machine.memory.accesses[first:])
+    return carried
 
 
 @handles("scf.for")
@@ -236,12 +290,67 @@ def for_loop(
         machine.require(not_(wraps(following, bits)), Reason.OVERFLOW, "the loop's index may wrap")
         return machine.run(op.regions[0], [index, *operands])
 
+    count = ints.value_of(ints.cdiv(stop - start, step)) if step.lo > 0 else None
+    if count is not None and 0 < count <= FEW and _chooses_by_state(machine.module, op):
+        return _unrolled(machine, body, list(carried), count)
     known = _inductions(machine, body, list(carried))
     # The step is positive if the loop runs at all, and its value is moot otherwise.
     pace = step if step.lo > 0 else machine.context.simplify(ints.maximum(step, 1))
     if pace is step and step.lo <= 0:
         machine.require(lt(0, step), Reason.GRID, "the loop's step may not be positive")
     return _iterate(machine, op, body, list(carried), known, stop - start, pace)[1]
+
+
+def _read_ahead(
+    machine: Machine, body: Body, initial: list[Operand], known: dict[int, Closed]
+) -> dict[int, Closed]:
+    """Guess the integers that an iteration loads for the next one's test. A trial run is undone.
+
+    Side conditions: a guess is right at the start, and `_confirm` shows that each step keeps it so.
+    """
+    tiles, counter, ledger = _flat(initial), fresh("k", 0), machine.ledger
+    states = {n: State(tile) for n, tile in enumerate(tiles) if n not in known}
+    current = [known[n](counter) if n in known else states[n].current for n in range(len(tiles))]
+    marks = len(ledger.conditions), len(machine.memory.accesses), len(ledger.doubts)
+    with machine.given(TRUE, counter):
+        after = _flat(body(counter, unflatten(initial, current)))
+    del (
+        ledger.conditions[marks[0] :],
+        machine.memory.accesses[marks[1] :],
+        ledger.doubts[marks[2] :],
+    )
+    machine.memory.kept.pop(counter, None)
+
+    cursors = [after[n].term for n in known if after[n].term.sort is Sort.INT]
+
+    def loaded(new: Tile) -> Closed:
+        """An index takes the form of the cursor that it is, which its mask may have changed."""
+        masks = (t.args[0] for t in subterms(new.term) if t.op == "ite")
+        context = machine.context.assume(*masks)
+        indices = (i for t in subterms(new.term) if t.op == "app" for i in t.args)
+        alike = {i: at for i in indices for at in cursors if context.proves(eq(i, at))}
+        new = new.map(replacing(alike))
+        return lambda count: new.map(assign((counter,), (count - 1,)))
+
+    found = {}
+    for n in (n for n in states if tiles[n].term.sort is Sort.INT and tiles[n].base is None):
+        closed = loaded(tiles[n].holding(Value(after[n].term)))
+        starts = all_of(eq(closed(ints.ZERO).term, tiles[n].term), not_(tiles[n].value.bad))
+        if (
+            is_settled(after[n].term)
+            and after[n].wide is tiles[n].wide
+            and machine.context.proves(starts)
+        ):
+            found[n] = closed
+    return found
+
+
+def _as_a_bound(machine: Machine, k: Term, condition: Value) -> Value:
+    """A test of what was loaded, as the one bound on `k` in it that it is shown to follow."""
+    context = machine.context.assume(le(0, k))
+    parts = (t for t in subterms(condition.term) if t.op == "ge" and k in t.free and not t.names)
+    same = (t for t in parts if context.proves(iff(t, condition.term)))
+    return condition._replace(term=next(same, condition.term))
 
 
 @handles("scf.while")
@@ -261,12 +370,18 @@ def while_loop(machine: Machine, op: Op, *carried: Operand) -> list[Operand]:
 
     known = _inductions(machine, body, initial)
     k, tiles = fresh("k"), _flat(initial)
-    unknown = [tile.holding(values.garbage(tile.term.sort)) for tile in tiles]
     first = len(machine.ledger.conditions)
-    with machine.given(le(0, k)):
-        condition = test(
-            unflatten(initial, [known[n](k) if n in known else t for n, t in enumerate(unknown)])
-        )[0]
+
+    def goes_on() -> Value:
+        unknown = (tile.holding(values.garbage(tile.term.sort)) for tile in tiles)
+        current = [known[n](k) if n in known else tile for n, tile in enumerate(unknown)]
+        with machine.given(le(0, k)):
+            return test(unflatten(initial, current))[0]
+
+    condition = goes_on()
+    if condition.bad is TRUE and known and not machine.probing:
+        known |= _read_ahead(machine, body, initial, known)
+        condition = _as_a_bound(machine, k, goes_on())
     limits = [
         ints.coefficient_of(c.args[0], k) if c.op == "ge" else None
         for c in conjuncts(condition.term)

@@ -18,7 +18,7 @@ from theformalera.core.terms import values as v
 from theformalera.core.terms.functions import UNARY
 from theformalera.core.terms.logic import FALSE, TRUE, any_of, not_
 from theformalera.core.terms.values import Value
-from theformalera.core.tiles import Tile, fits, lanes, unsigned
+from theformalera.core.tiles import Tile, fits, unsigned
 from theformalera.core.triton.compiler import libdevice_symbol
 from theformalera.core.triton.ir import Op
 
@@ -181,30 +181,3 @@ def to_integer(machine: Machine, op: Op, a: Tile) -> Value:
         fits(result.term, bits) if op.name == "arith.fptosi" else logic.below(result.term, 2**bits)
     )
     return v.tainted(result, not_(held))
-
-
-@handles("arith.bitcast", "tt.bitcast")
-def bitcast(machine: Machine, op: Op, a: Tile) -> Tile | list[Value]:
-    source, target = op.operand_types[0], op.result_types[0]
-    if source.pointer:
-        # Offsets count elements, so the size must stay. An access checks the type itself.
-        if source.bytes != target.bytes:
-            raise machine.unsupported("a cast between pointers to elements of different sizes")
-        return a
-    if source.element == target.element:
-        return a
-    if source.is_float and not target.is_float:
-        # Only the sign bit is modelled. A zero may have either sign.
-        half = 2 ** (target.bits - 1)
-        rest = reals.floor(v.arbitrary(*a.value)) % half
-        zero_sign = Value(reals.positive(v.arbitrary(*a.value, *lanes(a.shape), stem=v.ZERO_SIGN)))
-        zero = v.real(0)
-        negative = v.either(v.less(a.value, zero), v.both(v.equal(a.value, zero), zero_sign))
-        machine.suspect("the sign bit of -0.0 is set", v.equal(a.value, zero).term)
-        term = logic.ite(negative.term, rest - half, rest)
-        return Tile(Value(term, negative.bad), a.shape, bits_of=a.value, bits_type=source.element)
-    if a.bits_of is not None and target.element == a.bits_type:
-        return [v.tainted(a.bits_of, a.value.bad)]
-    if a.value.bad is not TRUE:
-        machine.give_up("a float made from its bits")
-    return garbage(op)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from theformalera.core.algebra.equality import equal
 from theformalera.core.execute.machine import Machine, handles
+from theformalera.core.execute.ops.bits import with_sign_changed
 from theformalera.core.outcome import program_ids
-from theformalera.core.terms import ints, logic, values
+from theformalera.core.terms import ints, logic, reals, values
+from theformalera.core.terms.binders import bounds_on
 from theformalera.core.terms.core import Sort, Term
-from theformalera.core.terms.logic import FALSE, all_of, any_of, eq, le, lt, not_
+from theformalera.core.terms.logic import FALSE, all_of, any_of, conjuncts, eq, le, lt, not_
 from theformalera.core.terms.remainders import as_remainder, shared_factors
-from theformalera.core.terms.rewrite import substitute
+from theformalera.core.terms.rewrite import opened, substitute
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, choose, fits, lanes, promoted, signed, unsigned
 from theformalera.core.triton.ir import Op
@@ -98,6 +101,22 @@ def _swapped(a: Tile, b: Tile) -> Tile | None:
     return None
 
 
+def _telescoped(machine: Machine, term: Term) -> Term:
+    """The difference of two neighbours in a table of running totals is one entry."""
+    totals = [x.args[0] for x in term.args if x.op == "floor" and x.args[0].op == "sum"]
+    for total in (
+        totals if term.op == "poly" and len(term.args) == 2 and not machine.probing else ()
+    ):
+        (j, *others), (guard, body) = opened(total)
+        ends = [end for c in conjuncts(guard) if (pair := bounds_on(j, c)) for end in pair[1]]
+        last = (
+            None if others or len(ends) != 1 else reals.as_integer(substitute(body, {j: ends[0]}))
+        )
+        if last is not None and equal(machine.context, reals.of_int(term), reals.of_int(last)):
+            return last
+    return term
+
+
 @handles(*_MODULAR)
 def modular(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     if a.term.sort is Sort.BOOL:
@@ -108,11 +127,13 @@ def modular(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     else:
         wide = any_of(a.wide, b.wide)
         value = values.strict(_MODULAR[op.name], promoted(a, wide), promoted(b, wide))
+        if machine.reading.sizes is not None:
+            value = value._replace(term=machine.reading.sizes.whole(value.term))
         if op.name == "arith.subi":
-            value = value._replace(term=as_remainder(value.term))
+            value = value._replace(term=_telescoped(machine, as_remainder(value.term)))
         if op.name == "arith.xori" and (swapped := _swapped(a, b)):
             return swapped._replace(value=Value(swapped.term, any_of(value.bad, swapped.value.bad)))
-    return _result(value, a, b)
+    return with_sign_changed(op, a, b, _result(value, a, b))
 
 
 @handles(*_EXTREMES)

@@ -12,12 +12,13 @@ from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.loops.closing import summarise
 from theformalera.core.loops.summary import Prefix, State
 from theformalera.core.solver.context import Context
-from theformalera.core.terms import ints, logic, reals, values
+from theformalera.core.terms import bits, ints, logic, ranks, reals, values
 from theformalera.core.terms.core import Index, Sort, Term, fresh, var
 from theformalera.core.terms.logic import FALSE, all_of, any_of, iff, implies, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, flatten, lanes, signed, sort_of
-from theformalera.core.triton.ir import Op, Type
+from theformalera.core.triton import scaled
+from theformalera.core.triton.ir import DESCENDING, Op, Type
 
 _Combiner = Callable[[Value, Value], Value]
 _KINDS: dict[Sort, dict[str, _Combiner]] = {
@@ -50,6 +51,37 @@ def dot(machine: Machine, op: Op, a: Tile, b: Tile, accumulator: Tile) -> Value:
     return _KINDS[total.term.sort]["sum"](accumulator.value, total)
 
 
+@handles("tt.dot_scaled")
+def dot_scaled(machine: Machine, op: Op, *tiles: Tile) -> Value:
+    *batch, row, column = lanes(tiles[2].shape)
+    sides = scaled.sides(op)
+    depth = tiles[0].shape[-1] * (2 if sides[0].packed == -1 else 1)
+
+    def factor(n: int, outer: Term, k: Term) -> Value:
+        side, index = sides[n], [*batch, *((k, outer) if n else (outer, k))]
+        if side.packed is None:
+            x = tiles[n].at(tuple(index))
+        else:
+            index[side.packed], half = index[side.packed] // 2, index[side.packed] % 2
+            byte = tiles[n].at(tuple(index))
+            code = logic.ite(logic.eq(half, 0), byte.term % 16, byte.term % 256 // 16)
+            x = Value(bits.from_table(code, scaled.E2M1), byte.bad)
+        if side.scale is None:
+            return x
+        scales = tiles[side.scale]
+        scale = scales.at((*batch, outer, k // (depth // scales.shape[-1])))
+        if scale.term.sort is Sort.INT:  # e8m0, whose last byte is NaN
+            byte = scale._replace(term=scale.term % 256)
+            nan = logic.eq(byte.term, 255)
+            scale = Value(bits.power_of_two(byte.term - 127), any_of(byte.bad, nan))
+        return values.mul(x, scale)
+
+    total = values.reduce(
+        "sum", ints.const(depth), lambda k: values.mul(factor(0, row, k), factor(1, column, k))
+    )
+    return values.add(tiles[2].value, total)
+
+
 @handles("tt.histogram")
 def histogram(machine: Machine, op: Op, tile: Tile, *mask: Tile) -> Value:
     """Side condition: each counted value has a bin. Triton does not say what becomes of others."""
@@ -62,6 +94,16 @@ def histogram(machine: Machine, op: Op, tile: Tile, *mask: Tile) -> Value:
         return values.select(mask[0].at((i,)), hit, Value(FALSE)) if mask else hit
 
     return values.to_int(values.reduce("sum", ints.const(tile.shape[0]), counts))
+
+
+def in_order(op: Op, tile: Tile) -> Tile:
+    """`tl.sort` and `tl.topk`, whose network is trusted to do what Triton says."""
+    shape, descending = op.result_types[0].shape, op.attributes[DESCENDING]
+    (*row, rank), given = lanes(shape), _operand(tile, op.operand_types[0])
+    ranking = ranks.Ranking(
+        ints.const(tile.shape[-1]), lambda i: ranks.key(given.at((*row, i)), descending), shape[-1]
+    )
+    return Tile(ranks.of_key(ranking.value(rank), descending, given.term), shape, wide=tile.wide)
 
 
 def _sample(name: str, kind: Type, infinite: bool) -> Value:
@@ -275,7 +317,7 @@ def _in_sequence(
     ):
         return None
     starts = (
-        [values.real(bits >> n & 1) for n in range(len(tiles))] for bits in range(2 ** len(tiles))
+        [values.real(ones >> n & 1) for n in range(len(tiles))] for ones in range(2 ** len(tiles))
     )
     start = next((s for s in starts if alike(join(s, a), a)), None)
     if start is None:

@@ -17,7 +17,7 @@ def make_range(machine: Machine, op: Op) -> Value:
     return Value(lanes(op.result_types[0].shape)[0] + op.attributes["start"])
 
 
-@handles("tt.splat", "tt.broadcast", "tt.unsplat")
+@handles("tt.splat", "tt.broadcast", "tt.unsplat", "ttg.convert_layout", "gluon.set_auto_layout")
 def broadcast(machine: Machine, op: Op, a: Tile) -> Tile:
     # A value never mentions the lane of an axis of size 1.
     return a._replace(shape=op.result_types[0].shape)

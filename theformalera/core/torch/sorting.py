@@ -1,0 +1,63 @@
+"""`sort`, `argsort` and `topk`."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import torch
+
+from theformalera.core.terms import logic, ranks
+from theformalera.core.terms import values as v
+from theformalera.core.terms.core import Index, Sort, Term
+from theformalera.core.terms.values import Value
+from theformalera.core.torch.array import Array, array, axis_of, op, put, size_of
+from theformalera.core.torch.reductions import Extreme
+from theformalera.core.torch.session import CURRENT, FREE_TIES, require, unsupported
+
+
+def _first(x: Array, axis: int, count: Term, descending: bool, stable: bool) -> Extreme:
+    """The first `count` entries in order. Unless `stable`, torch may give ties in any order."""
+    if x.kind is Sort.BOOL:
+        raise unsupported("sorting a boolean tensor")
+    CURRENT.get().sorts |= not stable
+    model = x.read(x.generic()).term
+
+    @cache
+    def ranking(row: Index) -> ranks.Ranking:
+        def entry(i: Term) -> Value:
+            return ranks.key(x.read((*row[:axis], i, *row[axis:])), descending)
+
+        return ranks.Ranking(x.sizes[axis], entry, count.hi)
+
+    def value(index: Index) -> Value:
+        return ranks.of_key(ranking(put(index, axis)).value(index[axis]), descending, model)
+
+    def position(index: Index) -> Value:
+        row, rank = ranking(put(index, axis)), index[axis]
+        free = logic.FALSE if stable else logic.all_of(FREE_TIES, row.is_tied(rank))
+        return v.tainted(row.position(rank), free)
+
+    sizes = put(x.sizes, axis, count)
+    return Extreme(array(sizes, x.dtype, value), array(sizes, torch.int64, position))
+
+
+@op("sort")
+def sort(input: Array, dim: Any = -1, descending: bool = False, stable: Any = False) -> Extreme:
+    axis = axis_of(dim, input.rank)
+    return _first(input, axis, input.sizes[axis], bool(descending), bool(stable))
+
+
+@op("argsort")
+def argsort(input: Array, dim: Any = -1, descending: bool = False, stable: Any = False) -> Array:
+    return sort(input, dim, descending, stable).indices
+
+
+@op("topk")
+def topk(input: Array, k: Any, dim: Any = -1, largest: bool = True, sorted: bool = True) -> Extreme:
+    if not sorted:
+        raise unsupported("topk with sorted=False, whose order torch leaves open,")
+    axis, count = axis_of(dim, input.rank), size_of(k)
+    fits = logic.all_of(logic.le(0, count), logic.le(count, input.sizes[axis]))
+    require(fits, f"topk cannot take {count!r} of {input.sizes[axis]!r} entries")
+    return _first(input, axis, count, bool(largest), stable=False)
