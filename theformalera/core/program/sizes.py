@@ -50,7 +50,8 @@ class Sizes:
         best = term
         for size, atom in self._atoms.items():
             quotient, rest = ints.long_division(term, size)
-            if quotient.op != "const" and len(quotient.poly) + len(rest.poly) < len(term.poly):
+            is_factor = quotient.op != "const" or rest is ints.ZERO
+            if is_factor and len(quotient.poly) + len(rest.poly) < len(term.poly):
                 found = self._polynomial(quotient) * atom + self._polynomial(rest)
                 best = min(best, found, key=lambda t: len(t.poly))
         return best
