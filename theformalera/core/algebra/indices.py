@@ -42,6 +42,7 @@ def _indices(item: Range) -> list[Term]:
         for term in subterms(item.body, *tests)
         if term.op in ("app", "real")
         for n, index in enumerate(term.args)
+        if index.sort is Sort.INT
         if index.free <= visible and not index.free.isdisjoint(item.variables)
     ]
     indices = [index for _, index in sorted(found, key=lambda pair: pair[0])]
