@@ -1,29 +1,508 @@
 """Run-time guards for proved Triton kernels. Written by `theformalera guards`: do not edit.
 
 `guard_<kernel>` checks the annotation's assumptions. `check_<kernel>` checks a whole launch, and
-`guarded(kernel)[grid](...)` does that and then launches. Each raises `AssumptionViolated`.
+`guarded(kernel)[grid](...)` does that and then launches. `require_proved(function, ...)` checks a
+call, and `guarded(function)(...)` does that and then calls. Each raises `AssumptionViolated`.
 THEFORMALERA_GUARDS=0 turns them off, and THEFORMALERA_GUARDS=full also checks tensors' contents.
 """
 
 # Each condition is on one line, in the form that the proof has it.
-# ruff: noqa: B007, B020, E501, E741, PLR1704, PLR1730, RUF100
+# ruff: noqa: B007, B020, BLE001, E501, E741, PLR1704, PLR1730, RUF100
 # ruff: noqa: SIM102, SIM108, SIM109, SIM114, SIM201, SIM202, SIM300
 # fmt: off
 
 from __future__ import annotations
 
 import ast
+import enum
+import functools
 import hashlib
+import importlib
 import inspect
+import linecache
 import math
 import os
+import re
 import sys
-import textwrap
+import types
+import weakref
 from typing import Any
+
+_MISSING = object()
+_FRAMEWORKS = sys.stdlib_module_names | {"triton", "torch", "numpy"}
+_DEFINITIONS = (ast.FunctionDef, ast.Lambda)
+_NEEDED = "a tuner with a pruner or config hooks"
+_COUNTS = "a proof that depends on "
+"""A proof may rest on what those do, so the kernel cannot be launched without them."""
+
+
+def _plain(value: Any) -> Any:
+    """A constexpr's value as the proof's report shows it."""
+    value = value.value if type(value).__name__ == "constexpr" else value
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return getattr(value, "__name__", None) or str(value)
+
+
+def _layers(kernel: Any) -> list[Any]:
+    layers = [kernel]
+    while hasattr(layers[-1], "fn") and len(layers) < 20:
+        layers.append(layers[-1].fn)
+    return layers
+
+
+def _home(value: Any) -> str:
+    """The module that defines a value's code. `functools.wraps` does not change it."""
+    if isinstance(value, types.FunctionType):
+        return str(value.__globals__.get("__name__"))
+    if isinstance(value, types.ModuleType):
+        return value.__name__
+    return str((value if isinstance(value, type) else type(value)).__module__)
+
+
+def _is_framework(value: Any) -> bool:
+    return _home(value).partition(".")[0] in _FRAMEWORKS
+
+
+def _is_jit(value: Any) -> bool:
+    return any(c.__name__ in ("JITCallable", "InterpretedFunction") for c in type(value).__mro__)
+
+
+def _hashed(description: Any) -> str:
+    return hashlib.sha256(ascii(description).encode()).hexdigest()
+
+
+@functools.lru_cache(maxsize=8)
+def _definitions_in(source: str) -> list[Any]:
+    return [node for node in ast.walk(ast.parse(source)) if isinstance(node, _DEFINITIONS)]
+
+
+@functools.lru_cache(maxsize=16)
+def _definitions_by_line(source: str) -> dict[int, list[Any]]:
+    found: dict[int, list[Any]] = {}
+    for node in _definitions_in(source):
+        found.setdefault([*getattr(node, "decorator_list", ()), node][0].lineno, []).append(node)
+    return found
+
+
+def _definitions_of(function: Any) -> list[Any]:
+    """The `def` or `lambda`. Several, if lambdas on one line cannot be told apart."""
+    code = function.__code__
+    by_line = _definitions_by_line("".join(linecache.getlines(code.co_filename)))
+    here = by_line.get(code.co_firstlineno, ())
+    found = [node for node in here if getattr(node, "name", "<lambda>") == code.co_name]
+    starts = {(line, column) for line, _, column, _ in getattr(code, "co_positions", tuple)()}
+    lambdas = [node for node in found if isinstance(node, ast.Lambda)]
+    return [n for n in lambdas if (n.body.lineno, n.body.col_offset) in starts] or found
+
+
+def _nodes(definition: Any) -> list[ast.AST]:
+    body = [definition.body] if isinstance(definition, ast.Lambda) else definition.body
+    documented = isinstance(definition, ast.FunctionDef) and ast.get_docstring(definition)
+    return [n for part in (definition.args, *body[bool(documented) :]) for n in ast.walk(part)]
+
+
+def _syntax(node: ast.AST) -> Any:
+    fields = [(k, v) for k, v in ast.iter_fields(node) if v is not None and v != []]
+    return type(node).__name__, [
+        (k, [_field(item) for item in v] if isinstance(v, list) else _field(v)) for k, v in fields
+    ]
+
+
+def _field(value: Any) -> Any:
+    return isinstance(value, ast.AST) or value
+
+
+def _global(function: Any, name: str) -> Any:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    try:
+        if name in cells:
+            return cells[name].cell_contents
+        scope = function.__globals__ if name in function.__globals__ else function.__builtins__
+        return scope[name]
+    except Exception:
+        return _MISSING
+
+
+def _outer_names(code: Any) -> set[str]:
+    inner = (_outer_names(c) for c in code.co_consts if isinstance(c, types.CodeType))
+    return {*code.co_names}.union(*inner)
+
+
+def _reads(function: Any, nodes: list[ast.AST], jit: bool) -> list[tuple[str, Any]]:
+    """Each `a` and `module.a` that a function takes from outside itself, with its value."""
+    outer = {*_outer_names(function.__code__), *function.__code__.co_freevars}
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    header = {n for node in nodes if isinstance(node, ast.arguments) for n in ast.walk(node)}
+
+    def value_of(node: ast.AST) -> Any:
+        if isinstance(node, ast.Attribute) and inspect.ismodule(owner := value_of(node.value)):
+            is_state = _is_framework(owner) and not _home(owner).startswith("triton.language")
+            return _MISSING if is_state else getattr(owner, node.attr, _MISSING)
+        if not isinstance(node, ast.Name):
+            return _MISSING
+        if node.id not in parameters | stored or (jit and node in header):
+            return _global(function, node.id)
+        if not jit:
+            return _global(function, node.id) if node.id in outer else _MISSING
+        # Unlike Python, Triton reads the global until the local of that name is assigned.
+        value = _MISSING if node.id in parameters else _global(function, node.id)
+        return value if type(value).__name__ == "constexpr" or _is_jit(value) else _MISSING
+
+    named = {ast.unparse(n): n for n in nodes if isinstance(n, ast.Name | ast.Attribute)}
+    values = ((text, value_of(node)) for text, node in named.items())
+    return [(text, value) for text, value in values if value is not _MISSING]
+
+
+class _Describer:
+    """Describes values as nested plain data, following all that their code reads."""
+
+    def __init__(self) -> None:
+        self.seen: dict[int, Any] = {}
+        self.within: list[Any] = []
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, enum.Enum):
+            return value.name, self(value.value)
+        if value is None or isinstance(value, int | float | str | bytes | range):
+            return repr(value)
+        if any(value is outer for outer in self.within):
+            return "cycle", [value is outer for outer in self.within].index(True)
+        if id(value) not in self.seen:
+            self.within.append(value)
+            self.seen[id(value)] = value, _hashed(self.parts(value))
+            self.within.pop()
+        return self.seen[id(value)][1]
+
+    def named(self, pairs: Any) -> list[Any]:
+        return [(name, self(value)) for name, value in pairs]
+
+    def reads(self, function: Any, nodes: list[ast.AST], jit: bool) -> list[tuple[str, Any]]:
+        return _reads(function, nodes, jit)
+
+    def parts(self, value: Any) -> Any:
+        if type(value).__name__ == "constexpr":
+            return "constexpr", self(value.value)
+        if isinstance(value, tuple | list):
+            return getattr(value, "_fields", ()), [self(item) for item in value]
+        if isinstance(value, set | frozenset):
+            return "set", sorted(ascii(self(item)) for item in value)
+        if isinstance(value, dict):
+            return "dict", [(self(key), self(item)) for key, item in value.items()]
+        if isinstance(value, types.ModuleType):
+            return "module", _is_framework(value) and value.__name__
+        if _is_jit(value):
+            return self.jit(value)
+        if isinstance(value, types.FunctionType) and not _is_framework(value):
+            return self.code(value, _definitions_of(value), jit=False)
+        if isinstance(value, type):
+            return value.__name__, self.named(_members(value))
+        if isinstance(value, functools.partial):
+            return self(value.func), self(value.args), self(value.keywords)
+        if isinstance(value, types.MethodType):
+            return self(value.__func__), self(value.__self__)
+        if isinstance(value, property):
+            return self(value.fget)
+        if not _is_framework(value) or isinstance(value, types.SimpleNamespace):
+            slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
+            return self(type(value)), self.named((slots | getattr(value, "__dict__", {})).items())
+        return self.framework(value)
+
+    def framework(self, value: Any) -> Any:
+        """What Python, Triton or torch provides is known by name, unless it wraps other code."""
+        inner = inspect.unwrap(value) if callable(value) else value
+        if inner is not value and (_is_jit(inner) or not _is_framework(inner)):
+            return self(inner)
+        kinds = {base.__name__ for base in type(value).__mro__}
+        if "Config" in kinds and hasattr(value, "all_kwargs"):
+            return self(value.all_kwargs()), self(value.pre_hook)
+        if "dtype" in kinds:
+            return str(value)
+        if kinds & {"Tensor", "ndarray"}:
+            return self(value.tolist())
+        return getattr(value, "__name__", type(value).__name__)
+
+    def jit(self, jit: Any) -> Any:
+        function = jit.fn
+        source = getattr(jit, "src", None)
+        found = _definitions_in(source)[:1] if source else _definitions_of(function)
+        if _home(function).partition(".")[0] != "triton":
+            return self.code(function, found, jit=True)
+        return function.__name__, [self(value) for value in _intruders(function, found, set())]
+
+    def code(self, function: Any, definitions: list[Any], jit: bool) -> Any:
+        nodes = [node for definition in definitions for node in _nodes(definition)]
+        reads = self.named(self.reads(function, nodes, jit))
+        words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
+        texts = [n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str]
+        variables = [os.environ.get(text) for text in texts if words & {"environ", "getenv"}]
+        defaults = function.__defaults__, function.__kwdefaults__
+        typed = function.__annotations__ if jit else None
+        syntax = [_syntax(node) for node in nodes] or _bytecode(function.__code__)
+        return syntax, reads, variables, self(defaults), self(typed)
+
+
+def _bytecode(code: Any) -> Any:
+    """For a function that has no source. It is recognised only by the Python that proved it."""
+    constants = [_bytecode(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants
+
+
+def _members(cls: type) -> list[tuple[str, Any]]:
+    """What a class and its bases define, less what a framework does or generates."""
+    found: list[tuple[str, Any]] = []
+    for base in (base for base in cls.__mro__ if not _is_framework(base)):
+        for name, member in vars(base).items():
+            member = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+            if isinstance(member, types.FunctionType):
+                inner = inspect.unwrap(member) if _is_framework(member) else member
+                found += [(name, member)] * (not _is_framework(inner) and _has_source(inner))
+            elif not name.startswith(("__", "_abc_", "_field")):
+                found.append((name, member))
+    return found
+
+
+def _has_source(function: Any) -> bool:
+    return bool(_definitions_of(function))
+
+
+def _is_intruder(value: Any) -> bool:
+    """Whether a value found inside Triton is someone else's code."""
+    inner = _layers(value)[-1] if _is_jit(value) else value
+    if not isinstance(inner, types.FunctionType):
+        return False
+    return not (_is_framework(inner) and _is_framework(inspect.unwrap(inner)))
+
+
+def _intruders(function: Any, definitions: list[Any], seen: set[Any]) -> list[Any]:
+    """What has been put in the place of the functions that one of Triton's own calls."""
+    seen.add(function)
+    found = []
+    for _, value in _reads(function, [n for d in definitions for n in _nodes(d)], jit=True):
+        if _is_intruder(value):
+            found.append(value)
+        elif _is_jit(value) and value.fn not in seen:
+            found += _intruders(value.fn, _definitions_of(value.fn), seen)
+    return found
+
+
+def _source_digest(kernel: Any) -> str:
+    """Covers a kernel's code, all that it reads from outside, and how its arguments are typed."""
+    jit = _layers(kernel)[-2]
+    options = getattr(jit, "kwargs", None) or vars(jit)
+    unspecialised = [
+        [name for n, name in enumerate(jit.arg_names) if {n, name} & {*(options.get(key) or ())}]
+        for key in ("do_not_specialize", "do_not_specialize_on_alignment")
+    ]
+    tensor = sys.modules["triton.language"].tensor
+    semantic = importlib.import_module("triton.language.semantic").TritonSemantic
+    operators = [*vars(tensor).items(), *vars(semantic).items()]
+    patched = {name: value for name, value in operators if _is_intruder(value)}
+    return _hashed((_Describer()([jit, patched, jit.pre_run_hooks]), unspecialised))
+
+
+def _is_tuner(layer: Any) -> bool:
+    return isinstance(getattr(layer, "configs", None), list | tuple)
+
+
+def _heuristics(layer: Any) -> dict[str, Any]:
+    values = getattr(layer, "values", None)
+    return values if isinstance(values, dict) else {}
+
+
+def _tuning(tuner: Any) -> list[Any]:
+    """All that decides what a tuner launches, as values that later changes leave alone."""
+    return [
+        [(config.all_kwargs(), config.pre_hook) for config in tuner.configs],
+        [tuner.pre_hook, tuner.post_hook, [*tuner.reset_to_zero]],
+        [tuner.early_config_prune, tuner.perf_model, tuner.configs_top_k],
+        [[*tuner.keys], [*tuner.restore_value]],
+    ]
+
+
+def _prunes(tuner: Any) -> bool:
+    own = not _is_framework(type(tuner).prune_configs)
+    return bool(own or tuner.early_config_prune or tuner.perf_model)
+
+
+def _is_needed(tuner: Any) -> bool:
+    return _prunes(tuner) or any(config.pre_hook for config in tuner.configs)
+
+
+def _tuner_texts(tuner: Any, parameters: list[str]) -> list[str]:
+    configs, hooks, pruning, names = _tuning(tuner)
+    # Triton's own hooks do just what `reset_to_zero` and `restore_value` say.
+    hooks[:2] = [None if _home(hook).startswith("triton.") else hook for hook in hooks[:2]]
+    # A pruner may choose by position, so then no config may be left out.
+    settings = [hooks, pruning, names, configs if _prunes(tuner) else None]
+    texts = [
+        f"{_NEEDED if _is_needed(tuner) else 'a tuner'} #{_hashed(_Describer()(settings))[:16]}"
+    ]
+    texts += ["a choice of configs"] * (len(configs) > 1)
+    for passed, hook in configs:
+        shown = [f"{n}={_plain(passed[n])!r}" for n in (*parameters, "ir_override") if n in passed]
+        code = [hook, *(v for v in passed.values() if _is_jit(v) or inspect.isfunction(v))]
+        shown += [f"#{_hashed(_Describer()(code))[:16]}"] * any(code)
+        texts.append(f"the config {', '.join(shown)}".strip())
+    return texts
+
+
+def _wrappers(kernel: Any, options: Any = ()) -> set[str]:
+    """One text for each tuner, config and heuristic. Leaving some out leaves a proof standing.
+
+    Of a config's launch options, only those that are named count.
+    """
+    *outer, jit, _ = _layers(kernel)
+    found, inside = set[str](), list[str]()
+    for layer in reversed([layer for layer in outer if _is_tuner(layer) or _heuristics(layer)]):
+        texts = _tuner_texts(layer, [*jit.arg_names, *sorted(options)]) if _is_tuner(layer) else []
+        texts += [_COUNTS + name for name in options if _is_tuner(layer)]
+        for name, heuristic in _heuristics(layer).items():
+            texts.append(f"the heuristic for {name} #{_hashed(_Describer()(heuristic))[:16]}")
+        methods = [m for _, m in _members(type(layer)) if isinstance(m, types.FunctionType)]
+        if own := [_syntax(n) for m in methods for d in _definitions_of(m) for n in _nodes(d)]:
+            texts.append(f"the class {type(layer).__name__} #{_hashed(own)[:16]}")
+        inside = [*inside, "a tuner" if _is_tuner(layer) else ", ".join(_heuristics(layer))]
+        found.update(texts, [" inside ".join(inside)] * (len(inside) > 1))
+    return found
+
+
+_OPERATOR = re.compile(r"torch\.ops\.(\w+)\.(\w+)")
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+def _is_kernel(value: Any) -> bool:
+    return any(c.__name__ == "KernelInterface" for c in type(value).__mro__) and any(
+        map(_is_jit, _layers(value))
+    )
+
+
+def _is_guards(value: Any) -> bool:
+    """Whether it is a guard module's, or belongs to what stands in for one during a proof."""
+    is_module = isinstance(value, types.ModuleType)
+    scope = vars(value if is_module else sys.modules.get(_home(value), sys))
+    scope = value.__globals__ if isinstance(value, types.FunctionType) else scope
+    own = getattr(scope.get("guarded"), "__globals__", scope) is scope or is_module
+    is_guard_module = "guarded" in scope and "AssumptionViolated" in scope and own
+    return is_guard_module or _home(value).partition(".")[0] == "theformalera"
+
+
+def _unguarded(value: Any) -> Any:
+    """What `guarded` was given, if this is what it returned."""
+    is_wrapper = isinstance(value, types.FunctionType) or not _is_framework(value)
+    if is_wrapper and not isinstance(value, type | types.ModuleType) and _is_guards(value):
+        inner = getattr(value, "__dict__", {})
+        return inner.get("kernel", inner.get("__wrapped__", value))
+    return value
+
+
+def _operator(name: str) -> Any:
+    """The Python behind an operator that `torch.library.custom_op` made."""
+    return getattr(sys.modules.get("torch._library.custom_ops"), "OPDEFS", {}).get(name)
+
+
+def _imported(function: Any, nodes: list[ast.AST]) -> list[tuple[str, Any]]:
+    """What a function uses of the modules that it imports in its own body."""
+    package, found = function.__globals__.get("__package__"), []
+    for node in (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)):
+        is_from = isinstance(node, ast.ImportFrom)
+        for alias in node.names:
+            name = "." * getattr(node, "level", 0) + (getattr(node, "module", alias.name) or "")
+            if name.partition(".")[0] in _FRAMEWORKS:
+                continue
+            uses = (n for n in nodes if isinstance(n, ast.Attribute))
+            local = alias.asname or alias.name
+            attributes = [n.attr for n in uses if ast.unparse(n.value) == local]
+            try:
+                value = importlib.import_module(name, package)
+                if is_from and not hasattr(value, alias.name):
+                    importlib.import_module(f"{value.__name__}.{alias.name}")
+            except ImportError:
+                continue
+            bound: Any = getattr(value, alias.name, None) if is_from else value
+            found.append((local, bound))
+            if inspect.ismodule(bound):
+                found += [(f"{local}.{a}", getattr(bound, a, None)) for a in attributes]
+    return found
+
+
+class _CallDescriber(_Describer):
+    """Also follows kernels, modules and operators. `state` names what calls change."""
+
+    def __init__(self, state: Any = ()) -> None:
+        super().__init__()
+        self.state = state
+
+    def __call__(self, value: Any) -> Any:
+        return super().__call__(_unguarded(value))
+
+    def named(self, pairs: Any) -> list[Any]:
+        kept = ((n, value) for n, value in pairs if n.rpartition(".")[2] not in self.state)
+        return super().named((n, v) for n, v in kept if not _is_guards(_unguarded(v)))
+
+    def reads(self, function: Any, nodes: list[ast.AST], jit: bool) -> list[tuple[str, Any]]:
+        found = super().reads(function, nodes, jit)
+        guards = tuple(f"{text}." for text, v in found if inspect.ismodule(v) and _is_guards(v))
+        texts = (ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute))
+        operators = (match for text in texts if (match := _OPERATOR.fullmatch(text)))
+        return [
+            *(pair for pair in found if not pair[0].startswith(guards)),
+            *_imported(function, nodes),
+            *((match[0], _operator(f"{match[1]}::{match[2]}")) for match in operators),
+        ]
+
+    def parts(self, value: Any) -> Any:
+        kinds = {f"{base.__module__}.{base.__name__}" for base in type(value).__mro__}
+        if _is_kernel(value):
+            return self.kernel(value)
+        if "torch.nn.modules.module.Module" in kinds:
+            return self.module(value)
+        if "torch._library.custom_ops.CustomOpDef" in kinds:
+            return self([value._init_fn, value._setup_context_fn, value._backward_fn])
+        if "torch._ops.OpOverloadPacket" in kinds:
+            return value.__name__, self(_operator(value._qualified_op_name))
+        if "torch._ops.OpOverload" in kinds:
+            return self(value.overloadpacket)
+        return super().parts(value)
+
+    def kernel(self, kernel: Any) -> Any:
+        tuned = ("num_warps", "num_stages", "num_ctas") * any(map(_is_tuner, _layers(kernel)))
+        return _source_digest(kernel), sorted(_wrappers(kernel, tuned))
+
+    def module(self, module: Any) -> Any:
+        """Its parameters and buffers may hold anything, and each call checks their types."""
+        plain, held = vars(sys.modules["torch"].nn.Module()), vars(module)
+        tensors = (*held["_parameters"].items(), *held["_buffers"].items())
+        return (
+            self(type(module)),
+            self.named(pair for pair in sorted(held.items()) if pair[0] not in plain),
+            [name for name, x in tensors if x is not None and name not in self.state],
+            self.named(held["_modules"].items()),
+            self([[*held[name].values()] for name in _HOOKS]),
+        )
+
+
+def function_digest(function: Any, state: Any) -> str:
+    """Covers a function's code, all that it reads from outside, and the kernels among that."""
+    return _hashed(_CallDescriber(state)(function))
+
+
+def _function_name(function: Any) -> str:
+    inner = getattr(function, "func", function)
+    name = getattr(inner, "__name__", None) or getattr(inner, "_name", None)
+    owner = getattr(inner, "__self__", None)
+    if not isinstance(name, str):
+        return type(inner).__name__
+    return f"{owner.__name__}.{name}" if isinstance(owner, type) else name
 
 
 class AssumptionViolated(AssertionError):
-    """A launch lies outside what was proved."""
+    """A launch or a call lies outside what was proved."""
 
 
 ENABLED = os.environ.get("THEFORMALERA_GUARDS") != "0"
@@ -49,7 +528,7 @@ _SPELLINGS = {
 _TYPES: dict[str, Any] = dict.fromkeys((*_SPELLINGS.values(), "bool"), _UNSET)
 """The dtype of each name, once a tensor has shown it."""
 _KERNELS: dict[str, Any] = {}
-"""For each kernel: its check, its check's own keywords, its digest and its proved wrappers."""
+"""For each kernel: its check, its check's own keywords, its digest and each proof's wrappers."""
 _RECOGNISED: dict[int, Any] = {}
 
 
@@ -86,6 +565,31 @@ _tracing = getattr(
 )
 
 
+_GPUS: dict[int, str] = {}
+"""The kind of each device that a launch has been made on."""
+
+
+def _kind_of(torch: Any, device: int) -> str:
+    found = torch.cuda.get_device_properties(device)
+    return found.gcnArchName.split(":")[0] if torch.version.hip else f"sm{found.major}{found.minor}"
+
+
+def _require_gpu(proved: tuple[str, ...]) -> None:
+    """Triton launches on the current device. With none in use, only its interpreter can run."""
+    torch = sys.modules.get("torch")
+    if torch is None or not (
+        torch.cuda.is_available() if _tracing() else torch.cuda.is_initialized()
+    ):
+        return
+    device = torch.cuda.current_device()
+    if _tracing():
+        kind = _kind_of(torch, device)
+    elif (kind := _GPUS.get(device, "")) == "":
+        kind = _GPUS[device] = _kind_of(torch, device)
+    if kind not in proved:
+        raise _violated(f"the GPU is one that the proof is for ({', '.join(proved)})", gpu=kind)
+
+
 def _cdiv(a: int, b: int) -> int:
     return (a + b - 1) // b
 
@@ -95,18 +599,6 @@ def _next_power_of_2(n: int) -> int:
     while power < n:
         power *= 2
     return power
-
-
-def _plain(value: Any) -> Any:
-    """A constexpr's value as the proof's report shows it."""
-    value = value.value if type(value).__name__ == "constexpr" else value
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    if value is None or isinstance(value, int | str):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    return getattr(value, "__name__", None) or str(value)
 
 
 def _close(value: Any, wanted: float) -> bool:
@@ -123,7 +615,7 @@ def _require_ints(**values: Any) -> None:
 
 def _given(name: str, value: Any) -> Any:
     if value is None:
-        raise TypeError(f"no argument of the launch shows {name}: pass {name}= to the check")
+        raise TypeError(f"no other argument shows {name}: pass {name}= as well")
     return value
 
 
@@ -232,6 +724,11 @@ def _tuned(names: str, passed: tuple[Any, ...], configs: tuple[Any, ...]) -> Any
     return (passed,)
 
 
+def _require_untuned(names: str, passed: tuple[Any, ...]) -> None:
+    if any(value is not _UNSET for value in passed):
+        raise _violated(f"{names} is left to the tuner, which has a pruner or hooks", config=passed)
+
+
 def _require_computed(name: str, passed: Any, computed: Any) -> None:
     if _plain(passed) != computed:
         raise _violated(f"{name} is what its heuristic gives", **{name: passed}, wanted=computed)
@@ -284,78 +781,30 @@ def _any_holds(cases: Any, target: Any, key: tuple[Any, ...], *arguments: Any) -
     raise errors[0]
 
 
-def _layers(kernel: Any) -> list[Any]:
-    layers = [kernel]
-    while hasattr(layers[-1], "fn") and len(layers) < 20:
-        layers.append(layers[-1].fn)
-    return layers
-
-
-def _source_digest(kernel: Any, within: tuple[Any, ...] = ()) -> str:
-    """Covers a kernel, its jit helpers and its global constants, but no comment or docstring."""
-    *_, jit, function = _layers(kernel)
-    source = getattr(jit, "src", None) or textwrap.dedent(inspect.getsource(function))
-    tree = ast.parse(source).body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    body = tree.body[ast.get_docstring(tree) is not None :]
-    nodes = [node for part in (tree.args, *body) for node in ast.walk(part)]
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    scope = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
-    used = {node for part in body for node in ast.walk(part)}
-
-    def named(node: ast.AST) -> Any:
-        if isinstance(node, ast.Attribute) and inspect.ismodule(owner := named(node.value)):
-            return None if owner.__name__.startswith("triton") else getattr(owner, node.attr, None)
-        return scope.get(node.id) if isinstance(node, ast.Name) and node.id not in local else None
-
-    parts: list[Any] = []
-    for node in nodes:
-        fields = [(k, v) for k, v in ast.iter_fields(node) if v is not None and v != []]
-        shape = [
-            (k, len(v) if isinstance(v, list) else isinstance(v, ast.AST) or v) for k, v in fields
-        ]
-        parts.append((type(node).__name__, shape))
-        value: Any = named(node) if node in used else None
-        if type(value).__name__ == "constexpr":
-            parts.append(_plain(value))
-        elif not inspect.ismodule(value) and inspect.isfunction(getattr(value, "fn", None)):
-            ours = not value.fn.__module__.startswith("triton") and value.fn not in (
-                *within,
-                function,
-            )
-            parts.append(_source_digest(value, (*within, function)) if ours else None)
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
-def _wrappers(kernel: Any) -> set[str]:
-    """One text for each autotune config, and for each parameter that a heuristic sets."""
-    *outer, _, function = _layers(kernel)
-    parameters = inspect.signature(function).parameters
-    found = set()
-    for layer in outer:
-        for config in getattr(layer, "configs", ()):
-            passed = config.all_kwargs()
-            found.add(", ".join(f"{n}={_plain(passed[n])!r}" for n in parameters if n in passed))
-        if isinstance(getattr(layer, "values", None), dict):
-            found.update(f"heuristic {name}" for name in layer.values if name in parameters)
-    return found - {""}
-
-
 def _name(kernel: Any) -> str:
     """The kernel's name. With guards on, it must be the kernel that was proved."""
     layers = _layers(kernel)
-    name = str(getattr(layers[-1], "__name__", "")) if len(layers) > 1 else ""
+    name = str(getattr(layers[-1], "__name__", "")) if any(map(_is_jit, layers)) else ""
     if not ENABLED:
         return name
     if name not in _KERNELS:
         raise _violated("the kernel has a proof", kernel=name or kernel)
-    _, _, digest, wrappers = _KERNELS[name]
+    _, _, digest, proofs = _KERNELS[name]
     again = "(run `theformalera guards` again)"
     if _source_digest(kernel) != digest:
         raise _violated(f"the source is the one proved {again}", kernel=name)
-    if unproved := sorted(_wrappers(kernel) - set(wrappers)):
-        raise _violated(f"the autotune configs are those proved {again}", config=unproved[0])
+
+    def changes(proved: tuple[str, ...]) -> list[str]:
+        found = _wrappers(
+            kernel, [t.removeprefix(_COUNTS) for t in proved if t.startswith(_COUNTS)]
+        )
+        return sorted(found - {*proved}) + [
+            f"no {t[2:]}" for t in {*proved} - found if _NEEDED in t
+        ]
+
+    if unproved := min(map(changes, proofs), key=len):
+        condition = f"the autotune configs, hooks and heuristics are those proved {again}"
+        raise _violated(condition, change=unproved[0])
     return name
 
 
@@ -373,10 +822,40 @@ vars(_name_at)["_dynamo_marked_constant"] = True
 class _Guarded:
     def __init__(self, kernel: Any, name: str) -> None:
         self.kernel, self.check, self.own = kernel, _KERNELS[name][0], _KERNELS[name][1]
+        layers = [] if _tracing() or not ENABLED else _layers(kernel)[:-1]
+        self.parameters = layers[-1].arg_names if layers else []
+        self.tuners = [layer for layer in layers if _is_tuner(layer)]
+        self.tuning = [_tuning(tuner) for tuner in self.tuners]
+        # No config of such a tuner can be checked alone, so heuristics under it go by their code.
+        needed = [layers.index(tuner) for tuner in self.tuners if _is_needed(tuner)]
+        del layers[min(needed, default=len(layers)) :]
+        while layers and not _heuristics(layers[-1]):
+            layers.pop()
+        self.computing = layers
+        """The wrappers from the outermost to the last that has heuristics."""
+
+    def computed(self, args: Any, kwargs: dict[str, Any]) -> list[dict[str, Any]]:
+        """The keywords with what the heuristics give today, under each config that they see."""
+        named, launches = dict(zip(self.parameters, args, strict=False)), [dict(kwargs)]
+        for layer in self.computing:
+            if _is_tuner(layer):
+                launches = [kw | config.all_kwargs() for kw in launches for config in layer.configs]
+            for name, heuristic in _heuristics(layer).items():
+                for keywords in launches:
+                    keywords[name] = heuristic(named | keywords)
+        return launches
 
     def __getitem__(self, grid: Any) -> Any:
         def launch(*args: Any, **kwargs: Any) -> Any:
             self.check(grid, *args, **kwargs)
+            if ENABLED and kwargs.get("ir_override"):
+                raise _violated("the source is the one proved", ir_override=kwargs["ir_override"])
+            if (self.tuners or self.computing) and ENABLED and not _tracing():
+                if (tuning := [_tuning(tuner) for tuner in self.tuners]) != self.tuning:
+                    _name(self.kernel)
+                    self.tuning = tuning
+                for keywords in self.computed(args, kwargs) if self.computing else ():
+                    self.check(grid, *args, **keywords)
             for keyword in self.own:
                 kwargs.pop(keyword, None)
             return self.kernel[grid](*args, **kwargs)
@@ -384,19 +863,255 @@ class _Guarded:
         return launch
 
 
-def guarded(kernel: Any) -> Any:
-    """`guarded(kernel)[grid](...)` checks the launch and then makes it.
-
-    It also takes the keywords of the kernel's check: `target=`, and dims that no argument shows.
-    """
+def _guarded_kernel(kernel: Any) -> Any:
     address = id(kernel)
-    if address in _RECOGNISED:
-        return _RECOGNISED[address]
     name = _name_at(address) if _tracing() else _name(kernel)
     wrapped = _Guarded(kernel, name) if name in _KERNELS else kernel
     if ENABLED and not _tracing():
         _RECOGNISED[address] = wrapped
     return wrapped
+
+
+_FUNCTIONS: list[Any] = []
+"""For each function: its name, its digest, the names of its state, and its checks."""
+_KNOWN: Any = weakref.WeakKeyDictionary()
+"""The positions in that list, for each function and for each method's owner."""
+
+
+class _OtherCase(AssumptionViolated):
+    """The arguments are not of the kind that this check is for."""
+
+
+def _spelling(value: Any) -> str:
+    """Tells 1 from 1.0 and True, and a function by its code."""
+    if value is None or isinstance(value, int | float | str):
+        return repr(value)
+    if type(value) in (tuple, list):
+        return f"{type(value).__name__}({', '.join(map(_spelling, value))})"
+    if type(value).__name__ in ("dtype", "device"):
+        return str(value)
+    return f"{type(value).__name__} #{_hashed(_CallDescriber()(value))[:16]}"
+
+
+def _is_tensor(value: Any, rank: int, *dtypes: str) -> bool:
+    """A subclass can change what every operation does."""
+    plain = type(value).__name__ in ("Tensor", "Parameter", "FakeTensor", "FunctionalTensor")
+    return plain and value.ndim == rank and _dtype(value) in dtypes
+
+
+def _is_int(value: Any) -> bool:
+    return type(value).__name__ in ("int", "SymInt")
+
+
+def _is_float(value: Any) -> bool:
+    return type(value).__name__ in ("float", "SymFloat") and -math.inf < value < math.inf
+
+
+def _other_case(condition: str, /, **values: Any) -> AssumptionViolated:
+    return _OtherCase(*_violated(condition, **values).args)
+
+
+def _weight(function: Any, path: str, dtype: str, shape: Any, strides: Any) -> Any:
+    tensor = getattr(function, "__self__", function)
+    for name in path.split("."):
+        tensor = getattr(tensor, name)
+    alike = _is_tensor(tensor, len(shape), dtype) and tensor.shape == shape
+    if not alike or tensor.stride() != strides:
+        raise _violated(f"{path} is {dtype}{list(shape)} with strides {strides}", tensor=tensor)
+    return tensor
+
+
+def _require_modes(function: Any, training: tuple[bool, ...]) -> None:
+    modules = getattr(function, "__self__", function).modules()
+    if (found := tuple(module.training for module in modules)) != training:
+        raise _violated(f"the training flags of the modules are {training}", training=found)
+
+
+def _require_free(name: str, tensor: Any, free: tuple[int, ...]) -> None:
+    strides = tensor.stride()
+    if 0 in strides and any(strides[d] == 0 for d in free):
+        raise _violated(f"{name} is not expanded", **{name: tensor})
+    if not tensor.is_contiguous():
+        _require_nested(name, tensor.shape, strides, free)
+
+
+def _last(tensor: Any) -> int:
+    """The offset of the last element."""
+    return sum((n - 1) * stride for n, stride in zip(tensor.shape, tensor.stride(), strict=True))
+
+
+def _require_compact(name: str, tensor: Any) -> None:
+    """Every bound that a proof infers holds of such a tensor, and of its views."""
+    cells = math.prod(n for n, stride in zip(tensor.shape, tensor.stride(), strict=True) if stride)
+    if max([_last(tensor), *tensor.stride()]) >= max(2**31, cells + 1):
+        raise _violated(f"{name} has no padding, or spans under 2**31 elements", **{name: tensor})
+
+
+def _require_aligned(name: str, tensor: Any, size: int, offset: int = 0) -> None:
+    if not _tracing() and (tensor.data_ptr() + offset * tensor.element_size()) % size:
+        raise _violated(f"{name} starts at a multiple of {size} bytes", address=tensor.data_ptr())
+
+
+def _require_separate(tensors: dict[str, Any]) -> None:
+    """The tensors are on one device, with autocast off, and no two share an element."""
+    devices = [tensor.device for tensor in tensors.values()]
+    if any(device != devices[0] for device in devices):
+        raise _violated("the tensors are on one device", **dict(zip(tensors, devices, strict=True)))
+    if sys.modules["torch"].is_autocast_enabled():
+        raise _violated("autocast is off")
+    if len(tensors) < 2 or _tracing():
+        return
+    reaching: list[tuple[int, str]] = []
+    for start, name in sorted((tensor.data_ptr(), name) for name, tensor in tensors.items()):
+        x = tensors[name]
+        reaching = [pair for pair in reaching if pair[0] > start]
+        for _, other in reaching:
+            places = ((t, 0, t.shape, t.stride()) for t in (tensors[other], x))
+            _require_apart(f"{other} and {name}", *places)
+        count = x.numel() if x.is_contiguous() else _last(x) + 1
+        reaching.append((start + count * x.element_size(), name))
+
+
+def _records_gradients() -> bool:
+    return bool(sys.modules["torch"].is_grad_enabled())
+
+
+def _require_finite(name: str, tensor: Any, minus_inf: bool) -> None:
+    values = tensor.detach().float() if tensor.element_size() < 4 else tensor.detach()
+    if not (values.isfinite() | (values.isneginf() & minus_inf)).all():
+        raise _violated(f"{name} is finite" + " or -inf" * minus_inf)
+
+
+class _Backward:
+    """What is proved of the backward pass of a call."""
+
+    def __init__(self, tensors: dict[str, Any], proved: Any, compact: bool, aligned: int) -> None:
+        self.unproved = [n for n, x in tensors.items() if x.requires_grad and n not in proved]
+        self.compact, self.aligned = compact, aligned
+
+    def __call__(self, gradient: Any) -> None:
+        if self.unproved:
+            raise _violated(f"the gradient of {self.unproved[0]} has a proof (list it in grad)")
+        if gradient is not None:
+            name, strides = "the incoming gradient", gradient.stride()
+            sizes = [n if stride else 1 for n, stride in zip(gradient.shape, strides, strict=True)]
+            _require_nested(name, sizes, strides, tuple(range(len(sizes))))
+            _require_aligned(name, gradient, self.aligned)
+            if self.compact:
+                _require_compact(name, gradient)
+
+    def watch(self, result: Any) -> None:
+        parts = result.values() if isinstance(result, dict) else result
+        if isinstance(result, dict | list | tuple):
+            for part in parts:
+                self.watch(part)
+        elif getattr(result, "grad_fn", None) is not None:
+            result.register_hook(self)
+
+
+def _position(function: Any) -> int:
+    """Where the function is in `_FUNCTIONS`. It must be the one that was proved."""
+    is_method = isinstance(function, types.MethodType)
+    owner, key = (function.__self__, function.__func__) if is_method else (function, None)
+    if key not in (known := _KNOWN.setdefault(owner, {})):
+        name = _require_claimed(function)
+        for position, (proved, digest, state, _) in enumerate(_FUNCTIONS):
+            if proved == name and function_digest(function, state) == digest:
+                known[key] = position
+                break
+        else:
+            again = "(run `theformalera guards` again)"
+            raise _violated(f"the function is the one proved {again}", function=name)
+    return int(known[key])
+
+
+def _position_at(address: int) -> int:
+    import ctypes
+
+    return _position(ctypes.cast(address, ctypes.py_object).value)
+
+
+def _is_function(value: Any) -> bool:
+    return callable(value) and not any(map(_is_jit, _layers(value)))
+
+
+def _is_function_at(address: int) -> bool:
+    import ctypes
+
+    return _is_function(ctypes.cast(address, ctypes.py_object).value)
+
+
+vars(_position_at)["_dynamo_marked_constant"] = True
+vars(_is_function_at)["_dynamo_marked_constant"] = True
+
+
+def _require_claimed(function: Any) -> str:
+    name = _function_name(function)
+    if not any(name == entry[0] for entry in _FUNCTIONS):
+        raise _violated("the function has a proof", function=name)
+    return name
+
+
+def _checked(function: Any, position: int, args: Any, kwargs: dict[str, Any]) -> _Backward:
+    """Of the claims that admit the call, one that also covers its gradients is preferred."""
+    passed, errors = [], []
+    for check in _FUNCTIONS[position][3]:
+        try:
+            passed.append(check(function, *args, **kwargs))
+        except AssumptionViolated as error:
+            errors.append(error)
+        except TypeError as error:
+            told = str(error).partition("() ")[2] or str(error)
+            errors.append(
+                _other_case(f"the arguments are those of a claim ({told})", count=len(args))
+            )
+        if passed and not passed[-1].unproved:
+            break
+    if not passed:
+        raise ([error for error in errors if not isinstance(error, _OtherCase)] or errors)[0]
+    return passed[-1]
+
+
+def require_proved(function: Any, /, *args: Any, **kwargs: Any) -> None:
+    """Check that this call of a function is one that is proved, without making it."""
+    if ENABLED:
+        function = function if _tracing() else _unguarded(function)
+        position = _position_at(id(function)) if _tracing() else _position(function)
+        _checked(function, position, args, kwargs)
+
+
+def _guarded_function(function: Any) -> Any:
+    """A decorator runs before the names that the function reads are defined, so it waits."""
+    function = function if _tracing() else _unguarded(function)
+    address = id(function)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if _tracing():
+            _checked(function, _position_at(address), args, kwargs)
+            return function(*args, **kwargs)
+        backward = _checked(function, _position(function), args, kwargs)
+        result = function(*args, **kwargs)
+        backward.watch(result)
+        return result
+
+    if not _tracing():
+        _require_claimed(function)
+        functools.update_wrapper(call, function, updated=())
+    return call
+
+
+def guarded(subject: Any) -> Any:
+    """`guarded(kernel)[grid](...)` and `guarded(function)(...)` check, and then go ahead.
+
+    A launch also takes the keywords of the kernel's check: `target=`, and dims that no argument
+    shows.
+    """
+    address = id(subject)
+    if address in _RECOGNISED:
+        return _RECOGNISED[address]
+    if _is_function_at(address) if _tracing() else _is_function(subject):
+        return _guarded_function(subject) if ENABLED else subject
+    return _guarded_kernel(subject)
 
 
 def guard_kv_write_kernel(BT):
@@ -410,6 +1125,7 @@ def guard_kv_write_kernel(BT):
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if FULL and not _tracing():
         _require_distinct('distinct(BT)', _entries(BT[:, :1]))
 
@@ -422,6 +1138,8 @@ def check_kv_write_kernel(grid, KNew, VNew, KCache, VCache, BT, SL, stride_bt, W
 
     Checked only with THEFORMALERA_GUARDS=full:
     - 1 <= seq_lens <= S
+    - KNew holds no -inf
+    - VNew holds no -inf
     - 0 <= BT < pages_BT
     - distinct(BT)
     """
@@ -429,6 +1147,7 @@ def check_kv_write_kernel(grid, KNew, VNew, KCache, VCache, BT, SL, stride_bt, W
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.kv_write',))
+    _require_gpu(('sm90',))
     if type(stride_bt) is not int:
         _require_ints(stride_bt=stride_bt)
     if WIDTH != 1024:
@@ -446,6 +1165,8 @@ def check_kv_write_kernel(grid, KNew, VNew, KCache, VCache, BT, SL, stride_bt, W
         _require_type('VCache', VCache, 'bf16')
         _require_type('BT', BT, 'i32')
         _require_type('SL', SL, 'i32')
+    if not KNew.device == VNew.device == KCache.device == VCache.device == BT.device == SL.device:
+        raise _violated('the tensors are on one device', KNew=KNew.device, VNew=VNew.device, KCache=KCache.device, VCache=VCache.device, BT=BT.device, SL=SL.device)
     KNew_shape = KNew.shape
     VNew_shape = VNew.shape
     KCache_shape = KCache.shape
@@ -536,18 +1257,22 @@ def check_kv_write_kernel(grid, KNew, VNew, KCache, VCache, BT, SL, stride_bt, W
         for length in _entries(SL):
             if not 1 <= length <= S:
                 raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if KNew.float().isneginf().any():
+            raise _violated('KNew holds no -inf (it is not in minus_inf)', KNew=KNew)
+        if VNew.float().isneginf().any():
+            raise _violated('VNew holds no -inf (it is not in minus_inf)', VNew=VNew)
         for BT_entry in _entries(BT, _entries(SL), 16):
             if not 0 <= BT_entry < pages_BT:
                 raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
         _require_distinct('distinct(BT)', _entries(BT, _entries(SL), 16))
 
 
-# fingerprint 31268a5beca49759ec6e6d13a564bd74133cf16007d6822c097c2ab143beee11
+# fingerprint d843b5716d7bf1c82ffab90ce0c35abba2bea292686fe31a6a2a6b1ad7ea5541
 _KERNELS['kv_write_kernel'] = (
     check_kv_write_kernel,
     ('S', 'target'),
-    '8fac4b2cfa3e67064705fdebad8e53ef0878cb4fd9d143a3ae42af25e0621431',
-    (),
+    '443fd4868a9c70a93d87559b2d33c986dc7b30f26592b63da706cf305353ea0c',
+    ((),),
 )
 
 
@@ -562,6 +1287,7 @@ def guard_kv_fill_kernel(BT):
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if FULL and not _tracing():
         _require_distinct('distinct(BT)', _entries(BT[:, :1]))
 
@@ -582,6 +1308,7 @@ def check_kv_fill_kernel(grid, K, V, KCache, VCache, cu_seqlens, BT, stride_bt, 
         return
     if target is not None:
         _require_target(target, ('example/serving@1.0:kv_fill',))
+    _require_gpu(('sm90',))
     if type(stride_bt) is not int:
         _require_ints(stride_bt=stride_bt)
     if WIDTH != 1024:
@@ -599,6 +1326,8 @@ def check_kv_fill_kernel(grid, K, V, KCache, VCache, cu_seqlens, BT, stride_bt, 
         _require_type('VCache', VCache, 'bf16')
         _require_type('cu_seqlens', cu_seqlens, 'i32')
         _require_type('BT', BT, 'i32')
+    if not K.device == V.device == KCache.device == VCache.device == cu_seqlens.device == BT.device:
+        raise _violated('the tensors are on one device', K=K.device, V=V.device, KCache=KCache.device, VCache=VCache.device, cu_seqlens=cu_seqlens.device, BT=BT.device)
     K_shape = K.shape
     V_shape = V.shape
     KCache_shape = KCache.shape
@@ -705,12 +1434,12 @@ def check_kv_fill_kernel(grid, K, V, KCache, VCache, cu_seqlens, BT, stride_bt, 
         _require_distinct('distinct(BT)', _entries(BT, _differences(cu_seqlens), 16))
 
 
-# fingerprint 24fb4d6dc8ad32644cf6acd7d047c81622ababcc09631a4668c955808085202a
+# fingerprint 3bcd5ad2070a1eebf82b5d0e86afed159e8fdf242e8018d52b5e87e8288ccd67
 _KERNELS['kv_fill_kernel'] = (
     check_kv_fill_kernel,
     ('S', 'target'),
-    'c0893b36835e1f077898de61b07de872513c1fb2106a7b398b70ea68de8af0ac',
-    (),
+    'c2e46f62220380706f578431770f17db86ca668cbc0f4b33a374b1fae49ec4bf',
+    ((),),
 )
 
 
@@ -722,6 +1451,7 @@ def guard_conv_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_conv_kernel(grid, X, W, Y, cu_seqlens, C, taps, BLOCK_S, BLOCK_C, *, S=None, target=None, **options):
@@ -734,12 +1464,14 @@ def check_conv_kernel(grid, X, W, Y, cu_seqlens, C, taps, BLOCK_S, BLOCK_C, *, S
 
     Checked only with THEFORMALERA_GUARDS=full:
     - 1 <= seq_lens <= S
+    - W holds no -inf
     - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv',))
+    _require_gpu(('sm90',))
     if C != 10240:
         raise _violated('C == 10240 (dim of the node)', C=C)
     if taps != 4:
@@ -757,6 +1489,8 @@ def check_conv_kernel(grid, X, W, Y, cu_seqlens, C, taps, BLOCK_S, BLOCK_C, *, S
         _require_type('W', W, 'bf16')
         _require_type('Y', Y, 'bf16')
         _require_type('cu_seqlens', cu_seqlens, 'i32')
+    if not X.device == W.device == Y.device == cu_seqlens.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device, cu_seqlens=cu_seqlens.device)
     X_shape = X.shape
     W_shape = W.shape
     Y_shape = Y.shape
@@ -813,17 +1547,19 @@ def check_conv_kernel(grid, X, W, Y, cu_seqlens, C, taps, BLOCK_S, BLOCK_C, *, S
         for length in _differences(cu_seqlens):
             if not 1 <= length <= S:
                 raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
         cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
         if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint a31e0d7a9d9b0778272aefb3fa537754b38b9bcb2556fc76ef78bee744e3c609
+# fingerprint 4151ba60370c45b3a558f221ad44d214c7ff14c0f89b5ddd8b414c063efa3188
 _KERNELS['conv_kernel'] = (
     check_conv_kernel,
     ('S', 'target'),
-    '6e89dfc18b78a49df82adbb237fac80693d3f6a36e1fe9566b3c71ece5784cd4',
-    (),
+    '918c2ab307cb38232a814352a5e17cd07502c3ba17d504bd642d4aa665392ee4',
+    ((),),
 )
 
 
@@ -835,6 +1571,7 @@ def guard_conv_tail_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_conv_tail_kernel(grid, X, Pool, Slots, cu_seqlens, C, taps, BLOCK, *, S=None, target=None, **options):
@@ -853,12 +1590,13 @@ def check_conv_tail_kernel(grid, X, Pool, Slots, cu_seqlens, C, taps, BLOCK, *, 
         return
     if target is not None:
         _require_target(target, ('example/serving@1.0:conv_tail',))
+    _require_gpu(('sm90',))
     if C != 10240:
         raise _violated('C == 10240 (dim of the node)', C=C)
     if taps != 4:
         raise _violated('taps == 4 (dim of the node)', taps=taps)
-    if BLOCK != 1024:
-        raise _violated('BLOCK == 1024 (launch)', BLOCK=BLOCK)
+    if BLOCK != 512:
+        raise _violated('BLOCK == 512 (launch)', BLOCK=BLOCK)
     try:
         typed = X.dtype is Pool.dtype is _TYPES['bf16'] and Slots.dtype is cu_seqlens.dtype is _TYPES['i32']
     except AttributeError:
@@ -871,6 +1609,8 @@ def check_conv_tail_kernel(grid, X, Pool, Slots, cu_seqlens, C, taps, BLOCK, *, 
     Pool_passed = Pool
     if Pool.is_contiguous():
         Pool = _logical(Pool, (0, 2, 1), (None, 10240, 3), True)
+    if not X.device == Pool.device == Slots.device == cu_seqlens.device:
+        raise _violated('the tensors are on one device', X=X.device, Pool=Pool.device, Slots=Slots.device, cu_seqlens=cu_seqlens.device)
     X_shape = X.shape
     Pool_shape = Pool.shape
     Slots_shape = Slots.shape
@@ -942,12 +1682,12 @@ def check_conv_tail_kernel(grid, X, Pool, Slots, cu_seqlens, C, taps, BLOCK, *, 
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint 2ca9f6e78d655703709b97b732a38e7095d2abd63581331b60f89d0a3643df1b
+# fingerprint 55c363a8f575994f13d4aefd6b0f2c929f04614712589b7b14a887edd4b7a861
 _KERNELS['conv_tail_kernel'] = (
     check_conv_tail_kernel,
     ('S', 'target'),
-    'b1d68104ec187628b17409c4197e744b41fbaa01e117e38eaa1792763779d253',
-    (),
+    '69451d974915b0b7782c44f77d531751966e8473c26a0e7f840b5d18336bf5f7',
+    ((),),
 )
 
 
@@ -959,6 +1699,7 @@ def guard_conv_step_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target=None, **options):
@@ -968,6 +1709,8 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv_step
 
     Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - W holds no -inf
     - 0 <= Slots < slots_Slots or Slots == -1
     - distinct(Slots, ignore=-1)
     """
@@ -975,12 +1718,13 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv_step',))
+    _require_gpu(('sm90',))
     if C != 10240:
         raise _violated('C == 10240 (dim of the node)', C=C)
     if taps != 4:
         raise _violated('taps == 4 (dim of the node)', taps=taps)
-    if BLOCK != 1024:
-        raise _violated('BLOCK == 1024 (launch)', BLOCK=BLOCK)
+    if BLOCK != 512:
+        raise _violated('BLOCK == 512 (launch)', BLOCK=BLOCK)
     try:
         typed = X.dtype is W.dtype is Y.dtype is Pool.dtype is _TYPES['bf16'] and Slots.dtype is _TYPES['i32']
     except AttributeError:
@@ -994,6 +1738,8 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
     Pool_passed = Pool
     if Pool.is_contiguous():
         Pool = _logical(Pool, (0, 2, 1), (None, 10240, 3), True)
+    if not X.device == W.device == Y.device == Pool.device == Slots.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device, Pool=Pool.device, Slots=Slots.device)
     X_shape = X.shape
     W_shape = W.shape
     Y_shape = Y.shape
@@ -1029,6 +1775,10 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
         raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape, B=B)
     if not Slots.is_contiguous():
         _require_strides('Slots', Slots, (1,), '(1,)')
+    if (options.get('num_warps') or 4) not in (4,):
+        raise _violated('num_warps is as proved (4), on which the order of threads depends')
+    if (options.get('num_ctas') or 1) not in (1,):
+        raise _violated('num_ctas is as proved (1), on which the order of threads depends')
     launched = grid({'X': X, 'W': W, 'Y': Y, 'Pool': Pool_passed, 'Slots': Slots, 'C': C, 'taps': taps, 'BLOCK': BLOCK}) if callable(grid) else grid
     if launched != (B, 10240 // BLOCK):
         _require_grid(launched, (B, 10240 // BLOCK), '(B, C // BLOCK)')
@@ -1058,431 +1808,22 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
         if Slots_start < Pool_end and Pool_start < Slots_end:
             _require_apart('Slots and Pool', (Slots, 0, (B,), (1,)), (Pool, 0, (slots_Slots, 10240, 3), (30720, 1, 10240)))
     if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
         for Slots_entry in _entries(Slots):
             if not (0 <= Slots_entry < slots_Slots or Slots_entry == -1):
                 raise _violated('0 <= Slots < slots_Slots or Slots == -1', Slots_entry=Slots_entry, slots_Slots=slots_Slots)
         _require_distinct('distinct(Slots, ignore=-1)', _entries(Slots), -1)
 
 
-# fingerprint 5cb513c861a8c9cf6ef3d37ea0cf9c93965c62815415343b8c681208ba920798
+# fingerprint 6eb9fa7ff7e827345121dca431a66e4c85b11da313c297893119c2879e875317
 _KERNELS['conv_step_kernel'] = (
     check_conv_step_kernel,
     ('target',),
-    '7cdd6e1a37bfdeaed1d5b39f0a46898448c2ad3611bb79709e679838033e934d',
-    (),
-)
-
-
-def guard_paged_decode_attention(sm_scale):
-    """Check the assumptions under which paged_decode_attention is proved.
-
-    Annotated at kernels/decode.py:44 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-    """
-    if not ENABLED:
-        return
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-
-
-def check_paged_decode_attention(grid, Q, K, V, BT, SL, O, sm_scale, stride_bt, D, G, PAGE, *, S=None, target=None, **options):
-    """Check that a launch of paged_decode_attention is one that is proved.
-
-    Annotated at kernels/decode.py:44 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    - 0 <= BT < pages_BT
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-    if not isinstance(sm_scale, float):
-        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
-    if type(stride_bt) is not int:
-        _require_ints(stride_bt=stride_bt)
-    if D != 256:
-        raise _violated('D == 256 (dim of the node)', D=D)
-    if G != 6:
-        raise _violated('G == 6 (dim of the node)', G=G)
-    if PAGE != 16:
-        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
-    try:
-        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and BT.dtype is SL.dtype is _TYPES['i32']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Q', Q, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('BT', BT, 'i32')
-        _require_type('SL', SL, 'i32')
-        _require_type('O', O, 'bf16')
-    Q_shape = Q.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    BT_shape = BT.shape
-    SL_shape = SL.shape
-    O_shape = O.shape
-    if len(Q_shape) != 3:
-        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape)
-    B = Q_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(K_shape) != 4:
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
-    pages_BT = K_shape[0]
-    if not 1 <= pages_BT <= 2147483647:
-        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
-    if len(BT_shape) != 2:
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
-    if S is None:
-        S = BT_shape[1] * 16
-        if 262144 < S:
-            S = 262144
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    if not 1 <= stride_bt <= 1152921504606846975:
-        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
-    if Q_shape != (B, 24, 256):
-        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape, B=B)
-    if not Q.is_contiguous():
-        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
-    if K_shape != (pages_BT, 16, 4, 256):
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
-    if not K.is_contiguous():
-        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if V_shape != K_shape:
-        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
-    if not V.is_contiguous():
-        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if BT_shape != (B, (S + 15) // 16):
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
-    if BT.stride() != (stride_bt, 1):
-        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
-    if not S <= 16 * stride_bt:
-        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
-    if SL_shape != (B,):
-        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
-    if not SL.is_contiguous():
-        _require_strides('SL', SL, (1,), '(1,)')
-    if O_shape != Q_shape:
-        raise _violated('O.shape == (B, 24, 256)', O_shape=O_shape, B=B)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'BT': BT, 'SL': SL, 'O': O, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'D': D, 'G': G, 'PAGE': PAGE}) if callable(grid) else grid
-    if launched != (B, 4):
-        _require_grid(launched, (B, 4), '(B, kv_heads)')
-    if not _tracing():
-        Q_start = Q.data_ptr()
-        K_start = K.data_ptr()
-        V_start = V.data_ptr()
-        BT_start = BT.data_ptr()
-        SL_start = SL.data_ptr()
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * B
-        if Q_start < O_end and O_start < Q_start + 12288 * B:
-            _require_apart('Q and O', (Q, 0, (B, 24, 256), (6144, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if K_start < O_end and O_start < K_start + 32768 * pages_BT:
-            _require_apart('K and O', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if V_start < O_end and O_start < V_start + 32768 * pages_BT:
-            _require_apart('V and O', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if BT_start < O_end and O_start < BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt:
-            _require_apart('BT and O', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if SL_start < O_end and O_start < SL_start + 4 * B:
-            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-    if FULL and not _tracing():
-        for length in _entries(SL):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-        for BT_entry in _entries(BT, _entries(SL), 16):
-            if not 0 <= BT_entry < pages_BT:
-                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
-
-
-# fingerprint 66999e8806ed91f6edf31c78db4ce1b52a3b24a515be89ccde4be7f9d3e9b69c
-_KERNELS['paged_decode_attention'] = (
-    check_paged_decode_attention,
-    ('S', 'target'),
-    'a1d312a84390936e90a3d60f6a2e515c8c29e7e17117c0671d809ba189c77b55',
-    (),
-)
-
-
-def guard_attend_split_kernel(sm_scale):
-    """Check the assumptions under which attend_split_kernel is proved.
-
-    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-    """
-    if not ENABLED:
-        return
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-
-
-def check_attend_split_kernel(grid, Q, K, V, BT, SL, Partial, Lse, sm_scale, stride_bt, D, G, PAGE, SPLITS, *, S=None, target=None, **options):
-    """Check that a launch of attend_split_kernel is one that is proved.
-
-    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    - 0 <= BT < pages_BT
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-    if not isinstance(sm_scale, float):
-        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
-    if type(stride_bt) is not int:
-        _require_ints(stride_bt=stride_bt)
-    if D != 256:
-        raise _violated('D == 256 (dim of the node)', D=D)
-    if G != 6:
-        raise _violated('G == 6 (dim of the node)', G=G)
-    if PAGE != 16:
-        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
-    if SPLITS != 16:
-        raise _violated('SPLITS == 16 (bind)', SPLITS=SPLITS)
-    try:
-        typed = Q.dtype is K.dtype is V.dtype is _TYPES['bf16'] and BT.dtype is SL.dtype is _TYPES['i32'] and (Partial.dtype is Lse.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Q', Q, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('BT', BT, 'i32')
-        _require_type('SL', SL, 'i32')
-        _require_type('Partial', Partial, 'fp32')
-        _require_type('Lse', Lse, 'fp32')
-    Q_shape = Q.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    BT_shape = BT.shape
-    SL_shape = SL.shape
-    Partial_shape = Partial.shape
-    Lse_shape = Lse.shape
-    if len(Q_shape) != 3:
-        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape)
-    B = Q_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(K_shape) != 4:
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
-    pages_BT = K_shape[0]
-    if not 1 <= pages_BT <= 2147483647:
-        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
-    if len(BT_shape) != 2:
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
-    if S is None:
-        S = BT_shape[1] * 16
-        if 262144 < S:
-            S = 262144
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    if not 1 <= stride_bt <= 1152921504606846975:
-        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
-    if Q_shape != (B, 24, 256):
-        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape, B=B)
-    if not Q.is_contiguous():
-        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
-    if K_shape != (pages_BT, 16, 4, 256):
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
-    if not K.is_contiguous():
-        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if V_shape != K_shape:
-        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
-    if not V.is_contiguous():
-        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if BT_shape != (B, (S + 15) // 16):
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
-    if BT.stride() != (stride_bt, 1):
-        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
-    if not S <= 16 * stride_bt:
-        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
-    if SL_shape != (B,):
-        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
-    if not SL.is_contiguous():
-        _require_strides('SL', SL, (1,), '(1,)')
-    if Partial_shape != (B, 24, 16, 256):
-        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape, B=B)
-    if not Partial.is_contiguous():
-        _require_strides('Partial', Partial, (98304, 4096, 256, 1), '(98304, 4096, 256, 1)')
-    if Lse_shape != (B, 24, 16):
-        raise _violated('Lse.shape == (B, 24, 16)', Lse_shape=Lse_shape, B=B)
-    if not Lse.is_contiguous():
-        _require_strides('Lse', Lse, (384, 16, 1), '(384, 16, 1)')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'BT': BT, 'SL': SL, 'Partial': Partial, 'Lse': Lse, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'D': D, 'G': G, 'PAGE': PAGE, 'SPLITS': SPLITS}) if callable(grid) else grid
-    if launched != (B, 4, 16):
-        _require_grid(launched, (B, 4, 16), '(B, kv_heads, 16)')
-    if not _tracing():
-        Q_start = Q.data_ptr()
-        Q_end = Q_start + 12288 * B
-        K_start = K.data_ptr()
-        K_end = K_start + 32768 * pages_BT
-        V_start = V.data_ptr()
-        V_end = V_start + 32768 * pages_BT
-        BT_start = BT.data_ptr()
-        BT_end = BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt
-        SL_start = SL.data_ptr()
-        SL_end = SL_start + 4 * B
-        Partial_start = Partial.data_ptr()
-        Partial_end = Partial_start + 393216 * B
-        Lse_start = Lse.data_ptr()
-        Lse_end = Lse_start + 1536 * B
-        if Q_start < Partial_end and Partial_start < Q_end:
-            _require_apart('Q and Partial', (Q, 0, (B, 24, 256), (6144, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if Q_start < Lse_end and Lse_start < Q_end:
-            _require_apart('Q and Lse', (Q, 0, (B, 24, 256), (6144, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if K_start < Partial_end and Partial_start < K_end:
-            _require_apart('K and Partial', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if K_start < Lse_end and Lse_start < K_end:
-            _require_apart('K and Lse', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if V_start < Partial_end and Partial_start < V_end:
-            _require_apart('V and Partial', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if V_start < Lse_end and Lse_start < V_end:
-            _require_apart('V and Lse', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if BT_start < Partial_end and Partial_start < BT_end:
-            _require_apart('BT and Partial', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if BT_start < Lse_end and Lse_start < BT_end:
-            _require_apart('BT and Lse', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if SL_start < Partial_end and Partial_start < SL_end:
-            _require_apart('SL and Partial', (SL, 0, (B,), (1,)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if SL_start < Lse_end and Lse_start < SL_end:
-            _require_apart('SL and Lse', (SL, 0, (B,), (1,)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if Partial_start < Lse_end and Lse_start < Partial_end:
-            _require_apart('Partial and Lse', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-    if FULL and not _tracing():
-        for length in _entries(SL):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-        for BT_entry in _entries(BT, _entries(SL), 16):
-            if not 0 <= BT_entry < pages_BT:
-                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
-
-
-# fingerprint 83161a93585f67361abc7240a81444719afbbffcec1220652a0475abc70a3db4
-_KERNELS['attend_split_kernel'] = (
-    check_attend_split_kernel,
-    ('S', 'target'),
-    'c6da0f67ebdbbf25d74fbcb27dac967ccead53e9e2d7752886506f20559398c3',
-    (),
-)
-
-
-def guard_merge_splits_kernel():
-    """Check the assumptions under which merge_splits_kernel is proved.
-
-    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-    """
-    if not ENABLED:
-        return
-
-
-def check_merge_splits_kernel(grid, Partial, Lse, SL, O, heads, D, SPLITS, *, S=None, target=None, **options):
-    """Check that a launch of merge_splits_kernel is one that is proved.
-
-    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
-    if heads != 24:
-        raise _violated('heads == 24 (dim of the node)', heads=heads)
-    if D != 256:
-        raise _violated('D == 256 (dim of the node)', D=D)
-    if SPLITS != 16:
-        raise _violated('SPLITS == 16 (bind)', SPLITS=SPLITS)
-    try:
-        typed = Partial.dtype is Lse.dtype is _TYPES['fp32'] and SL.dtype is _TYPES['i32'] and (O.dtype is _TYPES['bf16'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Partial', Partial, 'fp32')
-        _require_type('Lse', Lse, 'fp32')
-        _require_type('SL', SL, 'i32')
-        _require_type('O', O, 'bf16')
-    Partial_shape = Partial.shape
-    Lse_shape = Lse.shape
-    SL_shape = SL.shape
-    O_shape = O.shape
-    if len(Partial_shape) != 4:
-        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape)
-    B = Partial_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if S is None:
-        S = 262144
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    if Partial_shape != (B, 24, 16, 256):
-        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape, B=B)
-    if not Partial.is_contiguous():
-        _require_strides('Partial', Partial, (98304, 4096, 256, 1), '(98304, 4096, 256, 1)')
-    if Lse_shape != (B, 24, 16):
-        raise _violated('Lse.shape == (B, 24, 16)', Lse_shape=Lse_shape, B=B)
-    if not Lse.is_contiguous():
-        _require_strides('Lse', Lse, (384, 16, 1), '(384, 16, 1)')
-    if SL_shape != (B,):
-        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
-    if not SL.is_contiguous():
-        _require_strides('SL', SL, (1,), '(1,)')
-    if O_shape != (B, 24, 256):
-        raise _violated('O.shape == (B, 24, 256)', O_shape=O_shape, B=B)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
-    launched = grid({'Partial': Partial, 'Lse': Lse, 'SL': SL, 'O': O, 'heads': heads, 'D': D, 'SPLITS': SPLITS}) if callable(grid) else grid
-    if launched != (B, 24):
-        _require_grid(launched, (B, 24), '(B, heads)')
-    if not _tracing():
-        Partial_start = Partial.data_ptr()
-        Partial_end = Partial_start + 393216 * B
-        Lse_start = Lse.data_ptr()
-        Lse_end = Lse_start + 1536 * B
-        SL_start = SL.data_ptr()
-        SL_end = SL_start + 4 * B
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * B
-        if Partial_start < Lse_end and Lse_start < Partial_end:
-            _require_apart('Partial and Lse', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if SL_start < Partial_end and Partial_start < SL_end:
-            _require_apart('SL and Partial', (SL, 0, (B,), (1,)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
-        if Partial_start < O_end and O_start < Partial_end:
-            _require_apart('Partial and O', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if SL_start < Lse_end and Lse_start < SL_end:
-            _require_apart('SL and Lse', (SL, 0, (B,), (1,)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
-        if Lse_start < O_end and O_start < Lse_end:
-            _require_apart('Lse and O', (Lse, 0, (B, 24, 16), (384, 16, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-        if SL_start < O_end and O_start < SL_end:
-            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (B, 24, 256), (6144, 256, 1)))
-    if FULL and not _tracing():
-        for length in _entries(SL):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-
-
-# fingerprint 83161a93585f67361abc7240a81444719afbbffcec1220652a0475abc70a3db4
-_KERNELS['merge_splits_kernel'] = (
-    check_merge_splits_kernel,
-    ('S', 'target'),
-    '2fcada0ec15d76a032e5f9b72dd37bd46068e3a41f0b1b5a95f3d41e9b550d0a',
-    (),
+    'f79a5c2391ead2ff210f1f9504264a86efe21450ee617156ba444bf872ee5d03',
+    ((),),
 )
 
 
@@ -1494,6 +1835,7 @@ def guard_gates_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK, *, target=None, **options):
@@ -1501,11 +1843,18 @@ def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK,
 
     Annotated at kernels/delta.py:20 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - a holds no -inf
+    - b holds no -inf
+    - ALog holds no -inf
+    - DtBias holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates',))
+    _require_gpu(('sm90',))
     if type(n) is not int:
         _require_ints(n=n)
     if v_heads != 48:
@@ -1523,6 +1872,8 @@ def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK,
         _require_type('DtBias', DtBias, 'fp32')
         _require_type('Decay', Decay, 'fp32')
         _require_type('Beta', Beta, 'fp32')
+    if not a.device == b.device == ALog.device == DtBias.device == Decay.device == Beta.device:
+        raise _violated('the tensors are on one device', a=a.device, b=b.device, ALog=ALog.device, DtBias=DtBias.device, Decay=Decay.device, Beta=Beta.device)
     a_shape = a.shape
     b_shape = b.shape
     ALog_shape = ALog.shape
@@ -1594,389 +1945,23 @@ def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK,
             _require_apart('DtBias and Beta', (DtBias, 0, (48,), (1,)), (Beta, 0, (T, 48), (48, 1)))
         if Decay_start < Beta_end and Beta_start < Decay_end:
             _require_apart('Decay and Beta', (Decay, 0, (T, 48), (48, 1)), (Beta, 0, (T, 48), (48, 1)))
+    if FULL and not _tracing():
+        if a.float().isneginf().any():
+            raise _violated('a holds no -inf (it is not in minus_inf)', a=a)
+        if b.float().isneginf().any():
+            raise _violated('b holds no -inf (it is not in minus_inf)', b=b)
+        if ALog.float().isneginf().any():
+            raise _violated('ALog holds no -inf (it is not in minus_inf)', ALog=ALog)
+        if DtBias.float().isneginf().any():
+            raise _violated('DtBias holds no -inf (it is not in minus_inf)', DtBias=DtBias)
 
 
-# fingerprint 9d8c835f6bce9631b602ecb1675be7fd4f3b4156bec37e2f333c382f355b216b
+# fingerprint 5e8811e33540f281ac1dd1a3c92d31fdeb0cb5f3a1a2b3b0d1f03078f69b7ce2
 _KERNELS['gates_kernel'] = (
     check_gates_kernel,
     ('target',),
-    '01aad68011e5a41e238b484ea32ff6187b0a246996bb1083d5bc7760b59c65dc',
-    (),
-)
-
-
-def guard_delta_step_kernel(scale):
-    """Check the assumptions under which delta_step_kernel is proved.
-
-    Annotated at kernels/delta.py:63 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
-    """
-    if not ENABLED:
-        return
-    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
-        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
-
-
-def check_delta_step_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, target=None, **options):
-    """Check that a launch of delta_step_kernel is one that is proved.
-
-    Annotated at kernels/delta.py:63 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 0 <= Slots < slots_Slots or Slots == -1
-    - distinct(Slots, ignore=-1)
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core',))
-    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
-        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
-    if not isinstance(scale, float):
-        raise _violated('scale is a finite float', scale=scale)
-    if type(stride_v) is not int:
-        _require_ints(stride_v=stride_v)
-    if v_heads != 48:
-        raise _violated('v_heads == 48 (dim of the node)', v_heads=v_heads)
-    if G != 3:
-        raise _violated('G == 3 (dim of the node)', G=G)
-    if DK != 128:
-        raise _violated('DK == 128 (dim of the node)', DK=DK)
-    if DV != 128:
-        raise _violated('DV == 128 (dim of the node)', DV=DV)
-    if BLOCK_V != 32:
-        raise _violated('BLOCK_V == 32 (launch)', BLOCK_V=BLOCK_V)
-    try:
-        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is Pool.dtype is _TYPES['fp32'] and (Slots.dtype is _TYPES['i32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Q', Q, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('Decay', Decay, 'fp32')
-        _require_type('Beta', Beta, 'fp32')
-        _require_type('O', O, 'bf16')
-        _require_type('Pool', Pool, 'fp32')
-        _require_type('Slots', Slots, 'i32')
-    Q_shape = Q.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    Decay_shape = Decay.shape
-    Beta_shape = Beta.shape
-    O_shape = O.shape
-    Pool_shape = Pool.shape
-    Slots_shape = Slots.shape
-    if len(Q_shape) != 3:
-        raise _violated('Q.shape == (B, 16, 128)', Q_shape=Q_shape)
-    B = Q_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(Pool_shape) != 4:
-        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape)
-    slots_Slots = Pool_shape[0]
-    if not 1 <= slots_Slots <= 2147483647:
-        raise _violated('1 <= slots_Slots <= 2147483647 (domain)', slots_Slots=slots_Slots)
-    if not 1 <= stride_v <= 1152921504606846975:
-        raise _violated('1 <= stride_v < 2**60', stride_v=stride_v)
-    if Q_shape != (B, 16, 128):
-        raise _violated('Q.shape == (B, 16, 128)', Q_shape=Q_shape, B=B)
-    if not Q.is_contiguous():
-        _require_strides('Q', Q, (2048, 128, 1), '(2048, 128, 1)')
-    if K_shape != Q_shape:
-        raise _violated('K.shape == (B, 16, 128)', K_shape=K_shape, B=B)
-    if not K.is_contiguous():
-        _require_strides('K', K, (2048, 128, 1), '(2048, 128, 1)')
-    if V_shape != (B, 48, 128):
-        raise _violated('V.shape == (B, 48, 128)', V_shape=V_shape, B=B)
-    if V.stride() != (stride_v, 128, 1):
-        _require_strides('V', V, (stride_v, 128, 1), '(stride_v, 128, 1)')
-    if not 6144 <= stride_v:
-        _require_nested('V', (B, 48, 128), (stride_v, 128, 1), (0,))
-    if Decay_shape != (B, 48):
-        raise _violated('Decay.shape == (B, 48)', Decay_shape=Decay_shape, B=B)
-    if not Decay.is_contiguous():
-        _require_strides('Decay', Decay, (48, 1), '(48, 1)')
-    if Beta_shape != Decay_shape:
-        raise _violated('Beta.shape == (B, 48)', Beta_shape=Beta_shape, B=B)
-    if not Beta.is_contiguous():
-        _require_strides('Beta', Beta, (48, 1), '(48, 1)')
-    if O_shape != V_shape:
-        raise _violated('O.shape == (B, 48, 128)', O_shape=O_shape, B=B)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 128, 1), '(6144, 128, 1)')
-    if Pool_shape != (slots_Slots, 48, 128, 128):
-        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape, slots_Slots=slots_Slots)
-    if not Pool.is_contiguous():
-        _require_strides('Pool', Pool, (786432, 16384, 128, 1), '(786432, 16384, 128, 1)')
-    if Slots_shape != (B,):
-        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape, B=B)
-    if not Slots.is_contiguous():
-        _require_strides('Slots', Slots, (1,), '(1,)')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'BLOCK_V': BLOCK_V}) if callable(grid) else grid
-    if launched != (128 // BLOCK_V, 48, B):
-        _require_grid(launched, (128 // BLOCK_V, 48, B), '(DV // BLOCK_V, v_heads, B)')
-    if not _tracing():
-        Q_start = Q.data_ptr()
-        Q_end = Q_start + 4096 * B
-        K_start = K.data_ptr()
-        K_end = K_start + 4096 * B
-        V_start = V.data_ptr()
-        V_end = V_start + 2 * stride_v * B + 12288 - 2 * stride_v
-        Decay_start = Decay.data_ptr()
-        Decay_end = Decay_start + 192 * B
-        Beta_start = Beta.data_ptr()
-        Beta_end = Beta_start + 192 * B
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * B
-        Pool_start = Pool.data_ptr()
-        Pool_end = Pool_start + 3145728 * slots_Slots
-        Slots_start = Slots.data_ptr()
-        Slots_end = Slots_start + 4 * B
-        if Q_start < O_end and O_start < Q_end:
-            _require_apart('Q and O', (Q, 0, (B, 16, 128), (2048, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if Q_start < Pool_end and Pool_start < Q_end:
-            _require_apart('Q and Pool', (Q, 0, (B, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if K_start < O_end and O_start < K_end:
-            _require_apart('K and O', (K, 0, (B, 16, 128), (2048, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if K_start < Pool_end and Pool_start < K_end:
-            _require_apart('K and Pool', (K, 0, (B, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if V_start < O_end and O_start < V_end:
-            _require_apart('V and O', (V, 0, (B, 48, 128), (stride_v, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if V_start < Pool_end and Pool_start < V_end:
-            _require_apart('V and Pool', (V, 0, (B, 48, 128), (stride_v, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Decay_start < O_end and O_start < Decay_end:
-            _require_apart('Decay and O', (Decay, 0, (B, 48), (48, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if Decay_start < Pool_end and Pool_start < Decay_end:
-            _require_apart('Decay and Pool', (Decay, 0, (B, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Beta_start < O_end and O_start < Beta_end:
-            _require_apart('Beta and O', (Beta, 0, (B, 48), (48, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if Beta_start < Pool_end and Pool_start < Beta_end:
-            _require_apart('Beta and Pool', (Beta, 0, (B, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if O_start < Pool_end and Pool_start < O_end:
-            _require_apart('O and Pool', (O, 0, (B, 48, 128), (6144, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Slots_start < O_end and O_start < Slots_end:
-            _require_apart('Slots and O', (Slots, 0, (B,), (1,)), (O, 0, (B, 48, 128), (6144, 128, 1)))
-        if Slots_start < Pool_end and Pool_start < Slots_end:
-            _require_apart('Slots and Pool', (Slots, 0, (B,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-    if FULL and not _tracing():
-        for Slots_entry in _entries(Slots):
-            if not (0 <= Slots_entry < slots_Slots or Slots_entry == -1):
-                raise _violated('0 <= Slots < slots_Slots or Slots == -1', Slots_entry=Slots_entry, slots_Slots=slots_Slots)
-        _require_distinct('distinct(Slots, ignore=-1)', _entries(Slots), -1)
-
-
-# fingerprint e4e102b531ad40ed681b267c8a90fca06af16e8169b6caafbcfbc858f426a24e
-_KERNELS['delta_step_kernel'] = (
-    check_delta_step_kernel,
-    ('target',),
-    '944d8f9305e812cae4498ed71f418fccfb39bcc096db6964a474d3ca3e8da571',
-    (),
-)
-
-
-def guard_delta_prefill_kernel(scale):
-    """Check the assumptions under which delta_prefill_kernel is proved.
-
-    Annotated at kernels/delta.py:96 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
-    """
-    if not ENABLED:
-        return
-    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
-        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
-
-
-def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_seqlens, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, S=None, target=None, **options):
-    """Check that a launch of delta_prefill_kernel is one that is proved.
-
-    Annotated at kernels/delta.py:96 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    - 0 <= Slots < slots_Slots
-    - distinct(Slots)
-    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill',))
-    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
-        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
-    if not isinstance(scale, float):
-        raise _violated('scale is a finite float', scale=scale)
-    if type(stride_v) is not int:
-        _require_ints(stride_v=stride_v)
-    if v_heads != 48:
-        raise _violated('v_heads == 48 (dim of the node)', v_heads=v_heads)
-    if G != 3:
-        raise _violated('G == 3 (dim of the node)', G=G)
-    if DK != 128:
-        raise _violated('DK == 128 (dim of the node)', DK=DK)
-    if DV != 128:
-        raise _violated('DV == 128 (dim of the node)', DV=DV)
-    if BLOCK_V != 16:
-        raise _violated('BLOCK_V == 16 (launch)', BLOCK_V=BLOCK_V)
-    try:
-        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is Pool.dtype is _TYPES['fp32'] and (Slots.dtype is cu_seqlens.dtype is _TYPES['i32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Q', Q, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('Decay', Decay, 'fp32')
-        _require_type('Beta', Beta, 'fp32')
-        _require_type('O', O, 'bf16')
-        _require_type('Pool', Pool, 'fp32')
-        _require_type('Slots', Slots, 'i32')
-        _require_type('cu_seqlens', cu_seqlens, 'i32')
-    Q_shape = Q.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    Decay_shape = Decay.shape
-    Beta_shape = Beta.shape
-    O_shape = O.shape
-    Pool_shape = Pool.shape
-    Slots_shape = Slots.shape
-    cu_seqlens_shape = cu_seqlens.shape
-    if len(Slots_shape) != 1:
-        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape)
-    B = Slots_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(Q_shape) != 3:
-        raise _violated('Q.shape == (tokens, 16, 128)', Q_shape=Q_shape)
-    tokens = Q_shape[0]
-    if not 1 <= tokens <= 268435456:
-        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
-    if len(Pool_shape) != 4:
-        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape)
-    slots_Slots = Pool_shape[0]
-    if not 1 <= slots_Slots <= 2147483647:
-        raise _violated('1 <= slots_Slots <= 2147483647 (domain)', slots_Slots=slots_Slots)
-    if S is None:
-        S = 262144
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    if not 1 <= stride_v <= 1152921504606846975:
-        raise _violated('1 <= stride_v < 2**60', stride_v=stride_v)
-    if Q_shape != (tokens, 16, 128):
-        raise _violated('Q.shape == (tokens, 16, 128)', Q_shape=Q_shape, tokens=tokens)
-    if not Q.is_contiguous():
-        _require_strides('Q', Q, (2048, 128, 1), '(2048, 128, 1)')
-    if K_shape != Q_shape:
-        raise _violated('K.shape == (tokens, 16, 128)', K_shape=K_shape, tokens=tokens)
-    if not K.is_contiguous():
-        _require_strides('K', K, (2048, 128, 1), '(2048, 128, 1)')
-    if V_shape != (tokens, 48, 128):
-        raise _violated('V.shape == (tokens, 48, 128)', V_shape=V_shape, tokens=tokens)
-    if V.stride() != (stride_v, 128, 1):
-        _require_strides('V', V, (stride_v, 128, 1), '(stride_v, 128, 1)')
-    if not 6144 <= stride_v:
-        _require_nested('V', (tokens, 48, 128), (stride_v, 128, 1), (0,))
-    if Decay_shape != (tokens, 48):
-        raise _violated('Decay.shape == (tokens, 48)', Decay_shape=Decay_shape, tokens=tokens)
-    if not Decay.is_contiguous():
-        _require_strides('Decay', Decay, (48, 1), '(48, 1)')
-    if Beta_shape != Decay_shape:
-        raise _violated('Beta.shape == (tokens, 48)', Beta_shape=Beta_shape, tokens=tokens)
-    if not Beta.is_contiguous():
-        _require_strides('Beta', Beta, (48, 1), '(48, 1)')
-    if O_shape != V_shape:
-        raise _violated('O.shape == (tokens, 48, 128)', O_shape=O_shape, tokens=tokens)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 128, 1), '(6144, 128, 1)')
-    if Pool_shape != (slots_Slots, 48, 128, 128):
-        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape, slots_Slots=slots_Slots)
-    if not Pool.is_contiguous():
-        _require_strides('Pool', Pool, (786432, 16384, 128, 1), '(786432, 16384, 128, 1)')
-    if Slots_shape != (B,):
-        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape, B=B)
-    if not Slots.is_contiguous():
-        _require_strides('Slots', Slots, (1,), '(1,)')
-    if cu_seqlens_shape != (B + 1,):
-        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
-    if not cu_seqlens.is_contiguous():
-        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'cu_seqlens': cu_seqlens, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'BLOCK_V': BLOCK_V}) if callable(grid) else grid
-    if launched != (128 // BLOCK_V, 48, B):
-        _require_grid(launched, (128 // BLOCK_V, 48, B), '(DV // BLOCK_V, v_heads, B)')
-    if not B <= tokens:
-        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
-    if not tokens <= S * B:
-        raise _violated('tokens <= S * B (layout)', tokens=tokens, S=S, B=B)
-    if not _tracing():
-        Q_start = Q.data_ptr()
-        Q_end = Q_start + 4096 * tokens
-        K_start = K.data_ptr()
-        K_end = K_start + 4096 * tokens
-        V_start = V.data_ptr()
-        V_end = V_start + 2 * tokens * stride_v + 12288 - 2 * stride_v
-        Decay_start = Decay.data_ptr()
-        Decay_end = Decay_start + 192 * tokens
-        Beta_start = Beta.data_ptr()
-        Beta_end = Beta_start + 192 * tokens
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * tokens
-        Pool_start = Pool.data_ptr()
-        Pool_end = Pool_start + 3145728 * slots_Slots
-        Slots_start = Slots.data_ptr()
-        Slots_end = Slots_start + 4 * B
-        cu_seqlens_start = cu_seqlens.data_ptr()
-        cu_seqlens_end = cu_seqlens_start + 4 * B + 4
-        if Q_start < O_end and O_start < Q_end:
-            _require_apart('Q and O', (Q, 0, (tokens, 16, 128), (2048, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if Q_start < Pool_end and Pool_start < Q_end:
-            _require_apart('Q and Pool', (Q, 0, (tokens, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if K_start < O_end and O_start < K_end:
-            _require_apart('K and O', (K, 0, (tokens, 16, 128), (2048, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if K_start < Pool_end and Pool_start < K_end:
-            _require_apart('K and Pool', (K, 0, (tokens, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if V_start < O_end and O_start < V_end:
-            _require_apart('V and O', (V, 0, (tokens, 48, 128), (stride_v, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if V_start < Pool_end and Pool_start < V_end:
-            _require_apart('V and Pool', (V, 0, (tokens, 48, 128), (stride_v, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Decay_start < O_end and O_start < Decay_end:
-            _require_apart('Decay and O', (Decay, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if Decay_start < Pool_end and Pool_start < Decay_end:
-            _require_apart('Decay and Pool', (Decay, 0, (tokens, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Beta_start < O_end and O_start < Beta_end:
-            _require_apart('Beta and O', (Beta, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if Beta_start < Pool_end and Pool_start < Beta_end:
-            _require_apart('Beta and Pool', (Beta, 0, (tokens, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if O_start < Pool_end and Pool_start < O_end:
-            _require_apart('O and Pool', (O, 0, (tokens, 48, 128), (6144, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if Slots_start < O_end and O_start < Slots_end:
-            _require_apart('Slots and O', (Slots, 0, (B,), (1,)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if cu_seqlens_start < O_end and O_start < cu_seqlens_end:
-            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
-        if Slots_start < Pool_end and Pool_start < Slots_end:
-            _require_apart('Slots and Pool', (Slots, 0, (B,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-        if cu_seqlens_start < Pool_end and Pool_start < cu_seqlens_end:
-            _require_apart('cu_seqlens and Pool', (cu_seqlens, 0, (B + 1,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
-    if FULL and not _tracing():
-        for length in _differences(cu_seqlens):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-        for Slots_entry in _entries(Slots):
-            if not 0 <= Slots_entry < slots_Slots:
-                raise _violated('0 <= Slots < slots_Slots', Slots_entry=Slots_entry, slots_Slots=slots_Slots)
-        _require_distinct('distinct(Slots)', _entries(Slots))
-        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
-        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
-            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
-
-
-# fingerprint 607a05efc3a1e5c77e0240d10b9d0c238871d84dec86945f384e11349189a4c2
-_KERNELS['delta_prefill_kernel'] = (
-    check_delta_prefill_kernel,
-    ('S', 'target'),
-    '8827b34b9a0e4d73e63882b577237d7bf0adda590bea127608f577c38c0cc4a3',
-    (),
+    '78d1c77e6186dd74412a5ac2d5c359aa7217f1f63e11807ba3a223ff42d9b9f4',
+    ((),),
 )
 
 
@@ -1988,6 +1973,7 @@ def guard_embed_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_embed_kernel(grid, Ids, W, Y, H, BLOCK, *, target=None, **options):
@@ -1998,11 +1984,13 @@ def check_embed_kernel(grid, Ids, W, Y, H, BLOCK, *, target=None, **options):
 
     Checked only with THEFORMALERA_GUARDS=full:
     - 0 <= ids < V (spec)
+    - W holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:embed',))
+    _require_gpu(('sm90',))
     if H != 5120:
         raise _violated('H == 5120 (dim of the node)', H=H)
     if BLOCK != 1024:
@@ -2015,6 +2003,8 @@ def check_embed_kernel(grid, Ids, W, Y, H, BLOCK, *, target=None, **options):
         _require_type('Ids', Ids, 'i32')
         _require_type('W', W, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not Ids.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', Ids=Ids.device, W=W.device, Y=Y.device)
     Ids_shape = Ids.shape
     W_shape = W.shape
     Y_shape = Y.shape
@@ -2051,1321 +2041,16 @@ def check_embed_kernel(grid, Ids, W, Y, H, BLOCK, *, target=None, **options):
         for ids_entry in _entries(Ids):
             if not 0 <= ids_entry < 248320:
                 raise _violated('0 <= ids < V (spec)', ids_entry=ids_entry)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-# fingerprint 991aedc04bcae0d7772dc3499b628e859a12cd282c969b96ee84b9066c09ab40
+# fingerprint 1a2a3c3f61a211411930569aafc8607cab7e9182e531ade6d5be8ef1c7f53a62
 _KERNELS['embed_kernel'] = (
     check_embed_kernel,
     ('target',),
-    'b8ea218d762f6a150fcfb3726a37db0c7dc09665cd4730e7cd9ac75c0cd68e51',
-    (),
-)
-
-
-def guard_matmul_kernel():
-    """Check the assumptions under which matmul_kernel is proved.
-
-    Annotated at kernels/matmul.py:39 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
-    - Qwen/Qwen3.8-27B@1.0:lm_head
-    """
-    if not ENABLED:
-        return
-
-
-def check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M=_UNSET, BLOCK_N=_UNSET, BLOCK_K=_UNSET, *, target=None, **options):
-    """Check that a launch of matmul_kernel is one that is proved.
-
-    Annotated at kernels/matmul.py:39 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
-    - Qwen/Qwen3.8-27B@1.0:lm_head
-    """
-    if ENABLED:
-        _any_holds(_cases_of_check_matmul_kernel, target, (N, K), grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K)
-
-
-def _case_1_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 12288:
-        raise _violated('N == 12288 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (12288, 5120):
-        raise _violated('W.shape == (12288, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 12288):
-        raise _violated('Y.shape == (T, 12288)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (12288, 1), '(12288, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 24576 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
-        if W_start < Y_end and Y_start < W_start + 125829120:
-            _require_apart('W and Y', (W, 0, (12288, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_2_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 1024:
-        raise _violated('N == 1024 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (1024, 5120):
-        raise _violated('W.shape == (1024, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 1024):
-        raise _violated('Y.shape == (T, 1024)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (1024, 1), '(1024, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 2048 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
-        if W_start < Y_end and Y_start < W_start + 10485760:
-            _require_apart('W and Y', (W, 0, (1024, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_3_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 5120:
-        raise _violated('N == 5120 (dim of the node)', N=N)
-    if K != 6144:
-        raise _violated('K == 6144 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 6144):
-        raise _violated('X.shape == (T, 6144)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (6144, 1), '(6144, 1)')
-    if W_shape != (5120, 6144):
-        raise _violated('W.shape == (5120, 6144)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (6144, 1), '(6144, 1)')
-    if Y_shape != (T, 5120):
-        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 10240 * T
-        if X_start < Y_end and Y_start < X_start + 12288 * T:
-            _require_apart('X and Y', (X, 0, (T, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if W_start < Y_end and Y_start < W_start + 62914560:
-            _require_apart('W and Y', (W, 0, (5120, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_4_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 10240:
-        raise _violated('N == 10240 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (10240, 5120):
-        raise _violated('W.shape == (10240, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 10240):
-        raise _violated('Y.shape == (T, 10240)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (10240, 1), '(10240, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 20480 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
-        if W_start < Y_end and Y_start < W_start + 104857600:
-            _require_apart('W and Y', (W, 0, (10240, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_5_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 6144:
-        raise _violated('N == 6144 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (6144, 5120):
-        raise _violated('W.shape == (6144, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 6144):
-        raise _violated('Y.shape == (T, 6144)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (6144, 1), '(6144, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 12288 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
-        if W_start < Y_end and Y_start < W_start + 62914560:
-            _require_apart('W and Y', (W, 0, (6144, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_6_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 48:
-        raise _violated('N == 48 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (48, 5120):
-        raise _violated('W.shape == (48, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 48):
-        raise _violated('Y.shape == (T, 48)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (48, 1), '(48, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 96 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
-        if W_start < Y_end and Y_start < W_start + 491520:
-            _require_apart('W and Y', (W, 0, (48, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_7_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 17408:
-        raise _violated('N == 17408 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (17408, 5120):
-        raise _violated('W.shape == (17408, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 17408):
-        raise _violated('Y.shape == (T, 17408)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (17408, 1), '(17408, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 34816 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
-        if W_start < Y_end and Y_start < W_start + 178257920:
-            _require_apart('W and Y', (W, 0, (17408, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_8_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 5120:
-        raise _violated('N == 5120 (dim of the node)', N=N)
-    if K != 17408:
-        raise _violated('K == 17408 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 17408):
-        raise _violated('X.shape == (T, 17408)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (17408, 1), '(17408, 1)')
-    if W_shape != (5120, 17408):
-        raise _violated('W.shape == (5120, 17408)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (17408, 1), '(17408, 1)')
-    if Y_shape != (T, 5120):
-        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 10240 * T
-        if X_start < Y_end and Y_start < X_start + 34816 * T:
-            _require_apart('X and Y', (X, 0, (T, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if W_start < Y_end and Y_start < W_start + 178257920:
-            _require_apart('W and Y', (W, 0, (5120, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_9_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 248320:
-        raise _violated('N == 248320 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    try:
-        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (248320, 5120):
-        raise _violated('W.shape == (248320, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Y_shape != (T, 248320):
-        raise _violated('Y.shape == (T, 248320)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (248320, 1), '(248320, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 496640 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
-        if W_start < Y_end and Y_start < W_start + 2542796800:
-            _require_apart('W and Y', (W, 0, (248320, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
-    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
-        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-_cases_of_check_matmul_kernel = (
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj',), (12288, 5120), _case_1_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj'), (1024, 5120), _case_2_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj'), (5120, 6144), _case_3_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv',), (10240, 5120), _case_4_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z',), (6144, 5120), _case_5_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b'), (48, 5120), _case_6_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj'), (17408, 5120), _case_7_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj',), (5120, 17408), _case_8_of_check_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:lm_head',), (248320, 5120), _case_9_of_check_matmul_kernel),
-)
-
-
-# fingerprint ee4ed973a9218e5461a91365af98de8738497fae3328351297f9365d4d354335
-# fingerprint e4510fe65db78bed2d0b3e64acd9ccd8c06fd82bc07677ea10dcc057895284fc
-# fingerprint 0e98a8f008fb0f4387054434b0b85d2f846c44775247daa7e179a1e1234158c5
-# fingerprint 9fc58d3272fab82c187c8f2ebb81bf3b4a9e8047f16d97a7371a5f4a4ca170a5
-# fingerprint c9ade55b4fc0b427957285d98bd85444e531011cd0a0ecba2a418ebcd280fc4d
-# fingerprint 8b5c25f69ad72374c6568c84d70734fefa5cd7cdf9254686eaaf87f4fa4ee3b9
-# fingerprint 8bd6e62c5ad3a0c4a981b8d97e9a926851278913295d5b357029799b1c7cdfab
-# fingerprint 1594420f9297a144cc282f428ad8c37404e9d17ebabfd771c96e99c74d0568db
-# fingerprint 20ecedcf4d9b0cbb1aea982aa35543aaa38bb9cdfbba160759455a6ebe62a455
-# fingerprint 76ce33e4f137211187c85b99c44c18095ee81c488e5c8d487e4c4e7b3e53586b
-# fingerprint 166c4889163649475b83af2748106a21140d8601da7abc4a3147b95ad673a56e
-# fingerprint fe3f9a6835e7756971893239ce6d3b5bccb886cb423ccf0ad0b3c60a64344051
-# fingerprint c0f8123758af1fb5e213e8edf9a8510d9c845af731532a7b40d15bfa7ed37cd2
-_KERNELS['matmul_kernel'] = (
-    check_matmul_kernel,
-    ('target',),
-    'a6edea1cf4b88d1e95934c6c8749c86620fbc6e74b94be207c08afcd394f40e4',
-    ('BLOCK_M=128, BLOCK_N=256, BLOCK_K=64', 'BLOCK_M=16, BLOCK_N=32, BLOCK_K=256', 'BLOCK_M=64, BLOCK_N=64, BLOCK_K=128'),
-)
-
-
-def guard_fp8_matmul_kernel():
-    """Check the assumptions under which fp8_matmul_kernel is proved.
-
-    Annotated at kernels/matmul.py:78 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
-    - Qwen/Qwen3.8-27B@1.0:lm_head
-    """
-    if not ENABLED:
-        return
-
-
-def check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M=_UNSET, BLOCK_N=_UNSET, *, target=None, **options):
-    """Check that a launch of fp8_matmul_kernel is one that is proved.
-
-    Annotated at kernels/matmul.py:78 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
-    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
-    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
-    - Qwen/Qwen3.8-27B@1.0:lm_head
-    """
-    if ENABLED:
-        _any_holds(_cases_of_check_fp8_matmul_kernel, target, (N, K), grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N)
-
-
-def _case_1_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 12288:
-        raise _violated('N == 12288 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (12288, 5120):
-        raise _violated('W.shape == (12288, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (96, 40):
-        raise _violated('Scales.shape == (96, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 12288):
-        raise _violated('Y.shape == (T, 12288)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (12288, 1), '(12288, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 24576 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
-        if W_start < Y_end and Y_start < W_start + 62914560:
-            _require_apart('W and Y', (W, 0, (12288, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 15360:
-            _require_apart('Scales and Y', (Scales, 0, (96, 40), (40, 1)), (Y, 0, (T, 12288), (12288, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_2_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 1024:
-        raise _violated('N == 1024 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (1024, 5120):
-        raise _violated('W.shape == (1024, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (8, 40):
-        raise _violated('Scales.shape == (8, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 1024):
-        raise _violated('Y.shape == (T, 1024)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (1024, 1), '(1024, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 2048 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
-        if W_start < Y_end and Y_start < W_start + 5242880:
-            _require_apart('W and Y', (W, 0, (1024, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 1280:
-            _require_apart('Scales and Y', (Scales, 0, (8, 40), (40, 1)), (Y, 0, (T, 1024), (1024, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_3_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 5120:
-        raise _violated('N == 5120 (dim of the node)', N=N)
-    if K != 6144:
-        raise _violated('K == 6144 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 6144):
-        raise _violated('X.shape == (T, 6144)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (6144, 1), '(6144, 1)')
-    if W_shape != (5120, 6144):
-        raise _violated('W.shape == (5120, 6144)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (6144, 1), '(6144, 1)')
-    if Scales_shape != (40, 48):
-        raise _violated('Scales.shape == (40, 48)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (48, 1), '(48, 1)')
-    if Y_shape != (T, 5120):
-        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 10240 * T
-        if X_start < Y_end and Y_start < X_start + 12288 * T:
-            _require_apart('X and Y', (X, 0, (T, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if W_start < Y_end and Y_start < W_start + 31457280:
-            _require_apart('W and Y', (W, 0, (5120, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 7680:
-            _require_apart('Scales and Y', (Scales, 0, (40, 48), (48, 1)), (Y, 0, (T, 5120), (5120, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_4_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 10240:
-        raise _violated('N == 10240 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (10240, 5120):
-        raise _violated('W.shape == (10240, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (80, 40):
-        raise _violated('Scales.shape == (80, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 10240):
-        raise _violated('Y.shape == (T, 10240)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (10240, 1), '(10240, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 20480 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
-        if W_start < Y_end and Y_start < W_start + 52428800:
-            _require_apart('W and Y', (W, 0, (10240, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 12800:
-            _require_apart('Scales and Y', (Scales, 0, (80, 40), (40, 1)), (Y, 0, (T, 10240), (10240, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_5_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 6144:
-        raise _violated('N == 6144 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (6144, 5120):
-        raise _violated('W.shape == (6144, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (48, 40):
-        raise _violated('Scales.shape == (48, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 6144):
-        raise _violated('Y.shape == (T, 6144)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (6144, 1), '(6144, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 12288 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
-        if W_start < Y_end and Y_start < W_start + 31457280:
-            _require_apart('W and Y', (W, 0, (6144, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 7680:
-            _require_apart('Scales and Y', (Scales, 0, (48, 40), (40, 1)), (Y, 0, (T, 6144), (6144, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_6_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 48:
-        raise _violated('N == 48 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (48, 5120):
-        raise _violated('W.shape == (48, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (1, 40):
-        raise _violated('Scales.shape == (1, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 48):
-        raise _violated('Y.shape == (T, 48)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (48, 1), '(48, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 96 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
-        if W_start < Y_end and Y_start < W_start + 245760:
-            _require_apart('W and Y', (W, 0, (48, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 160:
-            _require_apart('Scales and Y', (Scales, 0, (1, 40), (40, 1)), (Y, 0, (T, 48), (48, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_7_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 17408:
-        raise _violated('N == 17408 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (17408, 5120):
-        raise _violated('W.shape == (17408, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (136, 40):
-        raise _violated('Scales.shape == (136, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 17408):
-        raise _violated('Y.shape == (T, 17408)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (17408, 1), '(17408, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 34816 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
-        if W_start < Y_end and Y_start < W_start + 89128960:
-            _require_apart('W and Y', (W, 0, (17408, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 21760:
-            _require_apart('Scales and Y', (Scales, 0, (136, 40), (40, 1)), (Y, 0, (T, 17408), (17408, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_8_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 5120:
-        raise _violated('N == 5120 (dim of the node)', N=N)
-    if K != 17408:
-        raise _violated('K == 17408 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 17408):
-        raise _violated('X.shape == (T, 17408)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (17408, 1), '(17408, 1)')
-    if W_shape != (5120, 17408):
-        raise _violated('W.shape == (5120, 17408)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (17408, 1), '(17408, 1)')
-    if Scales_shape != (40, 136):
-        raise _violated('Scales.shape == (40, 136)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (136, 1), '(136, 1)')
-    if Y_shape != (T, 5120):
-        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 10240 * T
-        if X_start < Y_end and Y_start < X_start + 34816 * T:
-            _require_apart('X and Y', (X, 0, (T, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if W_start < Y_end and Y_start < W_start + 89128960:
-            _require_apart('W and Y', (W, 0, (5120, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 21760:
-            _require_apart('Scales and Y', (Scales, 0, (40, 136), (136, 1)), (Y, 0, (T, 5120), (5120, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-def _case_9_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N):
-    if type(T) is not int:
-        _require_ints(T=T)
-    if N != 248320:
-        raise _violated('N == 248320 (dim of the node)', N=N)
-    if K != 5120:
-        raise _violated('K == 5120 (dim of the node)', K=K)
-    if SCALE_BLOCK != 128:
-        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
-    try:
-        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('W', W, 'fp8e4m3')
-        _require_type('Scales', Scales, 'fp32')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    W_shape = W.shape
-    Scales_shape = Scales.shape
-    Y_shape = Y.shape
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if W_shape != (248320, 5120):
-        raise _violated('W.shape == (248320, 5120)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (5120, 1), '(5120, 1)')
-    if Scales_shape != (1940, 40):
-        raise _violated('Scales.shape == (1940, 40)', Scales_shape=Scales_shape)
-    if not Scales.is_contiguous():
-        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
-    if Y_shape != (T, 248320):
-        raise _violated('Y.shape == (T, 248320)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (248320, 1), '(248320, 1)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        W_start = W.data_ptr()
-        Scales_start = Scales.data_ptr()
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 496640 * T
-        if X_start < Y_end and Y_start < X_start + 10240 * T:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
-        if W_start < Y_end and Y_start < W_start + 1271398400:
-            _require_apart('W and Y', (W, 0, (248320, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
-        if Scales_start < Y_end and Y_start < Scales_start + 310400:
-            _require_apart('Scales and Y', (Scales, 0, (1940, 40), (40, 1)), (Y, 0, (T, 248320), (248320, 1)))
-    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
-        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-        if launched != (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),):
-            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
-
-
-_cases_of_check_fp8_matmul_kernel = (
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj',), (12288, 5120), _case_1_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj'), (1024, 5120), _case_2_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj'), (5120, 6144), _case_3_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv',), (10240, 5120), _case_4_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z',), (6144, 5120), _case_5_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b'), (48, 5120), _case_6_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj'), (17408, 5120), _case_7_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj',), (5120, 17408), _case_8_of_check_fp8_matmul_kernel),
-    (('Qwen/Qwen3.8-27B@1.0:lm_head',), (248320, 5120), _case_9_of_check_fp8_matmul_kernel),
-)
-
-
-# fingerprint 5caf979465f81fba51021cc57bd58ddfd7e5e5a22d24a6455f6eb1838dfb43ef
-# fingerprint 288e2f323c0bbbd5dbe991279f24896f0018045767912810561585312cbdbeeb
-# fingerprint 07fe79637a09025cefc5856092a386f5939a37abf8e36935cc187ff084ebb8cc
-# fingerprint 89fc979884389ca204d75bdc6983e728c5b292a5f60ed408a7df8f2227964aa6
-# fingerprint 4d6f4844c6b665e27d39d3aad3d537bd31f9099afe470a69b51284fbc46788b2
-# fingerprint db007f57c94b965605992e5583eea4f1b04ea40ef089237abef3d6fe3d107bd3
-# fingerprint 72c276fe925dbad5c323bf94a50a3788f9c53c5cb3bde318f95b96574a763ffe
-# fingerprint 319526215a5759feb0179d1036ba201d90dbd7efed596066488912f21bc3cb37
-# fingerprint 85145ccf092884f14ac6c26c7c4d8c4776ad6363efe17e78da8b498fefb82a06
-# fingerprint 58b9b4fe32c5a0aaecd02cceb797e4e051d441408ab8d98339aec7c6919064a4
-# fingerprint e87faec5f823c4a972883c0153b45b043d4b42f6fc8483de01496a17820252d9
-# fingerprint 2fd58d88b2988fc580c845768575282542bdcc07179840ede7e2c3f2062d1258
-# fingerprint 2b1bf0f759dba985ad0a52a2f30e9dfa6308da40bfe5e6e15ad653ece326f01f
-_KERNELS['fp8_matmul_kernel'] = (
-    check_fp8_matmul_kernel,
-    ('target',),
-    '89359e3c461619c159ecb86a5256fcd097bfc111596f433bdb76c74cc57adfdd',
-    ('BLOCK_M=128, BLOCK_N=128', 'BLOCK_M=16, BLOCK_N=64'),
-)
-
-
-def guard_rmsnorm_kernel(eps):
-    """Check the assumptions under which rmsnorm_kernel is proved.
-
-    Annotated at kernels/norm.py:20 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].input_norm
-    - Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm
-    - Qwen/Qwen3.8-27B@1.0:final_norm
-    """
-    if not ENABLED:
-        return
-    if not (eps == 1e-06 or _close(eps, 1e-06)):
-        raise _violated('eps == 1e-06 (model constant)', eps=eps)
-
-
-def check_rmsnorm_kernel(grid, x, w, y, stride_x, stride_y, eps, H, BLOCK, *, target=None, **options):
-    """Check that a launch of rmsnorm_kernel is one that is proved.
-
-    Annotated at kernels/norm.py:20 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].input_norm
-    - Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm
-    - Qwen/Qwen3.8-27B@1.0:final_norm
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].input_norm', 'Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm', 'Qwen/Qwen3.8-27B@1.0:final_norm'))
-    if not (eps == 1e-06 or _close(eps, 1e-06)):
-        raise _violated('eps == 1e-06 (model constant)', eps=eps)
-    if not isinstance(eps, float):
-        raise _violated('eps is a finite float', eps=eps)
-    if not type(stride_x) is type(stride_y) is int:
-        _require_ints(stride_x=stride_x, stride_y=stride_y)
-    if H != 5120:
-        raise _violated('H == 5120 (dim of the node)', H=H)
-    if BLOCK != 8192:
-        raise _violated('BLOCK == 8192 (next_power_of_2(H))', BLOCK=BLOCK)
-    try:
-        typed = x.dtype is w.dtype is y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('x', x, 'bf16')
-        _require_type('w', w, 'bf16')
-        _require_type('y', y, 'bf16')
-    x_shape = x.shape
-    w_shape = w.shape
-    y_shape = y.shape
-    if len(x_shape) != 2:
-        raise _violated('x.shape == (T, 5120)', x_shape=x_shape)
-    T = x_shape[0]
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if not 1 <= stride_x <= 1152921504606846975:
-        raise _violated('1 <= stride_x < 2**60', stride_x=stride_x)
-    if not 1 <= stride_y <= 1152921504606846975:
-        raise _violated('1 <= stride_y < 2**60', stride_y=stride_y)
-    if x_shape != (T, 5120):
-        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
-    if x.stride() != (stride_x, 1):
-        _require_strides('x', x, (stride_x, 1), '(stride_x, 1)')
-    if not 5120 <= stride_x:
-        _require_nested('x', (T, 5120), (stride_x, 1), (0,))
-    if w_shape != (5120,):
-        raise _violated('w.shape == (5120,)', w_shape=w_shape)
-    if not w.is_contiguous():
-        _require_strides('w', w, (1,), '(1,)')
-    if y_shape != x_shape:
-        raise _violated('y.shape == (T, 5120)', y_shape=y_shape, T=T)
-    if y.stride() != (stride_y, 1):
-        _require_strides('y', y, (stride_y, 1), '(stride_y, 1)')
-    if not 5120 <= stride_y:
-        _require_nested('y', (T, 5120), (stride_y, 1), (0,))
-    launched = grid({'x': x, 'w': w, 'y': y, 'stride_x': stride_x, 'stride_y': stride_y, 'eps': eps, 'H': H, 'BLOCK': BLOCK}) if callable(grid) else grid
-    if launched != (T,):
-        _require_grid(launched, (T,), '(T,)')
-    if not _tracing():
-        x_start = x.data_ptr()
-        w_start = w.data_ptr()
-        y_start = y.data_ptr()
-        y_end = y_start + 2 * stride_y * T + 10240 - 2 * stride_y
-        if x_start < y_end and y_start < x_start + 2 * stride_x * T + 10240 - 2 * stride_x:
-            _require_apart('x and y', (x, 0, (T, 5120), (stride_x, 1)), (y, 0, (T, 5120), (stride_y, 1)))
-        if w_start < y_end and y_start < w_start + 10240:
-            _require_apart('w and y', (w, 0, (5120,), (1,)), (y, 0, (T, 5120), (stride_y, 1)))
-
-
-# fingerprint ac18c8b9a5777b93d799a2e9620de4f9174d5139c5c18f75a68b7169251f16f8
-# fingerprint c256626cdca9ffeb634d385cab8871324a867502ec4802cdc30372d184c818dd
-# fingerprint a9fac6730bca5618b46ce6600aed30ca93205a32356ab08e947762ed265b507f
-_KERNELS['rmsnorm_kernel'] = (
-    check_rmsnorm_kernel,
-    ('target',),
-    '550f7449b651f2c28d3ed0552b330cb544dc366b6f51223b1262b3cb81c0986c',
-    (),
-)
-
-
-def guard_add_norm_kernel(eps):
-    """Check the assumptions under which add_norm_kernel is proved.
-
-    Annotated at kernels/norm.py:43 and proved for:
-    - example/serving@1.0:add_norm
-    """
-    if not ENABLED:
-        return
-    if not (eps == 1e-06 or _close(eps, 1e-06)):
-        raise _violated('eps == 1e-06 (model constant)', eps=eps)
-
-
-def check_add_norm_kernel(grid, X, Hh, W, Total, Y, eps, H, BLOCK, *, target=None, **options):
-    """Check that a launch of add_norm_kernel is one that is proved.
-
-    Annotated at kernels/norm.py:43 and proved for:
-    - example/serving@1.0:add_norm
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('example/serving@1.0:add_norm',))
-    if not (eps == 1e-06 or _close(eps, 1e-06)):
-        raise _violated('eps == 1e-06 (model constant)', eps=eps)
-    if not isinstance(eps, float):
-        raise _violated('eps is a finite float', eps=eps)
-    if H != 5120:
-        raise _violated('H == 5120 (dim of the node)', H=H)
-    if BLOCK != 8192:
-        raise _violated('BLOCK == 8192 (next_power_of_2(H))', BLOCK=BLOCK)
-    try:
-        typed = X.dtype is Hh.dtype is W.dtype is Total.dtype is Y.dtype is _TYPES['bf16']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('X', X, 'bf16')
-        _require_type('Hh', Hh, 'bf16')
-        _require_type('W', W, 'bf16')
-        _require_type('Total', Total, 'bf16')
-        _require_type('Y', Y, 'bf16')
-    X_shape = X.shape
-    Hh_shape = Hh.shape
-    W_shape = W.shape
-    Total_shape = Total.shape
-    Y_shape = Y.shape
-    if len(X_shape) != 2:
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape)
-    T = X_shape[0]
-    if not 1 <= T <= 262144:
-        raise _violated('1 <= T <= 262144 (domain)', T=T)
-    if X_shape != (T, 5120):
-        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
-    if not X.is_contiguous():
-        _require_strides('X', X, (5120, 1), '(5120, 1)')
-    if Hh_shape != X_shape:
-        raise _violated('Hh.shape == (T, 5120)', Hh_shape=Hh_shape, T=T)
-    if not Hh.is_contiguous():
-        _require_strides('Hh', Hh, (5120, 1), '(5120, 1)')
-    if W_shape != (5120,):
-        raise _violated('W.shape == (5120,)', W_shape=W_shape)
-    if not W.is_contiguous():
-        _require_strides('W', W, (1,), '(1,)')
-    if Total_shape != Hh_shape:
-        raise _violated('Total.shape == (T, 5120)', Total_shape=Total_shape, T=T)
-    if not Total.is_contiguous():
-        _require_strides('Total', Total, (5120, 1), '(5120, 1)')
-    if Y_shape != Total_shape:
-        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
-    if not Y.is_contiguous():
-        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
-    launched = grid({'X': X, 'Hh': Hh, 'W': W, 'Total': Total, 'Y': Y, 'eps': eps, 'H': H, 'BLOCK': BLOCK}) if callable(grid) else grid
-    if launched != (T,):
-        _require_grid(launched, (T,), '(T,)')
-    if not _tracing():
-        X_start = X.data_ptr()
-        X_end = X_start + 10240 * T
-        Hh_start = Hh.data_ptr()
-        Hh_end = Hh_start + 10240 * T
-        W_start = W.data_ptr()
-        W_end = W_start + 10240
-        Total_start = Total.data_ptr()
-        Total_end = Total_start + 10240 * T
-        Y_start = Y.data_ptr()
-        Y_end = Y_start + 10240 * T
-        if X_start < Total_end and Total_start < X_end:
-            _require_apart('X and Total', (X, 0, (T, 5120), (5120, 1)), (Total, 0, (T, 5120), (5120, 1)))
-        if X_start < Y_end and Y_start < X_end:
-            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if Hh_start < Total_end and Total_start < Hh_end:
-            _require_apart('Hh and Total', (Hh, 0, (T, 5120), (5120, 1)), (Total, 0, (T, 5120), (5120, 1)))
-        if Hh_start < Y_end and Y_start < Hh_end:
-            _require_apart('Hh and Y', (Hh, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
-        if W_start < Total_end and Total_start < W_end:
-            _require_apart('W and Total', (W, 0, (5120,), (1,)), (Total, 0, (T, 5120), (5120, 1)))
-        if W_start < Y_end and Y_start < W_end:
-            _require_apart('W and Y', (W, 0, (5120,), (1,)), (Y, 0, (T, 5120), (5120, 1)))
-        if Total_start < Y_end and Y_start < Total_end:
-            _require_apart('Total and Y', (Total, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
-
-
-# fingerprint ee9c8dd5cc65c7297b6ad5d480554bb127c7f6b518ac8c6f9e28496a62157cbb
-_KERNELS['add_norm_kernel'] = (
-    check_add_norm_kernel,
-    ('target',),
-    'f35646b800ffb4762f257258ba85bfc26549ac6bdae304d51cadd45c6532c8a8',
-    (),
+    'b57a9c8eeffbf66054a7957b56f24d3c1ee4ad641832e8ecbcdcc042bd9dd068',
+    ((),),
 )
 
 
@@ -3380,6 +2065,7 @@ def guard_head_norm_kernel(eps):
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
 
@@ -3392,12 +2078,17 @@ def check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H, *, target=None
 
     Annotated at kernels/norm.py:68 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_norm
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - W holds no -inf
     """
     if ENABLED:
-        _any_holds(_cases_of_check_head_norm_kernel, target, (HEADS,), grid, X, W, Y, eps, HEADS, D, BLOCK_H)
+        _any_holds(_cases_of_check_head_norm_kernel, target, (HEADS,), grid, X, W, Y, eps, HEADS, D, BLOCK_H, options)
 
 
-def _case_1_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
+def _case_1_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H, options):
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
     if not isinstance(eps, float):
@@ -3416,6 +2107,8 @@ def _case_1_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
         _require_type('X', X, 'bf16')
         _require_type('W', W, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
     X_shape = X.shape
     W_shape = W.shape
     Y_shape = Y.shape
@@ -3437,8 +2130,8 @@ def _case_1_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
     if not Y.is_contiguous():
         _require_strides('Y', Y, (6144, 256, 1), '(6144, 256, 1)')
     launched = grid({'X': X, 'W': W, 'Y': Y, 'eps': eps, 'HEADS': HEADS, 'D': D, 'BLOCK_H': BLOCK_H}) if callable(grid) else grid
-    if launched != (T, 24 // BLOCK_H):
-        _require_grid(launched, (T, 24 // BLOCK_H), '(T, heads // BLOCK_H)')
+    if launched != (T, _cdiv(24, BLOCK_H)):
+        _require_grid(launched, (T, _cdiv(24, BLOCK_H)), '(T, cdiv(heads, BLOCK_H))')
     if not _tracing():
         X_start = X.data_ptr()
         W_start = W.data_ptr()
@@ -3448,9 +2141,15 @@ def _case_1_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
             _require_apart('X and Y', (X, 0, (T, 24, 256), (6144, 256, 1)), (Y, 0, (T, 24, 256), (6144, 256, 1)))
         if W_start < Y_end and Y_start < W_start + 512:
             _require_apart('W and Y', (W, 0, (256,), (1,)), (Y, 0, (T, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-def _case_2_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
+def _case_2_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H, options):
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
     if not isinstance(eps, float):
@@ -3469,6 +2168,8 @@ def _case_2_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
         _require_type('X', X, 'bf16')
         _require_type('W', W, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
     X_shape = X.shape
     W_shape = W.shape
     Y_shape = Y.shape
@@ -3490,8 +2191,8 @@ def _case_2_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
     if not Y.is_contiguous():
         _require_strides('Y', Y, (1024, 256, 1), '(1024, 256, 1)')
     launched = grid({'X': X, 'W': W, 'Y': Y, 'eps': eps, 'HEADS': HEADS, 'D': D, 'BLOCK_H': BLOCK_H}) if callable(grid) else grid
-    if launched != (T, 4 // BLOCK_H):
-        _require_grid(launched, (T, 4 // BLOCK_H), '(T, kv_heads // BLOCK_H)')
+    if launched != (T, _cdiv(4, BLOCK_H)):
+        _require_grid(launched, (T, _cdiv(4, BLOCK_H)), '(T, cdiv(kv_heads, BLOCK_H))')
     if not _tracing():
         X_start = X.data_ptr()
         W_start = W.data_ptr()
@@ -3501,6 +2202,11 @@ def _case_2_of_check_head_norm_kernel(grid, X, W, Y, eps, HEADS, D, BLOCK_H):
             _require_apart('X and Y', (X, 0, (T, 4, 256), (1024, 256, 1)), (Y, 0, (T, 4, 256), (1024, 256, 1)))
         if W_start < Y_end and Y_start < W_start + 512:
             _require_apart('W and Y', (W, 0, (256,), (1,)), (Y, 0, (T, 4, 256), (1024, 256, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
 _cases_of_check_head_norm_kernel = (
@@ -3509,13 +2215,13 @@ _cases_of_check_head_norm_kernel = (
 )
 
 
-# fingerprint 2fd6e98e2a46d5830bab5949f487847dc1e9b6e6a1117ffd6a0e174f42234558
-# fingerprint a5026bb4a584c74188360e3b45f7e335104f2968d2f49704d5f3470db4304286
+# fingerprint 8f4ad0b112e4264eea646c5a57d96cf0cef1ec4848d8564ed3735e92d8f0848f
+# fingerprint cd498e446af177a48002bdb813bdf5749804c91284c23d50e6046a77783825e7
 _KERNELS['head_norm_kernel'] = (
     check_head_norm_kernel,
     ('target',),
-    'a851c093297f9b63471a9ec64be3fd1b3f56600e3a82f56d48d73846491dc31e',
-    (),
+    '22968694eb1fb4fcd2e1d62af694b2ce384846188192c05195dae4c05b27769c',
+    ((),),
 )
 
 
@@ -3527,6 +2233,7 @@ def guard_l2norm_kernel(eps):
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
 
@@ -3536,11 +2243,15 @@ def check_l2norm_kernel(grid, X, Y, stride_x, eps, k_heads, DK, *, target=None, 
 
     Annotated at kernels/norm.py:89 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.l2norm
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.l2norm',))
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
     if not isinstance(eps, float):
@@ -3558,6 +2269,8 @@ def check_l2norm_kernel(grid, X, Y, stride_x, eps, k_heads, DK, *, target=None, 
     if not typed:
         _require_type('X', X, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if X.device != Y.device:
+        raise _violated('the tensors are on one device', X=X.device, Y=Y.device)
     X_shape = X.shape
     Y_shape = Y.shape
     if len(X_shape) != 3:
@@ -3585,14 +2298,17 @@ def check_l2norm_kernel(grid, X, Y, stride_x, eps, k_heads, DK, *, target=None, 
         Y_start = Y.data_ptr()
         if X_start < Y_start + 4096 * T and Y_start < X_start + 2 * stride_x * T + 4096 - 2 * stride_x:
             _require_apart('X and Y', (X, 0, (T, 16, 128), (stride_x, 128, 1)), (Y, 0, (T, 16, 128), (2048, 128, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
 
 
-# fingerprint 70c894e344dadfec67282d4cd8675857ebf91541d513ead36ce5a701981b30ae
+# fingerprint 8e43c748d683bea37da233627c422392535107bb332119b93488a8deebe31b2d
 _KERNELS['l2norm_kernel'] = (
     check_l2norm_kernel,
     ('target',),
-    '924711fc06f7c5e3cc1f15249505834c9dc45d3ff7a91ee71ac89711041b5637',
-    (),
+    '4614198ea24c15fa4d8b0052adccbcc0e1b047ad0dfec2e1d7577525f03af277',
+    ((),),
 )
 
 
@@ -3604,6 +2320,7 @@ def guard_gated_norm_kernel(eps):
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
 
@@ -3613,11 +2330,17 @@ def check_gated_norm_kernel(grid, X, Z, W, Y, eps, v_heads, DV, BLOCK_H, *, targ
 
     Annotated at kernels/norm.py:109 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_norm
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - Z holds no -inf
+    - W holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_norm',))
+    _require_gpu(('sm90',))
     if not (eps == 1e-06 or _close(eps, 1e-06)):
         raise _violated('eps == 1e-06 (model constant)', eps=eps)
     if not isinstance(eps, float):
@@ -3637,6 +2360,8 @@ def check_gated_norm_kernel(grid, X, Z, W, Y, eps, v_heads, DV, BLOCK_H, *, targ
         _require_type('Z', Z, 'bf16')
         _require_type('W', W, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not X.device == Z.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, Z=Z.device, W=W.device, Y=Y.device)
     X_shape = X.shape
     Z_shape = Z.shape
     W_shape = W.shape
@@ -3663,8 +2388,8 @@ def check_gated_norm_kernel(grid, X, Z, W, Y, eps, v_heads, DV, BLOCK_H, *, targ
     if not Y.is_contiguous():
         _require_strides('Y', Y, (6144, 128, 1), '(6144, 128, 1)')
     launched = grid({'X': X, 'Z': Z, 'W': W, 'Y': Y, 'eps': eps, 'v_heads': v_heads, 'DV': DV, 'BLOCK_H': BLOCK_H}) if callable(grid) else grid
-    if launched != (T, 48 // BLOCK_H):
-        _require_grid(launched, (T, 48 // BLOCK_H), '(T, v_heads // BLOCK_H)')
+    if launched != (T, _cdiv(48, BLOCK_H)):
+        _require_grid(launched, (T, _cdiv(48, BLOCK_H)), '(T, cdiv(v_heads, BLOCK_H))')
     if not _tracing():
         X_start = X.data_ptr()
         Z_start = Z.data_ptr()
@@ -3677,26 +2402,34 @@ def check_gated_norm_kernel(grid, X, Z, W, Y, eps, v_heads, DV, BLOCK_H, *, targ
             _require_apart('Z and Y', (Z, 0, (T, 48, 128), (6144, 128, 1)), (Y, 0, (T, 48, 128), (6144, 128, 1)))
         if W_start < Y_end and Y_start < W_start + 256:
             _require_apart('W and Y', (W, 0, (128,), (1,)), (Y, 0, (T, 48, 128), (6144, 128, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if Z.float().isneginf().any():
+            raise _violated('Z holds no -inf (it is not in minus_inf)', Z=Z)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-# fingerprint 51542ff35d3a8f8d9507ab63a1f986e1c1671a3df0f8ec16ed2f8559e71ac918
+# fingerprint 8322628e393b96edd2922bcc2c157e78c56f1b5d23ed1273a276626772f264e4
 _KERNELS['gated_norm_kernel'] = (
     check_gated_norm_kernel,
     ('target',),
-    'a4be1c9b6c5d730789b67f195df88fb094a64141a603299f47d258e994d14dea',
-    (),
+    '1087d48f83031845eb126518cd55f91dfb6e12bdd86066afa7d2f8fff5f73f47',
+    ((),),
 )
 
 
 def guard_residual_add_kernel(X, Hh, Y):
     """Check the assumptions under which residual_add_kernel is proved.
 
-    Annotated at kernels/pointwise.py:16 and proved for:
+    Annotated at kernels/pointwise.py:17 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn_residual
     - Qwen/Qwen3.8-27B@1.0:layers[*].mlp_residual
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
     if not X.is_contiguous():
         raise _violated('contiguous(X)', X=X)
     if not Hh.is_contiguous():
@@ -3708,14 +2441,19 @@ def guard_residual_add_kernel(X, Hh, Y):
 def check_residual_add_kernel(grid, X, Hh, Y, n, BLOCK, *, target=None, **options):
     """Check that a launch of residual_add_kernel is one that is proved.
 
-    Annotated at kernels/pointwise.py:16 and proved for:
+    Annotated at kernels/pointwise.py:17 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn_residual
     - Qwen/Qwen3.8-27B@1.0:layers[*].mlp_residual
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - Hh holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn_residual', 'Qwen/Qwen3.8-27B@1.0:layers[*].mlp_residual'))
+    _require_gpu(('sm90',))
     if type(n) is not int:
         _require_ints(n=n)
     if BLOCK != 1024:
@@ -3728,6 +2466,8 @@ def check_residual_add_kernel(grid, X, Hh, Y, n, BLOCK, *, target=None, **option
         _require_type('X', X, 'bf16')
         _require_type('Hh', Hh, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not X.device == Hh.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, Hh=Hh.device, Y=Y.device)
     X_shape = X.shape
     Hh_shape = Hh.shape
     Y_shape = Y.shape
@@ -3762,38 +2502,49 @@ def check_residual_add_kernel(grid, X, Hh, Y, n, BLOCK, *, target=None, **option
             _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
         if Hh_start < Y_end and Y_start < Hh_start + 10240 * T:
             _require_apart('Hh and Y', (Hh, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if Hh.float().isneginf().any():
+            raise _violated('Hh holds no -inf (it is not in minus_inf)', Hh=Hh)
 
 
-# fingerprint 94e6d4c4f80cb8d456d756d274b3dea8226c9d508f2338eb71ee56a1fe9b9da3
-# fingerprint 8321bc7696c091fd35b9364a88143a898a7dcecf913503656ceed8f96d8cb84a
+# fingerprint 48e0396b0842e4236dd3529555b393f1d6192b2b7ded1caa83bf873ad87b4494
+# fingerprint 78d6df2fa46032590434c7c24a66298a703cc80efdc90415f471b08f43c4edcf
 _KERNELS['residual_add_kernel'] = (
     check_residual_add_kernel,
     ('target',),
-    'd8d17e21767196c1cc058e1eebb6fffaa8b1eacb4144e24d1f77f23386fd2d96',
-    (),
+    '782f66b8c345babc7c50b2ffe9dfb53dd159f6696414a4aa28e14754573b0442',
+    ((),),
 )
 
 
 def guard_silu_mul_kernel():
     """Check the assumptions under which silu_mul_kernel is proved.
 
-    Annotated at kernels/pointwise.py:38 and proved for:
+    Annotated at kernels/pointwise.py:39 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.act
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_silu_mul_kernel(grid, Gate, Up, Out, I, BLOCK, *, target=None, **options):
     """Check that a launch of silu_mul_kernel is one that is proved.
 
-    Annotated at kernels/pointwise.py:38 and proved for:
+    Annotated at kernels/pointwise.py:39 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.act
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - Gate holds no -inf
+    - Up holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.act',))
+    _require_gpu(('sm90',))
     if I != 17408:
         raise _violated('I == 17408 (dim of the node)', I=I)
     if BLOCK != 1024:
@@ -3806,6 +2557,8 @@ def check_silu_mul_kernel(grid, Gate, Up, Out, I, BLOCK, *, target=None, **optio
         _require_type('Gate', Gate, 'bf16')
         _require_type('Up', Up, 'bf16')
         _require_type('Out', Out, 'bf16')
+    if not Gate.device == Up.device == Out.device:
+        raise _violated('the tensors are on one device', Gate=Gate.device, Up=Up.device, Out=Out.device)
     Gate_shape = Gate.shape
     Up_shape = Up.shape
     Out_shape = Out.shape
@@ -3838,39 +2591,52 @@ def check_silu_mul_kernel(grid, Gate, Up, Out, I, BLOCK, *, target=None, **optio
             _require_apart('Gate and Out', (Gate, 0, (T, 17408), (17408, 1)), (Out, 0, (T, 17408), (17408, 1)))
         if Up_start < Out_end and Out_start < Up_start + 34816 * T:
             _require_apart('Up and Out', (Up, 0, (T, 17408), (17408, 1)), (Out, 0, (T, 17408), (17408, 1)))
+    if FULL and not _tracing():
+        if Gate.float().isneginf().any():
+            raise _violated('Gate holds no -inf (it is not in minus_inf)', Gate=Gate)
+        if Up.float().isneginf().any():
+            raise _violated('Up holds no -inf (it is not in minus_inf)', Up=Up)
 
 
-# fingerprint 46313976a11a3d46544505c4ff71dd549a518b079b87462abfe28ae88d23d687
+# fingerprint a74c77ae7cc9db3d13b955733a59523ba2193d3464bb5840013a405abb68e878
 _KERNELS['silu_mul_kernel'] = (
     check_silu_mul_kernel,
     ('target',),
-    '5a49d0f33b568086d217d11f8554f0377b667b769ad1f2cb1cc5059695667c37',
-    (),
+    '250779f88e52ce13b290cd2ee60363f8744d70f415e6eaa3d504916ba8be4852',
+    ((),),
 )
 
 
 def guard_attn_gate_kernel():
     """Check the assumptions under which attn_gate_kernel is proved.
 
-    Annotated at kernels/pointwise.py:57 and proved for:
+    Annotated at kernels/pointwise.py:62 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.gate
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
-def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, stride_gh, stride_yt, stride_yh, D, *, target=None, **options):
+def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, stride_gh, stride_yt, stride_yh, heads, D, *, target=None, **options):
     """Check that a launch of attn_gate_kernel is one that is proved.
 
-    Annotated at kernels/pointwise.py:57 and proved for:
+    Annotated at kernels/pointwise.py:62 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.gate
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - Gate holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.gate',))
+    _require_gpu(('sm90',))
     if not type(stride_xt) is type(stride_xh) is type(stride_gt) is type(stride_gh) is type(stride_yt) is type(stride_yh) is int:
         _require_ints(stride_xt=stride_xt, stride_xh=stride_xh, stride_gt=stride_gt, stride_gh=stride_gh, stride_yt=stride_yt, stride_yh=stride_yh)
+    if heads != 24:
+        raise _violated('heads == 24 (dim of the node)', heads=heads)
     if D != 256:
         raise _violated('D == 256 (dim of the node)', D=D)
     try:
@@ -3881,6 +2647,8 @@ def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, st
         _require_type('X', X, 'bf16')
         _require_type('Gate', Gate, 'bf16')
         _require_type('Y', Y, 'bf16')
+    if not X.device == Gate.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, Gate=Gate.device, Y=Y.device)
     X_shape = X.shape
     Gate_shape = Gate.shape
     Y_shape = Y.shape
@@ -3919,9 +2687,9 @@ def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, st
         _require_strides('Y', Y, (stride_yt, stride_yh, 1), '(stride_yt, stride_yh, 1)')
     if not (24 * stride_yh <= stride_yt and 256 <= stride_yh):
         _require_nested('Y', (T, 24, 256), (stride_yt, stride_yh, 1), (0, 1))
-    launched = grid({'X': X, 'Gate': Gate, 'Y': Y, 'stride_xt': stride_xt, 'stride_xh': stride_xh, 'stride_gt': stride_gt, 'stride_gh': stride_gh, 'stride_yt': stride_yt, 'stride_yh': stride_yh, 'D': D}) if callable(grid) else grid
-    if launched != (T, 24 // 8):
-        _require_grid(launched, (T, 24 // 8), '(T, heads // 8)')
+    launched = grid({'X': X, 'Gate': Gate, 'Y': Y, 'stride_xt': stride_xt, 'stride_xh': stride_xh, 'stride_gt': stride_gt, 'stride_gh': stride_gh, 'stride_yt': stride_yt, 'stride_yh': stride_yh, 'heads': heads, 'D': D}) if callable(grid) else grid
+    if launched != (T, _cdiv(24, 8)):
+        _require_grid(launched, (T, _cdiv(24, 8)), '(T, cdiv(heads, 8))')
     if not _tracing():
         X_start = X.data_ptr()
         Gate_start = Gate.data_ptr()
@@ -3931,37 +2699,47 @@ def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, st
             _require_apart('X and Y', (X, 0, (T, 24, 256), (stride_xt, stride_xh, 1)), (Y, 0, (T, 24, 256), (stride_yt, stride_yh, 1)))
         if Gate_start < Y_end and Y_start < Gate_start + 2 * stride_gt * T + 46 * stride_gh + 512 - 2 * stride_gt:
             _require_apart('Gate and Y', (Gate, 0, (T, 24, 256), (stride_gt, stride_gh, 1)), (Y, 0, (T, 24, 256), (stride_yt, stride_yh, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if Gate.float().isneginf().any():
+            raise _violated('Gate holds no -inf (it is not in minus_inf)', Gate=Gate)
 
 
-# fingerprint 4df8e0a3c658aa276914ac05c0de6cb5ea66bec42a4597d34a90d4baa8f9e80b
+# fingerprint 9be91eb5d091cf4b62c3677fd26f1ca9f4e75f3383ae5a5246cde84b266a04e0
 _KERNELS['attn_gate_kernel'] = (
     check_attn_gate_kernel,
     ('target',),
-    '9975c102cf2a5646dbe7ef274eaefc65460a0f238a1b1b026210b56c5c12f656',
-    (),
+    '9e9faa25a85fb91c982cd77a8c4b06d4a238d3eab597dbb0de751cdbba63ee34',
+    ((),),
 )
 
 
 def guard_split_gate_kernel():
     """Check the assumptions under which split_gate_kernel is proved.
 
-    Annotated at kernels/pointwise.py:79 and proved for:
+    Annotated at kernels/pointwise.py:85 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.split_gate
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_split_gate_kernel(grid, QG, Q, Gate, heads, D, *, target=None, **options):
     """Check that a launch of split_gate_kernel is one that is proved.
 
-    Annotated at kernels/pointwise.py:79 and proved for:
+    Annotated at kernels/pointwise.py:85 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.split_gate
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - QG holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.split_gate',))
+    _require_gpu(('sm90',))
     if heads != 24:
         raise _violated('heads == 24 (dim of the node)', heads=heads)
     if D != 256:
@@ -3974,6 +2752,8 @@ def check_split_gate_kernel(grid, QG, Q, Gate, heads, D, *, target=None, **optio
         _require_type('QG', QG, 'bf16')
         _require_type('Q', Q, 'bf16')
         _require_type('Gate', Gate, 'bf16')
+    if not QG.device == Q.device == Gate.device:
+        raise _violated('the tensors are on one device', QG=QG.device, Q=Q.device, Gate=Gate.device)
     QG_shape = QG.shape
     Q_shape = Q.shape
     Gate_shape = Gate.shape
@@ -3995,8 +2775,8 @@ def check_split_gate_kernel(grid, QG, Q, Gate, heads, D, *, target=None, **optio
     if not Gate.is_contiguous():
         _require_strides('Gate', Gate, (6144, 256, 1), '(6144, 256, 1)')
     launched = grid({'QG': QG, 'Q': Q, 'Gate': Gate, 'heads': heads, 'D': D}) if callable(grid) else grid
-    if launched != (T, 24 // 8):
-        _require_grid(launched, (T, 24 // 8), '(T, heads // 8)')
+    if launched != (T, _cdiv(24, 8)):
+        _require_grid(launched, (T, _cdiv(24, 8)), '(T, cdiv(heads, 8))')
     if not _tracing():
         QG_start = QG.data_ptr()
         QG_end = QG_start + 24576 * T
@@ -4010,323 +2790,17 @@ def check_split_gate_kernel(grid, QG, Q, Gate, heads, D, *, target=None, **optio
             _require_apart('QG and Gate', (QG, 0, (T, 12288), (12288, 1)), (Gate, 0, (T, 24, 256), (6144, 256, 1)))
         if Q_start < Gate_end and Gate_start < Q_end:
             _require_apart('Q and Gate', (Q, 0, (T, 24, 256), (6144, 256, 1)), (Gate, 0, (T, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        if QG.float().isneginf().any():
+            raise _violated('QG holds no -inf (it is not in minus_inf)', QG=QG)
 
 
-# fingerprint c330eaba6d5754f2d9b6ba3d323901e59ae108cffddaaaf1f398025af485d113
+# fingerprint 120413144e9c52b270402f1a1969d12c9ffa86c80b518249c36c7c320c6f91de
 _KERNELS['split_gate_kernel'] = (
     check_split_gate_kernel,
     ('target',),
-    'f8e65147cdcfba5040b5b73094281ddcebded9a0cececa92057b9d33fcf6974c',
-    (),
-)
-
-
-def guard_prefill_attention_kernel(sm_scale):
-    """Check the assumptions under which prefill_attention_kernel is proved.
-
-    Annotated at kernels/prefill.py:17 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill
-    """
-    if not ENABLED:
-        return
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-
-
-def check_prefill_attention_kernel(grid, Q, K, V, O, cu_seqlens, sm_scale, heads, kv_heads, D, BLOCK_M, BLOCK_N, *, S=None, target=None, **options):
-    """Check that a launch of prefill_attention_kernel is one that is proved.
-
-    Pass by keyword what no argument shows: S.
-
-    Annotated at kernels/prefill.py:17 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill',))
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-    if not isinstance(sm_scale, float):
-        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
-    if heads != 24:
-        raise _violated('heads == 24 (dim of the node)', heads=heads)
-    if kv_heads != 4:
-        raise _violated('kv_heads == 4 (dim of the node)', kv_heads=kv_heads)
-    if D != 256:
-        raise _violated('D == 256 (dim of the node)', D=D)
-    if BLOCK_M != 128:
-        raise _violated('BLOCK_M == 128 (launch)', BLOCK_M=BLOCK_M)
-    if BLOCK_N != 64:
-        raise _violated('BLOCK_N == 64 (launch)', BLOCK_N=BLOCK_N)
-    try:
-        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and cu_seqlens.dtype is _TYPES['i32']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Q', Q, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('O', O, 'bf16')
-        _require_type('cu_seqlens', cu_seqlens, 'i32')
-    Q_shape = Q.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    O_shape = O.shape
-    cu_seqlens_shape = cu_seqlens.shape
-    if len(cu_seqlens_shape) != 1:
-        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape)
-    B = cu_seqlens_shape[0] - 1
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(Q_shape) != 3:
-        raise _violated('Q.shape == (tokens, 24, 256)', Q_shape=Q_shape)
-    tokens = Q_shape[0]
-    if not 1 <= tokens <= 268435456:
-        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
-    S = _given('S', S)
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    if Q_shape != (tokens, 24, 256):
-        raise _violated('Q.shape == (tokens, 24, 256)', Q_shape=Q_shape, tokens=tokens)
-    if not Q.is_contiguous():
-        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
-    if K_shape != (tokens, 4, 256):
-        raise _violated('K.shape == (tokens, 4, 256)', K_shape=K_shape, tokens=tokens)
-    if not K.is_contiguous():
-        _require_strides('K', K, (1024, 256, 1), '(1024, 256, 1)')
-    if V_shape != K_shape:
-        raise _violated('V.shape == (tokens, 4, 256)', V_shape=V_shape, tokens=tokens)
-    if not V.is_contiguous():
-        _require_strides('V', V, (1024, 256, 1), '(1024, 256, 1)')
-    if O_shape != Q_shape:
-        raise _violated('O.shape == (tokens, 24, 256)', O_shape=O_shape, tokens=tokens)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
-    if cu_seqlens_shape != (B + 1,):
-        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
-    if not cu_seqlens.is_contiguous():
-        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'O': O, 'cu_seqlens': cu_seqlens, 'sm_scale': sm_scale, 'heads': heads, 'kv_heads': kv_heads, 'D': D, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-    if launched != (_cdiv(S, BLOCK_M), 24, B):
-        _require_grid(launched, (_cdiv(S, BLOCK_M), 24, B), '(cdiv(S, BLOCK_M), heads, B)')
-    if not B <= tokens:
-        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
-    if not tokens <= S * B:
-        raise _violated('tokens <= S * B (layout)', tokens=tokens, S=S, B=B)
-    if not _tracing():
-        Q_start = Q.data_ptr()
-        K_start = K.data_ptr()
-        V_start = V.data_ptr()
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * tokens
-        cu_seqlens_start = cu_seqlens.data_ptr()
-        if Q_start < O_end and O_start < Q_start + 12288 * tokens:
-            _require_apart('Q and O', (Q, 0, (tokens, 24, 256), (6144, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if K_start < O_end and O_start < K_start + 2048 * tokens:
-            _require_apart('K and O', (K, 0, (tokens, 4, 256), (1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if V_start < O_end and O_start < V_start + 2048 * tokens:
-            _require_apart('V and O', (V, 0, (tokens, 4, 256), (1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if cu_seqlens_start < O_end and O_start < cu_seqlens_start + 4 * B + 4:
-            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-    if FULL and not _tracing():
-        for length in _differences(cu_seqlens):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
-        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
-            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
-
-
-# fingerprint d11ff3e90e1fbfb37d2d870baa40d068f0f30b50a4c7ce1552714292fa307161
-_KERNELS['prefill_attention_kernel'] = (
-    check_prefill_attention_kernel,
-    ('S', 'target'),
-    'ccd5fa396463c084ddf41d0bdb077ef40b59e651097055d86ae262806878f83e',
-    (),
-)
-
-
-def guard_extend_attention_kernel(sm_scale):
-    """Check the assumptions under which extend_attention_kernel is proved.
-
-    Annotated at kernels/prefill.py:72 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend
-    """
-    if not ENABLED:
-        return
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-
-
-def check_extend_attention_kernel(grid, Queries, K, V, O, cu_seqlens, BT, SL, sm_scale, stride_bt, heads, kv_heads, D, PAGE, BLOCK_M, BLOCK_N, *, Q=None, S=None, target=None, **options):
-    """Check that a launch of extend_attention_kernel is one that is proved.
-
-    Pass by keyword what no argument shows: Q.
-
-    Annotated at kernels/prefill.py:72 and proved for:
-    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend
-
-    Checked only with THEFORMALERA_GUARDS=full:
-    - 1 <= seq_lens <= S
-    - 1 <= q_lens <= Q
-    - q_lens <= seq_lens (spec)
-    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
-    - 0 <= BT < pages_BT
-    """
-    if not ENABLED:
-        return
-    if target is not None:
-        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend',))
-    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
-        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
-    if not isinstance(sm_scale, float):
-        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
-    if type(stride_bt) is not int:
-        _require_ints(stride_bt=stride_bt)
-    if heads != 24:
-        raise _violated('heads == 24 (dim of the node)', heads=heads)
-    if kv_heads != 4:
-        raise _violated('kv_heads == 4 (dim of the node)', kv_heads=kv_heads)
-    if D != 256:
-        raise _violated('D == 256 (dim of the node)', D=D)
-    if PAGE != 16:
-        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
-    if BLOCK_M != 128:
-        raise _violated('BLOCK_M == 128 (launch)', BLOCK_M=BLOCK_M)
-    if BLOCK_N != 64:
-        raise _violated('BLOCK_N == 64 (launch)', BLOCK_N=BLOCK_N)
-    try:
-        typed = Queries.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and cu_seqlens.dtype is BT.dtype is SL.dtype is _TYPES['i32']
-    except AttributeError:
-        typed = False
-    if not typed:
-        _require_type('Queries', Queries, 'bf16')
-        _require_type('K', K, 'bf16')
-        _require_type('V', V, 'bf16')
-        _require_type('O', O, 'bf16')
-        _require_type('cu_seqlens', cu_seqlens, 'i32')
-        _require_type('BT', BT, 'i32')
-        _require_type('SL', SL, 'i32')
-    Queries_shape = Queries.shape
-    K_shape = K.shape
-    V_shape = V.shape
-    O_shape = O.shape
-    cu_seqlens_shape = cu_seqlens.shape
-    BT_shape = BT.shape
-    SL_shape = SL.shape
-    if len(BT_shape) != 2:
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
-    B = BT_shape[0]
-    if not 1 <= B <= 1024:
-        raise _violated('1 <= B <= 1024 (domain)', B=B)
-    if len(Queries_shape) != 3:
-        raise _violated('Queries.shape == (tokens, 24, 256)', Queries_shape=Queries_shape)
-    tokens = Queries_shape[0]
-    if not 1 <= tokens <= 268435456:
-        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
-    if len(K_shape) != 4:
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
-    pages_BT = K_shape[0]
-    if not 1 <= pages_BT <= 2147483647:
-        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
-    if S is None:
-        S = BT_shape[1] * 16
-        if 262144 < S:
-            S = 262144
-    if not 1 <= S <= 262144:
-        raise _violated('1 <= S <= 262144 (domain)', S=S)
-    Q = _given('Q', Q)
-    if not 1 <= Q <= 262144:
-        raise _violated('1 <= Q <= 262144 (domain)', Q=Q)
-    if not 1 <= stride_bt <= 1152921504606846975:
-        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
-    if Queries_shape != (tokens, 24, 256):
-        raise _violated('Queries.shape == (tokens, 24, 256)', Queries_shape=Queries_shape, tokens=tokens)
-    if not Queries.is_contiguous():
-        _require_strides('Queries', Queries, (6144, 256, 1), '(6144, 256, 1)')
-    if K_shape != (pages_BT, 16, 4, 256):
-        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
-    if not K.is_contiguous():
-        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if V_shape != K_shape:
-        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
-    if not V.is_contiguous():
-        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
-    if O_shape != Queries_shape:
-        raise _violated('O.shape == (tokens, 24, 256)', O_shape=O_shape, tokens=tokens)
-    if not O.is_contiguous():
-        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
-    if cu_seqlens_shape != (B + 1,):
-        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
-    if not cu_seqlens.is_contiguous():
-        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
-    if BT_shape != (B, (S + 15) // 16):
-        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
-    if BT.stride() != (stride_bt, 1):
-        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
-    if not S <= 16 * stride_bt:
-        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
-    if SL_shape != (B,):
-        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
-    if not SL.is_contiguous():
-        _require_strides('SL', SL, (1,), '(1,)')
-    launched = grid({'Queries': Queries, 'K': K, 'V': V, 'O': O, 'cu_seqlens': cu_seqlens, 'BT': BT, 'SL': SL, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'heads': heads, 'kv_heads': kv_heads, 'D': D, 'PAGE': PAGE, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
-    if launched != (_cdiv(Q, BLOCK_M), 24, B):
-        _require_grid(launched, (_cdiv(Q, BLOCK_M), 24, B), '(cdiv(Q, BLOCK_M), heads, B)')
-    if not B <= tokens:
-        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
-    if not tokens <= Q * B:
-        raise _violated('tokens <= Q * B (layout)', tokens=tokens, Q=Q, B=B)
-    if not _tracing():
-        Queries_start = Queries.data_ptr()
-        K_start = K.data_ptr()
-        V_start = V.data_ptr()
-        O_start = O.data_ptr()
-        O_end = O_start + 12288 * tokens
-        cu_seqlens_start = cu_seqlens.data_ptr()
-        BT_start = BT.data_ptr()
-        SL_start = SL.data_ptr()
-        if Queries_start < O_end and O_start < Queries_start + 12288 * tokens:
-            _require_apart('Queries and O', (Queries, 0, (tokens, 24, 256), (6144, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if K_start < O_end and O_start < K_start + 32768 * pages_BT:
-            _require_apart('K and O', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if V_start < O_end and O_start < V_start + 32768 * pages_BT:
-            _require_apart('V and O', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if cu_seqlens_start < O_end and O_start < cu_seqlens_start + 4 * B + 4:
-            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if BT_start < O_end and O_start < BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt:
-            _require_apart('BT and O', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-        if SL_start < O_end and O_start < SL_start + 4 * B:
-            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
-    if FULL and not _tracing():
-        for length in _entries(SL):
-            if not 1 <= length <= S:
-                raise _violated('1 <= seq_lens <= S', length=length, S=S)
-        for length_ in _differences(cu_seqlens):
-            if not 1 <= length_ <= Q:
-                raise _violated('1 <= q_lens <= Q', length_=length_, Q=Q)
-        for q_lens_entry, seq_lens_entry in zip(_differences(cu_seqlens), _entries(SL), strict=False):
-            if not q_lens_entry <= seq_lens_entry:
-                raise _violated('q_lens <= seq_lens (spec)', q_lens_entry=q_lens_entry, seq_lens_entry=seq_lens_entry)
-        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
-        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
-            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
-        for BT_entry in _entries(BT, _entries(SL), 16):
-            if not 0 <= BT_entry < pages_BT:
-                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
-
-
-# fingerprint 147c2bb383610a03035bdd5d791407c3e7e7131d1f3b4372d3bd6e22c932c6f5
-_KERNELS['extend_attention_kernel'] = (
-    check_extend_attention_kernel,
-    ('Q', 'S', 'target'),
-    '8ade3f3d00da040c0defbbf193dff3ec8b1d68f0ba6625e1187081839639e44f',
-    (),
+    'a0857be9b08aa8a2bd518ef7efd286197a57a6a01fc146ec7e067aa6cf5e6fe8',
+    ((),),
 )
 
 
@@ -4338,6 +2812,7 @@ def guard_rope_table_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_rope_table_kernel(grid, Pos, InvFreq, Cos, Sin, T, R, BLOCK_T, *, target=None, **options):
@@ -4348,11 +2823,13 @@ def check_rope_table_kernel(grid, Pos, InvFreq, Cos, Sin, T, R, BLOCK_T, *, targ
 
     Checked only with THEFORMALERA_GUARDS=full:
     - 0 <= pos < 262144 (spec)
+    - InvFreq holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope_table',))
+    _require_gpu(('sm90',))
     if type(T) is not int:
         _require_ints(T=T)
     if R != 64:
@@ -4368,6 +2845,8 @@ def check_rope_table_kernel(grid, Pos, InvFreq, Cos, Sin, T, R, BLOCK_T, *, targ
         _require_type('InvFreq', InvFreq, 'fp32')
         _require_type('Cos', Cos, 'fp32')
         _require_type('Sin', Sin, 'fp32')
+    if not Pos.device == InvFreq.device == Cos.device == Sin.device:
+        raise _violated('the tensors are on one device', Pos=Pos.device, InvFreq=InvFreq.device, Cos=Cos.device, Sin=Sin.device)
     Pos_shape = Pos.shape
     InvFreq_shape = InvFreq.shape
     Cos_shape = Cos.shape
@@ -4416,14 +2895,16 @@ def check_rope_table_kernel(grid, Pos, InvFreq, Cos, Sin, T, R, BLOCK_T, *, targ
         for pos_entry in _entries(Pos):
             if not 0 <= pos_entry < 262144:
                 raise _violated('0 <= pos < 262144 (spec)', pos_entry=pos_entry)
+        if InvFreq.float().isneginf().any():
+            raise _violated('InvFreq holds no -inf (it is not in minus_inf)', InvFreq=InvFreq)
 
 
-# fingerprint 2e1b9e3e6f072b2ef5518f7ad9acba0e941fda22d6d2c55a61098003004ba64b
+# fingerprint 47967afc029afe16727b04d17030c4c4550d43cf9270abaf322d1b2609ffec11
 _KERNELS['rope_table_kernel'] = (
     check_rope_table_kernel,
     ('target',),
-    '812d3986b03804ed2f95e7c23c53d7f3986c33a1023054b53c853560af74cae0',
-    (),
+    'f996349f4ae6ce66995f691200cc76f67441a3b2c2561c86f777c18d25d51908',
+    ((),),
 )
 
 
@@ -4435,6 +2916,7 @@ def guard_rope_kernel():
     """
     if not ENABLED:
         return
+    _require_gpu(('sm90',))
 
 
 def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, target=None, **options):
@@ -4442,11 +2924,18 @@ def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, t
 
     Annotated at kernels/rope.py:48 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - Q holds no -inf
+    - K holds no -inf
+    - Cos holds no -inf
+    - Sin holds no -inf
     """
     if not ENABLED:
         return
     if target is not None:
         _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope',))
+    _require_gpu(('sm90',))
     if heads != 24:
         raise _violated('heads == 24 (dim of the node)', heads=heads)
     if kv_heads != 4:
@@ -4466,6 +2955,8 @@ def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, t
         _require_type('K', K, 'bf16')
         _require_type('Cos', Cos, 'fp32')
         _require_type('Sin', Sin, 'fp32')
+    if not Q.device == K.device == Cos.device == Sin.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, Cos=Cos.device, Sin=Sin.device)
     Q_shape = Q.shape
     K_shape = K.shape
     Cos_shape = Cos.shape
@@ -4491,6 +2982,10 @@ def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, t
         raise _violated('Sin.shape == (T, 32)', Sin_shape=Sin_shape, T=T)
     if not Sin.is_contiguous():
         _require_strides('Sin', Sin, (32, 1), '(32, 1)')
+    if (options.get('num_warps') or 4) not in (4,):
+        raise _violated('num_warps is as proved (4), on which the order of threads depends')
+    if (options.get('num_ctas') or 1) not in (1,):
+        raise _violated('num_ctas is as proved (1), on which the order of threads depends')
     launched = grid({'Q': Q, 'K': K, 'Cos': Cos, 'Sin': Sin, 'heads': heads, 'kv_heads': kv_heads, 'D': D, 'R': R, 'BLOCK_H': BLOCK_H}) if callable(grid) else grid
     if launched != (T,):
         _require_grid(launched, (T,), '(T,)')
@@ -4513,12 +3008,1145 @@ def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, t
             _require_apart('Cos and K', (Cos, 0, (T, 32), (32, 1)), (K, 0, (T, 4, 256), (1024, 256, 1)))
         if Sin_start < K_end and K_start < Sin_end:
             _require_apart('Sin and K', (Sin, 0, (T, 32), (32, 1)), (K, 0, (T, 4, 256), (1024, 256, 1)))
+    if FULL and not _tracing():
+        if Q.float().isneginf().any():
+            raise _violated('Q holds no -inf (it is not in minus_inf)', Q=Q)
+        if K.float().isneginf().any():
+            raise _violated('K holds no -inf (it is not in minus_inf)', K=K)
+        if Cos.float().isneginf().any():
+            raise _violated('Cos holds no -inf (it is not in minus_inf)', Cos=Cos)
+        if Sin.float().isneginf().any():
+            raise _violated('Sin holds no -inf (it is not in minus_inf)', Sin=Sin)
 
 
-# fingerprint 7fe4ebe70dc5f2187ec3e118c70a10925fe54568aa3ff0c3048259362931254e
+# fingerprint 7fbc60ffcd142ca84d2a7272cb88fc15340ff1aa4dd29dd7140dcab32b022c6c
 _KERNELS['rope_kernel'] = (
     check_rope_kernel,
     ('target',),
-    '7983082c2134e2075a39366178b4097cf0be551349d4e35d3d9528b9df8194b2',
-    (),
+    '5fa496b38e980e8abae3e6be9c747729742d9b8d0b06d0771d4c960379859de3',
+    ((),),
 )
+
+
+def check_paged_decode_attention(*args, **kwargs):
+    """No annotation of paged_decode_attention is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='paged_decode_attention')
+
+
+guard_paged_decode_attention = check_paged_decode_attention
+
+
+def check_attend_split_kernel(*args, **kwargs):
+    """No annotation of attend_split_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='attend_split_kernel')
+
+
+guard_attend_split_kernel = check_attend_split_kernel
+
+
+def check_merge_splits_kernel(*args, **kwargs):
+    """No annotation of merge_splits_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='merge_splits_kernel')
+
+
+guard_merge_splits_kernel = check_merge_splits_kernel
+
+
+def check_delta_step_kernel(*args, **kwargs):
+    """No annotation of delta_step_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='delta_step_kernel')
+
+
+guard_delta_step_kernel = check_delta_step_kernel
+
+
+def check_delta_prefill_kernel(*args, **kwargs):
+    """No annotation of delta_prefill_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='delta_prefill_kernel')
+
+
+guard_delta_prefill_kernel = check_delta_prefill_kernel
+
+
+def check_matmul_kernel(*args, **kwargs):
+    """No annotation of matmul_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='matmul_kernel')
+
+
+guard_matmul_kernel = check_matmul_kernel
+
+
+def check_fp8_matmul_kernel(*args, **kwargs):
+    """No annotation of fp8_matmul_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='fp8_matmul_kernel')
+
+
+guard_fp8_matmul_kernel = check_fp8_matmul_kernel
+
+
+def check_rmsnorm_kernel(*args, **kwargs):
+    """No annotation of rmsnorm_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='rmsnorm_kernel')
+
+
+guard_rmsnorm_kernel = check_rmsnorm_kernel
+
+
+def check_add_norm_kernel(*args, **kwargs):
+    """No annotation of add_norm_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='add_norm_kernel')
+
+
+guard_add_norm_kernel = check_add_norm_kernel
+
+
+def check_prefill_attention_kernel(*args, **kwargs):
+    """No annotation of prefill_attention_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='prefill_attention_kernel')
+
+
+guard_prefill_attention_kernel = check_prefill_attention_kernel
+
+
+def check_extend_attention_kernel(*args, **kwargs):
+    """No annotation of extend_attention_kernel is proved, so no launch of it passes."""
+    if ENABLED:
+        raise _violated("the kernel has a proof", kernel='extend_attention_kernel')
+
+
+guard_extend_attention_kernel = check_extend_attention_kernel
+
+
+def _call_1_of_function_1(function, /, k_new, v_new, k_cache, v_cache, block_table, seq_lens):
+    """Check that a call of kv_write is one that is proved.
+
+    Claimed at kernels/functions/attention.py:15, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.kv_write.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 0 <= block_table < pages_block_table
+    - distinct(block_table)
+    - k_new is finite
+    - v_new is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(k_new, 3, 'bf16'):
+        raise _other_case('k_new is bf16[B, kv_heads, D]', k_new=k_new)
+    if not _is_tensor(v_new, 3, 'bf16'):
+        raise _other_case('v_new is bf16[B, kv_heads, D]', v_new=v_new)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(seq_lens, 1, 'i32'):
+        raise _other_case('seq_lens is i32[B]', seq_lens=seq_lens)
+    k_new_shape = k_new.shape
+    v_new_shape = v_new.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    block_table_shape = block_table.shape
+    seq_lens_shape = seq_lens.shape
+    B = k_new_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    S = block_table_shape[1] * 16
+    if 262144 < S:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    block_table_stride_1 = block_table.stride(1)
+    if k_new_shape != (B, 4, 256):
+        raise _violated('k_new.shape == (B, 4, 256)', k_new_shape=k_new_shape, B=B)
+    if v_new_shape != (B, 4, 256):
+        raise _violated('v_new.shape == (B, 4, 256)', v_new_shape=v_new_shape, B=B)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if seq_lens_shape != (B,):
+        raise _violated('seq_lens.shape == (B,)', seq_lens_shape=seq_lens_shape, B=B)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not k_new.is_contiguous():
+        raise _violated('contiguous(k_new)', k_new=k_new)
+    if not v_new.is_contiguous():
+        raise _violated('contiguous(v_new)', v_new=v_new)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v)', v_cache=v_cache)
+    _require_free('block_table', block_table, (0,))
+    if not seq_lens.is_contiguous():
+        raise _violated('contiguous(seq_lens)', seq_lens=seq_lens)
+    _tensors = {'k_new': k_new, 'v_new': v_new, 'k_cache': k_cache, 'v_cache': v_cache, 'block_table': block_table, 'seq_lens': seq_lens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _entries(seq_lens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for block_table_entry in _entries(block_table, _entries(seq_lens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_distinct('distinct(block_table)', _entries(block_table, _entries(seq_lens), 16))
+        _require_finite('k_new', k_new, False)
+        _require_finite('v_new', v_new, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 220f379aa0300ef8159c8639dbf0a579ad4c534683e4b12aa93746d18dba42ae
+_FUNCTIONS.append((
+    'kv_write',
+    '63cc15e59ffa1d262a0046d387e4fdb4a91af6dc792bab021ba49c6f8b4805bf',
+    (),
+    [_call_1_of_function_1],
+))
+
+
+def _call_1_of_function_2(function, /, k, v, k_cache, v_cache, cu_seqlens, max_length, block_table):
+    """Check that a call of kv_fill is one that is proved.
+
+    Claimed at kernels/functions/attention.py:36, for example/serving@1.0:kv_fill.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= block_table < pages_block_table
+    - distinct(block_table)
+    - k is finite
+    - v is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(k, 3, 'bf16'):
+        raise _other_case('k is bf16[B, S, kv_heads, D]', k=k)
+    if not _is_tensor(v, 3, 'bf16'):
+        raise _other_case('v is bf16[B, S, kv_heads, D]', v=v)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is S', max_length=max_length)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    k_shape = k.shape
+    v_shape = v.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    block_table_shape = block_table.shape
+    B = block_table_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    S = max_length
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    tokens = k_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    block_table_stride_1 = block_table.stride(1)
+    if k_shape != (tokens, 4, 256):
+        raise _violated('k.shape == (tokens, 4, 256)', k_shape=k_shape, tokens=tokens)
+    if v_shape != (tokens, 4, 256):
+        raise _violated('v.shape == (tokens, 4, 256)', v_shape=v_shape, tokens=tokens)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if max_length != S:
+        raise _violated('max_length == S', max_length=max_length, S=S)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not k.is_contiguous():
+        raise _violated('contiguous(k)', k=k)
+    if not v.is_contiguous():
+        raise _violated('contiguous(v)', v=v)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k_cache)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v_cache)', v_cache=v_cache)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _require_free('block_table', block_table, (0,))
+    _tensors = {'k': k, 'v': v, 'k_cache': k_cache, 'v_cache': v_cache, 'cu_seqlens': cu_seqlens, 'block_table': block_table}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for block_table_entry in _entries(block_table, _differences(cu_seqlens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_distinct('distinct(block_table)', _entries(block_table, _differences(cu_seqlens), 16))
+        _require_finite('k', k, False)
+        _require_finite('v', v, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 916862e733ee36cffaa844d682278ab9970e83daa7263b7ac6588c133e8583f2
+_FUNCTIONS.append((
+    'kv_fill',
+    'fe33e3fb36de2ad8fb9da84afe36c573f0d1cdf42318e5f497505b2d41f2abc5',
+    (),
+    [_call_1_of_function_2],
+))
+
+
+def _call_1_of_function_3(function, /, x, w, cu_seqlens, max_length):
+    """Check that a call of conv is one that is proved.
+
+    Claimed at kernels/functions/states.py:16, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, S, C]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[C, taps]', w=w)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is S', max_length=max_length)
+    x_shape = x.shape
+    w_shape = w.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    B = cu_seqlens_shape[0] - 1
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    S = max_length
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    tokens = x_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    if x_shape != (tokens, 10240):
+        raise _violated('x.shape == (tokens, 10240)', x_shape=x_shape, tokens=tokens)
+    if w_shape != (10240, 4):
+        raise _violated('w.shape == (10240, 4)', w_shape=w_shape)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if max_length != S:
+        raise _violated('max_length == S', max_length=max_length, S=S)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _tensors = {'x': x, 'w': w, 'cu_seqlens': cu_seqlens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 560cabeb774897ee37f5c6057ed677f2fca4a93007cb292a4fba1d7cc66c6993
+_FUNCTIONS.append((
+    'conv',
+    'c9a774d09dd9e3094022aba322ada3d23dde70cdbd0f920a6f8ad55bc2cd0d32',
+    (),
+    [_call_1_of_function_3],
+))
+
+
+def _call_1_of_function_4(function, /, x, pool, slots, cu_seqlens):
+    """Check that a call of conv_tail is one that is proved.
+
+    Claimed at kernels/functions/states.py:24, for example/serving@1.0:conv_tail.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= slots < slots_slots
+    - distinct(slots)
+    - x is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, S, C]', x=x)
+    if not _is_tensor(pool, 3, 'bf16'):
+        raise _other_case('pool is bf16[B, C, taps - 1]', pool=pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    x_shape = x.shape
+    pool_shape = pool.shape
+    slots_shape = slots.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    B = slots_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    tokens = x_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    slots_slots = pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if x_shape != (tokens, 10240):
+        raise _violated('x.shape == (tokens, 10240)', x_shape=x_shape, tokens=tokens)
+    if pool_shape != (slots_slots, 3, 10240):
+        raise _violated('pool.shape == (slots_slots, 3, 10240)', pool_shape=pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not pool.is_contiguous():
+        raise _violated('contiguous(pool)', pool=pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _tensors = {'x': x, 'pool': pool, 'slots': slots, 'cu_seqlens': cu_seqlens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for slots_entry in _entries(slots):
+            if not 0 <= slots_entry < slots_slots:
+                raise _violated('0 <= slots < slots_slots', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots))
+        _require_finite('x', x, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint e0109cf89be79f62698c53f5fb4e11c8e625cef6a2faa033315718fbbedcad6b
+_FUNCTIONS.append((
+    'conv_tail',
+    'a8a94dcc0cd21faf617eef5c4ec6af94a389ebd6034f89c461930d06bb08c86f',
+    (),
+    [_call_1_of_function_4],
+))
+
+
+def _call_1_of_function_5(function, /, x, w, pool, slots):
+    """Check that a call of conv_step is one that is proved.
+
+    Claimed at kernels/functions/states.py:36, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv_step.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 0 <= slots < slots_slots or slots == -1
+    - distinct(slots)
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, C]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[C, taps]', w=w)
+    if not _is_tensor(pool, 3, 'bf16'):
+        raise _other_case('pool is bf16[B, C, taps - 1]', pool=pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    x_shape = x.shape
+    w_shape = w.shape
+    pool_shape = pool.shape
+    slots_shape = slots.shape
+    B = x_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    slots_slots = pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    if x_shape != (B, 10240):
+        raise _violated('x.shape == (B, 10240)', x_shape=x_shape, B=B)
+    if w_shape != (10240, 4):
+        raise _violated('w.shape == (10240, 4)', w_shape=w_shape)
+    if pool_shape != (slots_slots, 3, 10240):
+        raise _violated('pool.shape == (slots_slots, 3, 10240)', pool_shape=pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not pool.is_contiguous():
+        raise _violated('contiguous(state)', pool=pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    _tensors = {'x': x, 'w': w, 'pool': pool, 'slots': slots}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for slots_entry in _entries(slots):
+            if not (0 <= slots_entry < slots_slots or slots_entry == -1):
+                raise _violated('0 <= slots < slots_slots or slots == -1', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots), -1)
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 4cc9efc4b9bc39d4eaedc1b10dbfc99620d8a07bd703b4cd4e07e3f0c8b96dcf
+_FUNCTIONS.append((
+    'conv_step',
+    '46aaa903d79549770a7d81ec2fe6d51f89ba42e2c5b247c392a4f8b9c83976a2',
+    (),
+    [_call_1_of_function_5],
+))
+
+
+def _call_1_of_function_6(function, /, ids, w):
+    """Check that a call of embed is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:9, for Qwen/Qwen3.8-27B@1.0:embed.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 0 <= ids < V
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(ids, 1, 'i32'):
+        raise _other_case('ids is i32[T]', ids=ids)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[V, H]', w=w)
+    ids_shape = ids.shape
+    w_shape = w.shape
+    T = ids_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if ids_shape != (T,):
+        raise _violated('ids.shape == (T,)', ids_shape=ids_shape, T=T)
+    if w_shape != (248320, 5120):
+        raise _violated('w.shape == (248320, 5120)', w_shape=w_shape)
+    if not ids.is_contiguous():
+        raise _violated('contiguous(ids)', ids=ids)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'ids': ids, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for ids_entry in _entries(ids):
+            if not 0 <= ids_entry < 248320:
+                raise _violated('0 <= ids < V', ids_entry=ids_entry)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint fa5997bfa42f76d9dcd45082441580e30ad0fb022994fafb069cd0bc1634d1ae
+_FUNCTIONS.append((
+    'embed',
+    '8d357116a18dc169ea3703ac1303b9ec9279279e5063f4b444c07a10c62847ae',
+    (),
+    [_call_1_of_function_6],
+))
+
+
+def _call_1_of_function_7(function, /, x, w, eps=1e-06):
+    """Check that a call of head_norm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:17, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 3, 'bf16'):
+        raise _other_case('x is bf16[T, heads, D]', x=x)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[D]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 24, 256):
+        raise _violated('x.shape == (T, 24, 256)', x_shape=x_shape, T=T)
+    if w_shape != (256,):
+        raise _violated('w.shape == (256,)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_2_of_function_7(function, /, x, w, eps=1e-06):
+    """Check that a call of head_norm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:17, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 3, 'bf16'):
+        raise _other_case('x is bf16[T, kv_heads, D]', x=x)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[D]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 4, 256):
+        raise _violated('x.shape == (T, 4, 256)', x_shape=x_shape, T=T)
+    if w_shape != (256,):
+        raise _violated('w.shape == (256,)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint ff350aab3b487f8af7b93c904e1fc69979cb2804d6e81e735c1e497212efdc2b
+# fingerprint f8a252f807f07eee776c6874d714933f1fd837cac8b204438a85cfed68d1ba32
+_FUNCTIONS.append((
+    'head_norm',
+    '34041d4f049b1ef11a3ced8d0e7f68524d42ae309ddfd88dea50ea226501ef00',
+    (),
+    [_call_1_of_function_7, _call_2_of_function_7],
+))
+
+
+def _call_1_of_function_8(function, /, x, eps=1e-06):
+    """Check that a call of l2norm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:19, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.l2norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 3, 'bf16'):
+        raise _other_case('x is bf16[T, k_heads, DK]', x=x)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    x_stride_1 = x.stride(1)
+    x_stride_2 = x.stride(2)
+    if x_shape != (T, 16, 128):
+        raise _violated('x.shape == (T, 16, 128)', x_shape=x_shape, T=T)
+    if x_stride_1 != 128:
+        raise _violated('stride(x, 1) == DK', x_stride_1=x_stride_1)
+    if x_stride_2 != 1:
+        raise _violated('stride(x, 2) == 1', x_stride_2=x_stride_2)
+    _require_free('x', x, (0,))
+    _tensors = {'x': x}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 6d25be7a331e20a3f94a81579df1020e473451eb683a6fe6a0cfe672600a3ba9
+_FUNCTIONS.append((
+    'l2norm',
+    'fc32ec2ac18aca72938177740ce29a2ef3cf425cb4a21f3455d5a6a6a666efd1',
+    (),
+    [_call_1_of_function_8],
+))
+
+
+def _call_1_of_function_9(function, /, x, z, w, eps=1e-06):
+    """Check that a call of gated_norm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:21, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - z is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 3, 'bf16'):
+        raise _other_case('x is bf16[T, v_heads, DV]', x=x)
+    if not _is_tensor(z, 3, 'bf16'):
+        raise _other_case('z is bf16[T, v_heads, DV]', z=z)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[DV]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    z_shape = z.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 48, 128):
+        raise _violated('x.shape == (T, 48, 128)', x_shape=x_shape, T=T)
+    if z_shape != (T, 48, 128):
+        raise _violated('z.shape == (T, 48, 128)', z_shape=z_shape, T=T)
+    if w_shape != (128,):
+        raise _violated('w.shape == (128,)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not z.is_contiguous():
+        raise _violated('contiguous(z)', z=z)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'z': z, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('z', z, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint e065c8cfbaf58e3ad776f069f124f046728eaa1cb004b5aa19fdf95e1ab1e692
+_FUNCTIONS.append((
+    'gated_norm',
+    '8148c3f9a73f2798007b573e440ba4b2fdd252ab83e63407110009ce5a404fb3',
+    (),
+    [_call_1_of_function_9],
+))
+
+
+def _call_1_of_function_10(function, /, x, h):
+    """Check that a call of residual_add is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:24, for Qwen/Qwen3.8-27B@1.0:layers[*].attn_residual.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - h is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(h, 2, 'bf16'):
+        raise _other_case('h is bf16[T, H]', h=h)
+    x_shape = x.shape
+    h_shape = h.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if h_shape != (T, 5120):
+        raise _violated('h.shape == (T, 5120)', h_shape=h_shape, T=T)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not h.is_contiguous():
+        raise _violated('contiguous(h)', h=h)
+    _tensors = {'x': x, 'h': h}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('h', h, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_2_of_function_10(function, /, x, h):
+    """Check that a call of residual_add is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:24, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp_residual.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - h is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(h, 2, 'bf16'):
+        raise _other_case('h is bf16[T, H]', h=h)
+    x_shape = x.shape
+    h_shape = h.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if h_shape != (T, 5120):
+        raise _violated('h.shape == (T, 5120)', h_shape=h_shape, T=T)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not h.is_contiguous():
+        raise _violated('contiguous(h)', h=h)
+    _tensors = {'x': x, 'h': h}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('h', h, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint ac763c550397a009d2745a27b1c6633d16754953cbd2c53354ab45e3aa44f1e1
+# fingerprint f2e9d5fe2b12ae0fbe4943b34a79a9bc708cee73eefc9e5476853d944410a6c0
+_FUNCTIONS.append((
+    'residual_add',
+    'a0b1f36aec7536ff0cc7d0a692a32684e330a0b242fd7bccd5285e0599d9ecc0',
+    (),
+    [_call_1_of_function_10, _call_2_of_function_10],
+))
+
+
+def _call_1_of_function_11(function, /, gate, up):
+    """Check that a call of silu_mul is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:26, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.act.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - gate is finite
+    - up is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(gate, 2, 'bf16'):
+        raise _other_case('gate is bf16[T, I]', gate=gate)
+    if not _is_tensor(up, 2, 'bf16'):
+        raise _other_case('up is bf16[T, I]', up=up)
+    gate_shape = gate.shape
+    up_shape = up.shape
+    T = gate_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if gate_shape != (T, 17408):
+        raise _violated('gate.shape == (T, 17408)', gate_shape=gate_shape, T=T)
+    if up_shape != (T, 17408):
+        raise _violated('up.shape == (T, 17408)', up_shape=up_shape, T=T)
+    if not gate.is_contiguous():
+        raise _violated('contiguous(gate)', gate=gate)
+    if not up.is_contiguous():
+        raise _violated('contiguous(up)', up=up)
+    _tensors = {'gate': gate, 'up': up}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('gate', gate, False)
+        _require_finite('up', up, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 88d2acc1145aaa1c28655bf30fd7768d90b17e256979d417597655235a2faf65
+_FUNCTIONS.append((
+    'silu_mul',
+    '254472f6198001b9035f2ee00cfcc33caff903b3c044f605bd4ff9dbda5137d7',
+    (),
+    [_call_1_of_function_11],
+))
+
+
+def _call_1_of_function_12(function, /, x, gate):
+    """Check that a call of attn_gate is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:28, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.gate.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - gate is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 3, 'bf16'):
+        raise _other_case('x is bf16[T, heads, D]', x=x)
+    if not _is_tensor(gate, 3, 'bf16'):
+        raise _other_case('gate is bf16[T, heads, D]', gate=gate)
+    x_shape = x.shape
+    gate_shape = gate.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    x_stride_2 = x.stride(2)
+    gate_stride_2 = gate.stride(2)
+    if x_shape != (T, 24, 256):
+        raise _violated('x.shape == (T, 24, 256)', x_shape=x_shape, T=T)
+    if gate_shape != (T, 24, 256):
+        raise _violated('gate.shape == (T, 24, 256)', gate_shape=gate_shape, T=T)
+    if x_stride_2 != 1:
+        raise _violated('stride(x, 2) == 1', x_stride_2=x_stride_2)
+    if gate_stride_2 != 1:
+        raise _violated('stride(gate, 2) == 1', gate_stride_2=gate_stride_2)
+    _require_free('x', x, (0, 1))
+    _require_free('gate', gate, (0, 1))
+    _tensors = {'x': x, 'gate': gate}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('gate', gate, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 6a97cc580678cb4564e8e9545bd222d428e7495a64fed5e35644ee55bc773ca7
+_FUNCTIONS.append((
+    'attn_gate',
+    'a78dc185290d2610b081762605d9db67ba262a704a7055a064c5c026c14cf3f2',
+    (),
+    [_call_1_of_function_12],
+))
+
+
+def _call_1_of_function_13(function, /, qg, heads):
+    """Check that a call of split_gate is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:32, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.split_gate.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - qg is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(qg, 2, 'bf16'):
+        raise _other_case('qg is bf16[T, heads * 2 * D]', qg=qg)
+    if not (_is_int(heads) and -9223372036854775808 <= heads <= 9223372036854775807):
+        raise _other_case('heads is heads', heads=heads)
+    qg_shape = qg.shape
+    T = qg_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if qg_shape != (T, 12288):
+        raise _violated('qg.shape == (T, 12288)', qg_shape=qg_shape, T=T)
+    if heads != 24:
+        raise _violated('heads == heads', heads=heads)
+    if not qg.is_contiguous():
+        raise _violated('contiguous(qg)', qg=qg)
+    _tensors = {'qg': qg}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('qg', qg, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint d906b29925fe786a230c132a769bc3231c06d6fa30e0e00c12043be2ea214253
+_FUNCTIONS.append((
+    'split_gate',
+    '794ea2c8964aa16bb42643433d6d1aaa88bf70a94161749e195e28a5790fb7dc',
+    (),
+    [_call_1_of_function_13],
+))
+
+
+def _call_1_of_function_14(function, /, pos, inv_freq):
+    """Check that a call of rope_table is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:38, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope_table.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 0 <= pos < 262144
+    - inv_freq is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(pos, 2, 'i32'):
+        raise _other_case('pos is i32[3, T]', pos=pos)
+    if not _is_tensor(inv_freq, 1, 'fp32'):
+        raise _other_case('inv_freq is fp32[R // 2]', inv_freq=inv_freq)
+    pos_shape = pos.shape
+    inv_freq_shape = inv_freq.shape
+    T = pos_shape[1]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if pos_shape != (3, T):
+        raise _violated('pos.shape == (3, T)', pos_shape=pos_shape, T=T)
+    if inv_freq_shape != (32,):
+        raise _violated('inv_freq.shape == (32,)', inv_freq_shape=inv_freq_shape)
+    if not pos.is_contiguous():
+        raise _violated('contiguous(pos)', pos=pos)
+    if not inv_freq.is_contiguous():
+        raise _violated('contiguous(inv_freq)', inv_freq=inv_freq)
+    _tensors = {'pos': pos, 'inv_freq': inv_freq}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for pos_entry in _entries(pos):
+            if not 0 <= pos_entry < 262144:
+                raise _violated('0 <= pos < 262144', pos_entry=pos_entry)
+        _require_finite('inv_freq', inv_freq, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 3660c63eb9123b4dc1bb22b7e39e2e83ca1fa4723ce1c2d8f581dab3214ab0c5
+_FUNCTIONS.append((
+    'rope_table',
+    '2ca25facbd642bb774d8a17ac19b3c00fb079bf2cc4c359c5dbc435af96b90f0',
+    (),
+    [_call_1_of_function_14],
+))
+
+
+def _call_1_of_function_15(function, /, q, k, cos, sin):
+    """Check that a call of rope_ is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:40, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - q is finite
+    - k is finite
+    - cos is finite
+    - sin is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[T, heads, D]', q=q)
+    if not _is_tensor(k, 3, 'bf16'):
+        raise _other_case('k is bf16[T, kv_heads, D]', k=k)
+    if not _is_tensor(cos, 2, 'fp32'):
+        raise _other_case('cos is fp32[T, R // 2]', cos=cos)
+    if not _is_tensor(sin, 2, 'fp32'):
+        raise _other_case('sin is fp32[T, R // 2]', sin=sin)
+    q_shape = q.shape
+    k_shape = k.shape
+    cos_shape = cos.shape
+    sin_shape = sin.shape
+    T = q_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if q_shape != (T, 24, 256):
+        raise _violated('q.shape == (T, 24, 256)', q_shape=q_shape, T=T)
+    if k_shape != (T, 4, 256):
+        raise _violated('k.shape == (T, 4, 256)', k_shape=k_shape, T=T)
+    if cos_shape != (T, 32):
+        raise _violated('cos.shape == (T, 32)', cos_shape=cos_shape, T=T)
+    if sin_shape != (T, 32):
+        raise _violated('sin.shape == (T, 32)', sin_shape=sin_shape, T=T)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k.is_contiguous():
+        raise _violated('contiguous(k)', k=k)
+    if not cos.is_contiguous():
+        raise _violated('contiguous(cos)', cos=cos)
+    if not sin.is_contiguous():
+        raise _violated('contiguous(sin)', sin=sin)
+    _tensors = {'q': q, 'k': k, 'cos': cos, 'sin': sin}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('q', q, False)
+        _require_finite('k', k, False)
+        _require_finite('cos', cos, False)
+        _require_finite('sin', sin, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 120b5bd3133c6717c46a7569ed2274fc1c347fcade2af7db15511c622da9ea19
+_FUNCTIONS.append((
+    'rope_',
+    'dd6c365980f78fbec5adf5267fd6ad8b827942ca75afff165c55224a19c0a9b1',
+    (),
+    [_call_1_of_function_15],
+))
+
+
+def _call_1_of_function_16(function, /, a, b, A_log, dt_bias):
+    """Check that a call of gates is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:44, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - a is finite
+    - b is finite
+    - A_log is finite
+    - dt_bias is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(a, 2, 'bf16'):
+        raise _other_case('a is bf16[T, v_heads]', a=a)
+    if not _is_tensor(b, 2, 'bf16'):
+        raise _other_case('b is bf16[T, v_heads]', b=b)
+    if not _is_tensor(A_log, 1, 'fp32'):
+        raise _other_case('A_log is fp32[v_heads]', A_log=A_log)
+    if not _is_tensor(dt_bias, 1, 'fp32'):
+        raise _other_case('dt_bias is fp32[v_heads]', dt_bias=dt_bias)
+    a_shape = a.shape
+    b_shape = b.shape
+    A_log_shape = A_log.shape
+    dt_bias_shape = dt_bias.shape
+    T = a_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if a_shape != (T, 48):
+        raise _violated('a.shape == (T, 48)', a_shape=a_shape, T=T)
+    if b_shape != (T, 48):
+        raise _violated('b.shape == (T, 48)', b_shape=b_shape, T=T)
+    if A_log_shape != (48,):
+        raise _violated('A_log.shape == (48,)', A_log_shape=A_log_shape)
+    if dt_bias_shape != (48,):
+        raise _violated('dt_bias.shape == (48,)', dt_bias_shape=dt_bias_shape)
+    if not a.is_contiguous():
+        raise _violated('contiguous(a)', a=a)
+    if not b.is_contiguous():
+        raise _violated('contiguous(b)', b=b)
+    if not A_log.is_contiguous():
+        raise _violated('contiguous(A_log)', A_log=A_log)
+    if not dt_bias.is_contiguous():
+        raise _violated('contiguous(dt_bias)', dt_bias=dt_bias)
+    _tensors = {'a': a, 'b': b, 'A_log': A_log, 'dt_bias': dt_bias}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('a', a, False)
+        _require_finite('b', b, False)
+        _require_finite('A_log', A_log, False)
+        _require_finite('dt_bias', dt_bias, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 0be6ffd3b5ac5b8690e41a1b1625c4cc228bf3ae346aa407c8d774725b10c852
+_FUNCTIONS.append((
+    'gates',
+    '9a054ff498bf073626d07baff92196aaf2992989f3d7c5f280df19985bc5c842',
+    (),
+    [_call_1_of_function_16],
+))

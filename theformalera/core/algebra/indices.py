@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, ints, reals
-from theformalera.core.terms.core import Index, Term, fresh, subterms
+from theformalera.core.terms.core import Index, Sort, Term, fresh, subterms
 from theformalera.core.terms.logic import all_of, below, conjuncts, eq, le, lt
 from theformalera.core.terms.rewrite import replacing, substitution
 
