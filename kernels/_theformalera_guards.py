@@ -1827,6 +1827,437 @@ _KERNELS['conv_step_kernel'] = (
 )
 
 
+def guard_paged_decode_attention(sm_scale):
+    """Check the assumptions under which paged_decode_attention is proved.
+
+    Annotated at kernels/decode.py:44 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+
+
+def check_paged_decode_attention(grid, Q, K, V, BT, SL, O, sm_scale, stride_bt, D, G, PAGE, *, S=None, target=None, **options):
+    """Check that a launch of paged_decode_attention is one that is proved.
+
+    Annotated at kernels/decode.py:44 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - Q holds no -inf
+    - 0 <= BT < pages_BT
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+    if not isinstance(sm_scale, float):
+        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
+    if type(stride_bt) is not int:
+        _require_ints(stride_bt=stride_bt)
+    if D != 256:
+        raise _violated('D == 256 (dim of the node)', D=D)
+    if G != 6:
+        raise _violated('G == 6 (dim of the node)', G=G)
+    if PAGE != 16:
+        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
+    try:
+        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and BT.dtype is SL.dtype is _TYPES['i32']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Q', Q, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('BT', BT, 'i32')
+        _require_type('SL', SL, 'i32')
+        _require_type('O', O, 'bf16')
+    if not Q.device == K.device == V.device == BT.device == SL.device == O.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, V=V.device, BT=BT.device, SL=SL.device, O=O.device)
+    Q_shape = Q.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    BT_shape = BT.shape
+    SL_shape = SL.shape
+    O_shape = O.shape
+    if len(Q_shape) != 3:
+        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape)
+    B = Q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(K_shape) != 4:
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
+    pages_BT = K_shape[0]
+    if not 1 <= pages_BT <= 2147483647:
+        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
+    if len(BT_shape) != 2:
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
+    if S is None:
+        S = BT_shape[1] * 16
+        if 262144 < S:
+            S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if not 1 <= stride_bt <= 1152921504606846975:
+        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
+    if Q_shape != (B, 24, 256):
+        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape, B=B)
+    if not Q.is_contiguous():
+        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
+    if K_shape != (pages_BT, 16, 4, 256):
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
+    if not K.is_contiguous():
+        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if V_shape != K_shape:
+        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
+    if not V.is_contiguous():
+        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if BT_shape != (B, (S + 15) // 16):
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
+    if BT.stride() != (stride_bt, 1):
+        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
+    if not S <= 16 * stride_bt:
+        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
+    if SL_shape != (B,):
+        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
+    if not SL.is_contiguous():
+        _require_strides('SL', SL, (1,), '(1,)')
+    if O_shape != Q_shape:
+        raise _violated('O.shape == (B, 24, 256)', O_shape=O_shape, B=B)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'BT': BT, 'SL': SL, 'O': O, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'D': D, 'G': G, 'PAGE': PAGE}) if callable(grid) else grid
+    if launched != (B, 4):
+        _require_grid(launched, (B, 4), '(B, kv_heads)')
+    if not _tracing():
+        Q_start = Q.data_ptr()
+        K_start = K.data_ptr()
+        V_start = V.data_ptr()
+        BT_start = BT.data_ptr()
+        SL_start = SL.data_ptr()
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * B
+        if Q_start < O_end and O_start < Q_start + 12288 * B:
+            _require_apart('Q and O', (Q, 0, (B, 24, 256), (6144, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if K_start < O_end and O_start < K_start + 32768 * pages_BT:
+            _require_apart('K and O', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if V_start < O_end and O_start < V_start + 32768 * pages_BT:
+            _require_apart('V and O', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if BT_start < O_end and O_start < BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt:
+            _require_apart('BT and O', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if SL_start < O_end and O_start < SL_start + 4 * B:
+            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        for length in _entries(SL):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if Q.float().isneginf().any():
+            raise _violated('Q holds no -inf (it is not in minus_inf)', Q=Q)
+        for BT_entry in _entries(BT, _entries(SL), 16):
+            if not 0 <= BT_entry < pages_BT:
+                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
+
+
+# fingerprint 4c9b8e083060a6440f58b88be3121a91abc4b9ae9c0b6b145300187e155e3f4d
+_KERNELS['paged_decode_attention'] = (
+    check_paged_decode_attention,
+    ('S', 'target'),
+    '149b9751ce39e9ed7a3f918a97aae103ce2a6fc1f39bb86b7a511fa61f3c4f42',
+    ((),),
+)
+
+
+def guard_attend_split_kernel(sm_scale):
+    """Check the assumptions under which attend_split_kernel is proved.
+
+    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+
+
+def check_attend_split_kernel(grid, Q, K, V, BT, SL, Partial, Lse, sm_scale, stride_bt, D, G, PAGE, SPLITS, *, S=None, target=None, **options):
+    """Check that a launch of attend_split_kernel is one that is proved.
+
+    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - Q holds no -inf
+    - 0 <= BT < pages_BT
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+    if not isinstance(sm_scale, float):
+        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
+    if type(stride_bt) is not int:
+        _require_ints(stride_bt=stride_bt)
+    if D != 256:
+        raise _violated('D == 256 (dim of the node)', D=D)
+    if G != 6:
+        raise _violated('G == 6 (dim of the node)', G=G)
+    if PAGE != 16:
+        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
+    if SPLITS != 16:
+        raise _violated('SPLITS == 16 (bind)', SPLITS=SPLITS)
+    try:
+        typed = Q.dtype is K.dtype is V.dtype is _TYPES['bf16'] and BT.dtype is SL.dtype is _TYPES['i32'] and (Partial.dtype is Lse.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Q', Q, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('BT', BT, 'i32')
+        _require_type('SL', SL, 'i32')
+        _require_type('Partial', Partial, 'fp32')
+        _require_type('Lse', Lse, 'fp32')
+    if not Q.device == K.device == V.device == BT.device == SL.device == Partial.device == Lse.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, V=V.device, BT=BT.device, SL=SL.device, Partial=Partial.device, Lse=Lse.device)
+    Q_shape = Q.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    BT_shape = BT.shape
+    SL_shape = SL.shape
+    Partial_shape = Partial.shape
+    Lse_shape = Lse.shape
+    if len(Q_shape) != 3:
+        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape)
+    B = Q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(K_shape) != 4:
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
+    pages_BT = K_shape[0]
+    if not 1 <= pages_BT <= 2147483647:
+        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
+    if len(BT_shape) != 2:
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
+    if S is None:
+        S = BT_shape[1] * 16
+        if 262144 < S:
+            S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if not 1 <= stride_bt <= 1152921504606846975:
+        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
+    if Q_shape != (B, 24, 256):
+        raise _violated('Q.shape == (B, 24, 256)', Q_shape=Q_shape, B=B)
+    if not Q.is_contiguous():
+        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
+    if K_shape != (pages_BT, 16, 4, 256):
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
+    if not K.is_contiguous():
+        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if V_shape != K_shape:
+        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
+    if not V.is_contiguous():
+        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if BT_shape != (B, (S + 15) // 16):
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
+    if BT.stride() != (stride_bt, 1):
+        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
+    if not S <= 16 * stride_bt:
+        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
+    if SL_shape != (B,):
+        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
+    if not SL.is_contiguous():
+        _require_strides('SL', SL, (1,), '(1,)')
+    if Partial_shape != (B, 24, 16, 256):
+        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape, B=B)
+    if not Partial.is_contiguous():
+        _require_strides('Partial', Partial, (98304, 4096, 256, 1), '(98304, 4096, 256, 1)')
+    if Lse_shape != (B, 24, 16):
+        raise _violated('Lse.shape == (B, 24, 16)', Lse_shape=Lse_shape, B=B)
+    if not Lse.is_contiguous():
+        _require_strides('Lse', Lse, (384, 16, 1), '(384, 16, 1)')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'BT': BT, 'SL': SL, 'Partial': Partial, 'Lse': Lse, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'D': D, 'G': G, 'PAGE': PAGE, 'SPLITS': SPLITS}) if callable(grid) else grid
+    if launched != (B, 4, 16):
+        _require_grid(launched, (B, 4, 16), '(B, kv_heads, 16)')
+    if not _tracing():
+        Q_start = Q.data_ptr()
+        Q_end = Q_start + 12288 * B
+        K_start = K.data_ptr()
+        K_end = K_start + 32768 * pages_BT
+        V_start = V.data_ptr()
+        V_end = V_start + 32768 * pages_BT
+        BT_start = BT.data_ptr()
+        BT_end = BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt
+        SL_start = SL.data_ptr()
+        SL_end = SL_start + 4 * B
+        Partial_start = Partial.data_ptr()
+        Partial_end = Partial_start + 393216 * B
+        Lse_start = Lse.data_ptr()
+        Lse_end = Lse_start + 1536 * B
+        if Q_start < Partial_end and Partial_start < Q_end:
+            _require_apart('Q and Partial', (Q, 0, (B, 24, 256), (6144, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if Q_start < Lse_end and Lse_start < Q_end:
+            _require_apart('Q and Lse', (Q, 0, (B, 24, 256), (6144, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if K_start < Partial_end and Partial_start < K_end:
+            _require_apart('K and Partial', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if K_start < Lse_end and Lse_start < K_end:
+            _require_apart('K and Lse', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if V_start < Partial_end and Partial_start < V_end:
+            _require_apart('V and Partial', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if V_start < Lse_end and Lse_start < V_end:
+            _require_apart('V and Lse', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if BT_start < Partial_end and Partial_start < BT_end:
+            _require_apart('BT and Partial', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if BT_start < Lse_end and Lse_start < BT_end:
+            _require_apart('BT and Lse', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if SL_start < Partial_end and Partial_start < SL_end:
+            _require_apart('SL and Partial', (SL, 0, (B,), (1,)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if SL_start < Lse_end and Lse_start < SL_end:
+            _require_apart('SL and Lse', (SL, 0, (B,), (1,)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if Partial_start < Lse_end and Lse_start < Partial_end:
+            _require_apart('Partial and Lse', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+    if FULL and not _tracing():
+        for length in _entries(SL):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if Q.float().isneginf().any():
+            raise _violated('Q holds no -inf (it is not in minus_inf)', Q=Q)
+        for BT_entry in _entries(BT, _entries(SL), 16):
+            if not 0 <= BT_entry < pages_BT:
+                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
+
+
+# fingerprint b3a450a5a1eeb3a64f1c1ec5a7879e20d370308213b4ef67005916e6398b69dd
+_KERNELS['attend_split_kernel'] = (
+    check_attend_split_kernel,
+    ('S', 'target'),
+    '4875ffbed18e902f84f1e686b406f1fa864cc70a322cc91e1748e07db3f32f52',
+    ((),),
+)
+
+
+def guard_merge_splits_kernel():
+    """Check the assumptions under which merge_splits_kernel is proved.
+
+    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+
+
+def check_merge_splits_kernel(grid, Partial, Lse, SL, O, heads, D, SPLITS, *, S=None, target=None, **options):
+    """Check that a launch of merge_splits_kernel is one that is proved.
+
+    Annotated at kernels/decode.py:115, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.core
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.core',))
+    _require_gpu(('sm90',))
+    if heads != 24:
+        raise _violated('heads == 24 (dim of the node)', heads=heads)
+    if D != 256:
+        raise _violated('D == 256 (dim of the node)', D=D)
+    if SPLITS != 16:
+        raise _violated('SPLITS == 16 (bind)', SPLITS=SPLITS)
+    try:
+        typed = Partial.dtype is Lse.dtype is _TYPES['fp32'] and SL.dtype is _TYPES['i32'] and (O.dtype is _TYPES['bf16'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Partial', Partial, 'fp32')
+        _require_type('Lse', Lse, 'fp32')
+        _require_type('SL', SL, 'i32')
+        _require_type('O', O, 'bf16')
+    if not Partial.device == Lse.device == SL.device == O.device:
+        raise _violated('the tensors are on one device', Partial=Partial.device, Lse=Lse.device, SL=SL.device, O=O.device)
+    Partial_shape = Partial.shape
+    Lse_shape = Lse.shape
+    SL_shape = SL.shape
+    O_shape = O.shape
+    if len(Partial_shape) != 4:
+        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape)
+    B = Partial_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if S is None:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if Partial_shape != (B, 24, 16, 256):
+        raise _violated('Partial.shape == (B, 24, 16, 256)', Partial_shape=Partial_shape, B=B)
+    if not Partial.is_contiguous():
+        _require_strides('Partial', Partial, (98304, 4096, 256, 1), '(98304, 4096, 256, 1)')
+    if Lse_shape != (B, 24, 16):
+        raise _violated('Lse.shape == (B, 24, 16)', Lse_shape=Lse_shape, B=B)
+    if not Lse.is_contiguous():
+        _require_strides('Lse', Lse, (384, 16, 1), '(384, 16, 1)')
+    if SL_shape != (B,):
+        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
+    if not SL.is_contiguous():
+        _require_strides('SL', SL, (1,), '(1,)')
+    if O_shape != (B, 24, 256):
+        raise _violated('O.shape == (B, 24, 256)', O_shape=O_shape, B=B)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
+    launched = grid({'Partial': Partial, 'Lse': Lse, 'SL': SL, 'O': O, 'heads': heads, 'D': D, 'SPLITS': SPLITS}) if callable(grid) else grid
+    if launched != (B, 24):
+        _require_grid(launched, (B, 24), '(B, heads)')
+    if not _tracing():
+        Partial_start = Partial.data_ptr()
+        Partial_end = Partial_start + 393216 * B
+        Lse_start = Lse.data_ptr()
+        Lse_end = Lse_start + 1536 * B
+        SL_start = SL.data_ptr()
+        SL_end = SL_start + 4 * B
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * B
+        if Partial_start < Lse_end and Lse_start < Partial_end:
+            _require_apart('Partial and Lse', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if SL_start < Partial_end and Partial_start < SL_end:
+            _require_apart('SL and Partial', (SL, 0, (B,), (1,)), (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)))
+        if Partial_start < O_end and O_start < Partial_end:
+            _require_apart('Partial and O', (Partial, 0, (B, 24, 16, 256), (98304, 4096, 256, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if SL_start < Lse_end and Lse_start < SL_end:
+            _require_apart('SL and Lse', (SL, 0, (B,), (1,)), (Lse, 0, (B, 24, 16), (384, 16, 1)))
+        if Lse_start < O_end and O_start < Lse_end:
+            _require_apart('Lse and O', (Lse, 0, (B, 24, 16), (384, 16, 1)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+        if SL_start < O_end and O_start < SL_end:
+            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (B, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        for length in _entries(SL):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+
+
+# fingerprint b3a450a5a1eeb3a64f1c1ec5a7879e20d370308213b4ef67005916e6398b69dd
+_KERNELS['merge_splits_kernel'] = (
+    check_merge_splits_kernel,
+    ('S', 'target'),
+    '11c6655d452eb2bd23cd3ba1685fbf0395c3f6de48b2ed29d9f45af45b808b06',
+    ((),),
+)
+
+
 def guard_gates_kernel():
     """Check the assumptions under which gates_kernel is proved.
 
@@ -1965,6 +2396,408 @@ _KERNELS['gates_kernel'] = (
 )
 
 
+def guard_delta_step_kernel(scale):
+    """Check the assumptions under which delta_step_kernel is proved.
+
+    Annotated at kernels/delta.py:63 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
+        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
+
+
+def check_delta_step_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, target=None, **options):
+    """Check that a launch of delta_step_kernel is one that is proved.
+
+    Annotated at kernels/delta.py:63 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - Q holds no -inf
+    - K holds no -inf
+    - V holds no -inf
+    - Decay holds no -inf
+    - Beta holds no -inf
+    - 0 <= Slots < slots_Slots or Slots == -1
+    - distinct(Slots, ignore=-1)
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core',))
+    _require_gpu(('sm90',))
+    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
+        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
+    if not isinstance(scale, float):
+        raise _violated('scale is a finite float', scale=scale)
+    if type(stride_v) is not int:
+        _require_ints(stride_v=stride_v)
+    if v_heads != 48:
+        raise _violated('v_heads == 48 (dim of the node)', v_heads=v_heads)
+    if G != 3:
+        raise _violated('G == 3 (dim of the node)', G=G)
+    if DK != 128:
+        raise _violated('DK == 128 (dim of the node)', DK=DK)
+    if DV != 128:
+        raise _violated('DV == 128 (dim of the node)', DV=DV)
+    if BLOCK_V != 32:
+        raise _violated('BLOCK_V == 32 (launch)', BLOCK_V=BLOCK_V)
+    try:
+        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is Pool.dtype is _TYPES['fp32'] and (Slots.dtype is _TYPES['i32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Q', Q, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('Decay', Decay, 'fp32')
+        _require_type('Beta', Beta, 'fp32')
+        _require_type('O', O, 'bf16')
+        _require_type('Pool', Pool, 'fp32')
+        _require_type('Slots', Slots, 'i32')
+    if not Q.device == K.device == V.device == Decay.device == Beta.device == O.device == Pool.device == Slots.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, V=V.device, Decay=Decay.device, Beta=Beta.device, O=O.device, Pool=Pool.device, Slots=Slots.device)
+    Q_shape = Q.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    Decay_shape = Decay.shape
+    Beta_shape = Beta.shape
+    O_shape = O.shape
+    Pool_shape = Pool.shape
+    Slots_shape = Slots.shape
+    if len(Q_shape) != 3:
+        raise _violated('Q.shape == (B, 16, 128)', Q_shape=Q_shape)
+    B = Q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(Pool_shape) != 4:
+        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape)
+    slots_Slots = Pool_shape[0]
+    if not 1 <= slots_Slots <= 2147483647:
+        raise _violated('1 <= slots_Slots <= 2147483647 (domain)', slots_Slots=slots_Slots)
+    if not 1 <= stride_v <= 1152921504606846975:
+        raise _violated('1 <= stride_v < 2**60', stride_v=stride_v)
+    if Q_shape != (B, 16, 128):
+        raise _violated('Q.shape == (B, 16, 128)', Q_shape=Q_shape, B=B)
+    if not Q.is_contiguous():
+        _require_strides('Q', Q, (2048, 128, 1), '(2048, 128, 1)')
+    if K_shape != Q_shape:
+        raise _violated('K.shape == (B, 16, 128)', K_shape=K_shape, B=B)
+    if not K.is_contiguous():
+        _require_strides('K', K, (2048, 128, 1), '(2048, 128, 1)')
+    if V_shape != (B, 48, 128):
+        raise _violated('V.shape == (B, 48, 128)', V_shape=V_shape, B=B)
+    if V.stride() != (stride_v, 128, 1):
+        _require_strides('V', V, (stride_v, 128, 1), '(stride_v, 128, 1)')
+    if not 6144 <= stride_v:
+        _require_nested('V', (B, 48, 128), (stride_v, 128, 1), (0,))
+    if Decay_shape != (B, 48):
+        raise _violated('Decay.shape == (B, 48)', Decay_shape=Decay_shape, B=B)
+    if not Decay.is_contiguous():
+        _require_strides('Decay', Decay, (48, 1), '(48, 1)')
+    if Beta_shape != Decay_shape:
+        raise _violated('Beta.shape == (B, 48)', Beta_shape=Beta_shape, B=B)
+    if not Beta.is_contiguous():
+        _require_strides('Beta', Beta, (48, 1), '(48, 1)')
+    if O_shape != V_shape:
+        raise _violated('O.shape == (B, 48, 128)', O_shape=O_shape, B=B)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 128, 1), '(6144, 128, 1)')
+    if Pool_shape != (slots_Slots, 48, 128, 128):
+        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape, slots_Slots=slots_Slots)
+    if not Pool.is_contiguous():
+        _require_strides('Pool', Pool, (786432, 16384, 128, 1), '(786432, 16384, 128, 1)')
+    if Slots_shape != (B,):
+        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape, B=B)
+    if not Slots.is_contiguous():
+        _require_strides('Slots', Slots, (1,), '(1,)')
+    if (options.get('num_ctas') or 1) not in (1,):
+        raise _violated('num_ctas is as proved (1), on which the order of threads depends')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'BLOCK_V': BLOCK_V}) if callable(grid) else grid
+    if launched != (128 // BLOCK_V, 48, B):
+        _require_grid(launched, (128 // BLOCK_V, 48, B), '(DV // BLOCK_V, v_heads, B)')
+    if not _tracing():
+        Q_start = Q.data_ptr()
+        Q_end = Q_start + 4096 * B
+        K_start = K.data_ptr()
+        K_end = K_start + 4096 * B
+        V_start = V.data_ptr()
+        V_end = V_start + 2 * stride_v * B + 12288 - 2 * stride_v
+        Decay_start = Decay.data_ptr()
+        Decay_end = Decay_start + 192 * B
+        Beta_start = Beta.data_ptr()
+        Beta_end = Beta_start + 192 * B
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * B
+        Pool_start = Pool.data_ptr()
+        Pool_end = Pool_start + 3145728 * slots_Slots
+        Slots_start = Slots.data_ptr()
+        Slots_end = Slots_start + 4 * B
+        if Q_start < O_end and O_start < Q_end:
+            _require_apart('Q and O', (Q, 0, (B, 16, 128), (2048, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if Q_start < Pool_end and Pool_start < Q_end:
+            _require_apart('Q and Pool', (Q, 0, (B, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if K_start < O_end and O_start < K_end:
+            _require_apart('K and O', (K, 0, (B, 16, 128), (2048, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if K_start < Pool_end and Pool_start < K_end:
+            _require_apart('K and Pool', (K, 0, (B, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if V_start < O_end and O_start < V_end:
+            _require_apart('V and O', (V, 0, (B, 48, 128), (stride_v, 128, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if V_start < Pool_end and Pool_start < V_end:
+            _require_apart('V and Pool', (V, 0, (B, 48, 128), (stride_v, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Decay_start < O_end and O_start < Decay_end:
+            _require_apart('Decay and O', (Decay, 0, (B, 48), (48, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if Decay_start < Pool_end and Pool_start < Decay_end:
+            _require_apart('Decay and Pool', (Decay, 0, (B, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Beta_start < O_end and O_start < Beta_end:
+            _require_apart('Beta and O', (Beta, 0, (B, 48), (48, 1)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if Beta_start < Pool_end and Pool_start < Beta_end:
+            _require_apart('Beta and Pool', (Beta, 0, (B, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if O_start < Pool_end and Pool_start < O_end:
+            _require_apart('O and Pool', (O, 0, (B, 48, 128), (6144, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Slots_start < O_end and O_start < Slots_end:
+            _require_apart('Slots and O', (Slots, 0, (B,), (1,)), (O, 0, (B, 48, 128), (6144, 128, 1)))
+        if Slots_start < Pool_end and Pool_start < Slots_end:
+            _require_apart('Slots and Pool', (Slots, 0, (B,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+    if FULL and not _tracing():
+        if Q.float().isneginf().any():
+            raise _violated('Q holds no -inf (it is not in minus_inf)', Q=Q)
+        if K.float().isneginf().any():
+            raise _violated('K holds no -inf (it is not in minus_inf)', K=K)
+        if V.float().isneginf().any():
+            raise _violated('V holds no -inf (it is not in minus_inf)', V=V)
+        if Decay.float().isneginf().any():
+            raise _violated('Decay holds no -inf (it is not in minus_inf)', Decay=Decay)
+        if Beta.float().isneginf().any():
+            raise _violated('Beta holds no -inf (it is not in minus_inf)', Beta=Beta)
+        for Slots_entry in _entries(Slots):
+            if not (0 <= Slots_entry < slots_Slots or Slots_entry == -1):
+                raise _violated('0 <= Slots < slots_Slots or Slots == -1', Slots_entry=Slots_entry, slots_Slots=slots_Slots)
+        _require_distinct('distinct(Slots, ignore=-1)', _entries(Slots), -1)
+
+
+# fingerprint 4013d9bf44b4116011d0908f79c1d9bf13a1c39b4d1d289c3c5fe05aeebab310
+_KERNELS['delta_step_kernel'] = (
+    check_delta_step_kernel,
+    ('target',),
+    '620b14703bf768aefd0675036d78afaee271bbc58f4714f2500b61a0f3546283',
+    ((),),
+)
+
+
+def guard_delta_prefill_kernel(scale):
+    """Check the assumptions under which delta_prefill_kernel is proved.
+
+    Annotated at kernels/delta.py:96 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
+        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
+
+
+def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_seqlens, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, S=None, target=None, **options):
+    """Check that a launch of delta_prefill_kernel is one that is proved.
+
+    Annotated at kernels/delta.py:96 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 0 <= Slots < slots_Slots
+    - distinct(Slots)
+    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill',))
+    _require_gpu(('sm90',))
+    if not (scale == 0.08838834764831845 or _close(scale, 0.08838834764831845)):
+        raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
+    if not isinstance(scale, float):
+        raise _violated('scale is a finite float', scale=scale)
+    if type(stride_v) is not int:
+        _require_ints(stride_v=stride_v)
+    if v_heads != 48:
+        raise _violated('v_heads == 48 (dim of the node)', v_heads=v_heads)
+    if G != 3:
+        raise _violated('G == 3 (dim of the node)', G=G)
+    if DK != 128:
+        raise _violated('DK == 128 (dim of the node)', DK=DK)
+    if DV != 128:
+        raise _violated('DV == 128 (dim of the node)', DV=DV)
+    if BLOCK_V != 16:
+        raise _violated('BLOCK_V == 16 (launch)', BLOCK_V=BLOCK_V)
+    try:
+        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is Pool.dtype is _TYPES['fp32'] and (Slots.dtype is cu_seqlens.dtype is _TYPES['i32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Q', Q, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('Decay', Decay, 'fp32')
+        _require_type('Beta', Beta, 'fp32')
+        _require_type('O', O, 'bf16')
+        _require_type('Pool', Pool, 'fp32')
+        _require_type('Slots', Slots, 'i32')
+        _require_type('cu_seqlens', cu_seqlens, 'i32')
+    if not Q.device == K.device == V.device == Decay.device == Beta.device == O.device == Pool.device == Slots.device == cu_seqlens.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, V=V.device, Decay=Decay.device, Beta=Beta.device, O=O.device, Pool=Pool.device, Slots=Slots.device, cu_seqlens=cu_seqlens.device)
+    Q_shape = Q.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    Decay_shape = Decay.shape
+    Beta_shape = Beta.shape
+    O_shape = O.shape
+    Pool_shape = Pool.shape
+    Slots_shape = Slots.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    if len(Slots_shape) != 1:
+        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape)
+    B = Slots_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(Q_shape) != 3:
+        raise _violated('Q.shape == (tokens, 16, 128)', Q_shape=Q_shape)
+    tokens = Q_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    if len(Pool_shape) != 4:
+        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape)
+    slots_Slots = Pool_shape[0]
+    if not 1 <= slots_Slots <= 2147483647:
+        raise _violated('1 <= slots_Slots <= 2147483647 (domain)', slots_Slots=slots_Slots)
+    if S is None:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if not 1 <= stride_v <= 1152921504606846975:
+        raise _violated('1 <= stride_v < 2**60', stride_v=stride_v)
+    if Q_shape != (tokens, 16, 128):
+        raise _violated('Q.shape == (tokens, 16, 128)', Q_shape=Q_shape, tokens=tokens)
+    if not Q.is_contiguous():
+        _require_strides('Q', Q, (2048, 128, 1), '(2048, 128, 1)')
+    if K_shape != Q_shape:
+        raise _violated('K.shape == (tokens, 16, 128)', K_shape=K_shape, tokens=tokens)
+    if not K.is_contiguous():
+        _require_strides('K', K, (2048, 128, 1), '(2048, 128, 1)')
+    if V_shape != (tokens, 48, 128):
+        raise _violated('V.shape == (tokens, 48, 128)', V_shape=V_shape, tokens=tokens)
+    if V.stride() != (stride_v, 128, 1):
+        _require_strides('V', V, (stride_v, 128, 1), '(stride_v, 128, 1)')
+    if not 6144 <= stride_v:
+        _require_nested('V', (tokens, 48, 128), (stride_v, 128, 1), (0,))
+    if Decay_shape != (tokens, 48):
+        raise _violated('Decay.shape == (tokens, 48)', Decay_shape=Decay_shape, tokens=tokens)
+    if not Decay.is_contiguous():
+        _require_strides('Decay', Decay, (48, 1), '(48, 1)')
+    if Beta_shape != Decay_shape:
+        raise _violated('Beta.shape == (tokens, 48)', Beta_shape=Beta_shape, tokens=tokens)
+    if not Beta.is_contiguous():
+        _require_strides('Beta', Beta, (48, 1), '(48, 1)')
+    if O_shape != V_shape:
+        raise _violated('O.shape == (tokens, 48, 128)', O_shape=O_shape, tokens=tokens)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 128, 1), '(6144, 128, 1)')
+    if Pool_shape != (slots_Slots, 48, 128, 128):
+        raise _violated('Pool.shape == (slots_Slots, 48, 128, 128)', Pool_shape=Pool_shape, slots_Slots=slots_Slots)
+    if not Pool.is_contiguous():
+        _require_strides('Pool', Pool, (786432, 16384, 128, 1), '(786432, 16384, 128, 1)')
+    if Slots_shape != (B,):
+        raise _violated('Slots.shape == (B,)', Slots_shape=Slots_shape, B=B)
+    if not Slots.is_contiguous():
+        _require_strides('Slots', Slots, (1,), '(1,)')
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if not cu_seqlens.is_contiguous():
+        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
+    if (options.get('num_ctas') or 1) not in (1,):
+        raise _violated('num_ctas is as proved (1), on which the order of threads depends')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'cu_seqlens': cu_seqlens, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'BLOCK_V': BLOCK_V}) if callable(grid) else grid
+    if launched != (128 // BLOCK_V, 48, B):
+        _require_grid(launched, (128 // BLOCK_V, 48, B), '(DV // BLOCK_V, v_heads, B)')
+    if not B <= tokens:
+        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
+    if not tokens <= S * B:
+        raise _violated('tokens <= S * B (layout)', tokens=tokens, S=S, B=B)
+    if not _tracing():
+        Q_start = Q.data_ptr()
+        Q_end = Q_start + 4096 * tokens
+        K_start = K.data_ptr()
+        K_end = K_start + 4096 * tokens
+        V_start = V.data_ptr()
+        V_end = V_start + 2 * tokens * stride_v + 12288 - 2 * stride_v
+        Decay_start = Decay.data_ptr()
+        Decay_end = Decay_start + 192 * tokens
+        Beta_start = Beta.data_ptr()
+        Beta_end = Beta_start + 192 * tokens
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * tokens
+        Pool_start = Pool.data_ptr()
+        Pool_end = Pool_start + 3145728 * slots_Slots
+        Slots_start = Slots.data_ptr()
+        Slots_end = Slots_start + 4 * B
+        cu_seqlens_start = cu_seqlens.data_ptr()
+        cu_seqlens_end = cu_seqlens_start + 4 * B + 4
+        if Q_start < O_end and O_start < Q_end:
+            _require_apart('Q and O', (Q, 0, (tokens, 16, 128), (2048, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Q_start < Pool_end and Pool_start < Q_end:
+            _require_apart('Q and Pool', (Q, 0, (tokens, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if K_start < O_end and O_start < K_end:
+            _require_apart('K and O', (K, 0, (tokens, 16, 128), (2048, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if K_start < Pool_end and Pool_start < K_end:
+            _require_apart('K and Pool', (K, 0, (tokens, 16, 128), (2048, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if V_start < O_end and O_start < V_end:
+            _require_apart('V and O', (V, 0, (tokens, 48, 128), (stride_v, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if V_start < Pool_end and Pool_start < V_end:
+            _require_apart('V and Pool', (V, 0, (tokens, 48, 128), (stride_v, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Decay_start < O_end and O_start < Decay_end:
+            _require_apart('Decay and O', (Decay, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Decay_start < Pool_end and Pool_start < Decay_end:
+            _require_apart('Decay and Pool', (Decay, 0, (tokens, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Beta_start < O_end and O_start < Beta_end:
+            _require_apart('Beta and O', (Beta, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Beta_start < Pool_end and Pool_start < Beta_end:
+            _require_apart('Beta and Pool', (Beta, 0, (tokens, 48), (48, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if O_start < Pool_end and Pool_start < O_end:
+            _require_apart('O and Pool', (O, 0, (tokens, 48, 128), (6144, 128, 1)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if Slots_start < O_end and O_start < Slots_end:
+            _require_apart('Slots and O', (Slots, 0, (B,), (1,)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if cu_seqlens_start < O_end and O_start < cu_seqlens_end:
+            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Slots_start < Pool_end and Pool_start < Slots_end:
+            _require_apart('Slots and Pool', (Slots, 0, (B,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+        if cu_seqlens_start < Pool_end and Pool_start < cu_seqlens_end:
+            _require_apart('cu_seqlens and Pool', (cu_seqlens, 0, (B + 1,), (1,)), (Pool, 0, (slots_Slots, 48, 128, 128), (786432, 16384, 128, 1)))
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for Slots_entry in _entries(Slots):
+            if not 0 <= Slots_entry < slots_Slots:
+                raise _violated('0 <= Slots < slots_Slots', Slots_entry=Slots_entry, slots_Slots=slots_Slots)
+        _require_distinct('distinct(Slots)', _entries(Slots))
+        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
+        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
+            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
+
+
+# fingerprint 934a020fe31ca66c0a5ceccaa93817665e8d067471375e8fdb32a554f71f794e
+_KERNELS['delta_prefill_kernel'] = (
+    check_delta_prefill_kernel,
+    ('S', 'target'),
+    '1a3119476fdab3dc31b6c0b168a2b6fb906e42574deb7cf1ca654813ea8c8682',
+    ((),),
+)
+
+
 def guard_embed_kernel():
     """Check the assumptions under which embed_kernel is proved.
 
@@ -2050,6 +2883,1477 @@ _KERNELS['embed_kernel'] = (
     check_embed_kernel,
     ('target',),
     'b57a9c8eeffbf66054a7957b56f24d3c1ee4ad641832e8ecbcdcc042bd9dd068',
+    ((),),
+)
+
+
+def guard_matmul_kernel():
+    """Check the assumptions under which matmul_kernel is proved.
+
+    Annotated at kernels/matmul.py:39 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
+    - Qwen/Qwen3.8-27B@1.0:lm_head
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+
+
+def check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M=_UNSET, BLOCK_N=_UNSET, BLOCK_K=_UNSET, *, target=None, **options):
+    """Check that a launch of matmul_kernel is one that is proved.
+
+    Annotated at kernels/matmul.py:39 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
+    - Qwen/Qwen3.8-27B@1.0:lm_head
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - W holds no -inf
+    """
+    if ENABLED:
+        _any_holds(_cases_of_check_matmul_kernel, target, (N, K), grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options)
+
+
+def _case_1_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 12288:
+        raise _violated('N == 12288 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (12288, 5120):
+        raise _violated('W.shape == (12288, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 12288):
+        raise _violated('Y.shape == (T, 12288)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (12288, 1), '(12288, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 24576 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
+        if W_start < Y_end and Y_start < W_start + 125829120:
+            _require_apart('W and Y', (W, 0, (12288, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_2_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 1024:
+        raise _violated('N == 1024 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (1024, 5120):
+        raise _violated('W.shape == (1024, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 1024):
+        raise _violated('Y.shape == (T, 1024)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (1024, 1), '(1024, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 2048 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
+        if W_start < Y_end and Y_start < W_start + 10485760:
+            _require_apart('W and Y', (W, 0, (1024, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_3_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 5120:
+        raise _violated('N == 5120 (dim of the node)', N=N)
+    if K != 6144:
+        raise _violated('K == 6144 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 6144):
+        raise _violated('X.shape == (T, 6144)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (6144, 1), '(6144, 1)')
+    if W_shape != (5120, 6144):
+        raise _violated('W.shape == (5120, 6144)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (6144, 1), '(6144, 1)')
+    if Y_shape != (T, 5120):
+        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 10240 * T
+        if X_start < Y_end and Y_start < X_start + 12288 * T:
+            _require_apart('X and Y', (X, 0, (T, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if W_start < Y_end and Y_start < W_start + 62914560:
+            _require_apart('W and Y', (W, 0, (5120, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_4_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 10240:
+        raise _violated('N == 10240 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (10240, 5120):
+        raise _violated('W.shape == (10240, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 10240):
+        raise _violated('Y.shape == (T, 10240)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (10240, 1), '(10240, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 20480 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
+        if W_start < Y_end and Y_start < W_start + 104857600:
+            _require_apart('W and Y', (W, 0, (10240, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_5_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 6144:
+        raise _violated('N == 6144 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (6144, 5120):
+        raise _violated('W.shape == (6144, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 6144):
+        raise _violated('Y.shape == (T, 6144)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (6144, 1), '(6144, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 12288 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
+        if W_start < Y_end and Y_start < W_start + 62914560:
+            _require_apart('W and Y', (W, 0, (6144, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_6_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 48:
+        raise _violated('N == 48 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (48, 5120):
+        raise _violated('W.shape == (48, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 48):
+        raise _violated('Y.shape == (T, 48)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (48, 1), '(48, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 96 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
+        if W_start < Y_end and Y_start < W_start + 491520:
+            _require_apart('W and Y', (W, 0, (48, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_7_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 17408:
+        raise _violated('N == 17408 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (17408, 5120):
+        raise _violated('W.shape == (17408, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 17408):
+        raise _violated('Y.shape == (T, 17408)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (17408, 1), '(17408, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 34816 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
+        if W_start < Y_end and Y_start < W_start + 178257920:
+            _require_apart('W and Y', (W, 0, (17408, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_8_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 5120:
+        raise _violated('N == 5120 (dim of the node)', N=N)
+    if K != 17408:
+        raise _violated('K == 17408 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 17408):
+        raise _violated('X.shape == (T, 17408)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (17408, 1), '(17408, 1)')
+    if W_shape != (5120, 17408):
+        raise _violated('W.shape == (5120, 17408)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (17408, 1), '(17408, 1)')
+    if Y_shape != (T, 5120):
+        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 10240 * T
+        if X_start < Y_end and Y_start < X_start + 34816 * T:
+            _require_apart('X and Y', (X, 0, (T, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if W_start < Y_end and Y_start < W_start + 178257920:
+            _require_apart('W and Y', (W, 0, (5120, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_9_of_check_matmul_kernel(grid, X, W, Y, T, size_class, N, K, BLOCK_M, BLOCK_N, BLOCK_K, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 248320:
+        raise _violated('N == 248320 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    try:
+        typed = X.dtype is W.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (248320, 5120):
+        raise _violated('W.shape == (248320, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Y_shape != (T, 248320):
+        raise _violated('Y.shape == (T, 248320)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (248320, 1), '(248320, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 496640 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
+        if W_start < Y_end and Y_start < W_start + 2542796800:
+            _require_apart('W and Y', (W, 0, (248320, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+    for (BLOCK_M, BLOCK_N, BLOCK_K) in _tuned('(BLOCK_M, BLOCK_N, BLOCK_K)', (BLOCK_M, BLOCK_N, BLOCK_K), ((128, 256, 64), (64, 64, 128), (16, 32, 256))):
+        launched = grid({'X': X, 'W': W, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N, 'BLOCK_K': BLOCK_K}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+_cases_of_check_matmul_kernel = (
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj',), (12288, 5120), _case_1_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj'), (1024, 5120), _case_2_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj'), (5120, 6144), _case_3_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv',), (10240, 5120), _case_4_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z',), (6144, 5120), _case_5_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b'), (48, 5120), _case_6_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj'), (17408, 5120), _case_7_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj',), (5120, 17408), _case_8_of_check_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:lm_head',), (248320, 5120), _case_9_of_check_matmul_kernel),
+)
+
+
+# fingerprint 4f880f3efe4c574699e5e9c2fdf5d61347f301fb61a4b9ca4c6afed4799e582a
+# fingerprint d22a92ad950ac0476255f457b7fe2a801d6fb44785d8b2a7429d410eb77bf080
+# fingerprint 041f7873e9e9ede64daa3905c717d277cd9547d1757ba327295ef318d73b574e
+# fingerprint c4b8a346a8f7252f60b0b44ebde944fea5f922abb62baedde0278423d8b7d637
+# fingerprint 5e311d4afffd632d885b79b1b016b4f4ba699eb30ae285ece2d3210ab4338aaf
+# fingerprint 16decfc2fe2758a9818c8c772973b3ede5779ecb5d8a69e7d0dbb3087274822c
+# fingerprint 3d202a55c0a3660f1e46f0b845ede2c363f35cdab07983ae3df64ee9fbf009e6
+# fingerprint 010cee4875a3ca083d497d0eb0f2db9d4f060a6b513548245db7d1aa150c234d
+# fingerprint db24991cda84709acee2557362d4623967e240411615f088e6dc8dff4c04cfb5
+# fingerprint 2b9e325f190118e647d9f848bcf88a95f2b509381339196efc6954dd41d17dc8
+# fingerprint d8ca2948c390c0d3fed479e16f0ea08512866e993f3d8d2add5ab120a6b6823d
+# fingerprint d63dc96ff6269d0856c60629297b2731c7703a6a00c25d99b264519949d34a18
+# fingerprint fdd6c9b120f44658f1a1b6b2f38e727d63d863234b759dd34836dc6bca13b842
+_KERNELS['matmul_kernel'] = (
+    check_matmul_kernel,
+    ('target',),
+    '7e7a47197b22c690f2c5d8f1d17f65c6fc294e341cec186057b12cbdde508956',
+    (('a choice of configs', 'a tuner #c1e7c88169ba7639', 'the config BLOCK_M=128, BLOCK_N=256, BLOCK_K=64', 'the config BLOCK_M=16, BLOCK_N=32, BLOCK_K=256', 'the config BLOCK_M=64, BLOCK_N=64, BLOCK_K=128'),),
+)
+
+
+def guard_fp8_matmul_kernel():
+    """Check the assumptions under which fp8_matmul_kernel is proved.
+
+    Annotated at kernels/matmul.py:78 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
+    - Qwen/Qwen3.8-27B@1.0:lm_head
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+
+
+def check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M=_UNSET, BLOCK_N=_UNSET, *, target=None, **options):
+    """Check that a launch of fp8_matmul_kernel is one that is proved.
+
+    Annotated at kernels/matmul.py:78 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj
+    - Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj
+    - Qwen/Qwen3.8-27B@1.0:lm_head
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    """
+    if ENABLED:
+        _any_holds(_cases_of_check_fp8_matmul_kernel, target, (N, K), grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options)
+
+
+def _case_1_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 12288:
+        raise _violated('N == 12288 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (12288, 5120):
+        raise _violated('W.shape == (12288, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (96, 40):
+        raise _violated('Scales.shape == (96, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 12288):
+        raise _violated('Y.shape == (T, 12288)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (12288, 1), '(12288, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 24576 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
+        if W_start < Y_end and Y_start < W_start + 62914560:
+            _require_apart('W and Y', (W, 0, (12288, 5120), (5120, 1)), (Y, 0, (T, 12288), (12288, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 15360:
+            _require_apart('Scales and Y', (Scales, 0, (96, 40), (40, 1)), (Y, 0, (T, 12288), (12288, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(12288, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_2_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 1024:
+        raise _violated('N == 1024 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (1024, 5120):
+        raise _violated('W.shape == (1024, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (8, 40):
+        raise _violated('Scales.shape == (8, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 1024):
+        raise _violated('Y.shape == (T, 1024)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (1024, 1), '(1024, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 2048 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
+        if W_start < Y_end and Y_start < W_start + 5242880:
+            _require_apart('W and Y', (W, 0, (1024, 5120), (5120, 1)), (Y, 0, (T, 1024), (1024, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 1280:
+            _require_apart('Scales and Y', (Scales, 0, (8, 40), (40, 1)), (Y, 0, (T, 1024), (1024, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(1024, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_3_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 5120:
+        raise _violated('N == 5120 (dim of the node)', N=N)
+    if K != 6144:
+        raise _violated('K == 6144 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 6144):
+        raise _violated('X.shape == (T, 6144)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (6144, 1), '(6144, 1)')
+    if W_shape != (5120, 6144):
+        raise _violated('W.shape == (5120, 6144)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (6144, 1), '(6144, 1)')
+    if Scales_shape != (40, 48):
+        raise _violated('Scales.shape == (40, 48)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (48, 1), '(48, 1)')
+    if Y_shape != (T, 5120):
+        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 10240 * T
+        if X_start < Y_end and Y_start < X_start + 12288 * T:
+            _require_apart('X and Y', (X, 0, (T, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if W_start < Y_end and Y_start < W_start + 31457280:
+            _require_apart('W and Y', (W, 0, (5120, 6144), (6144, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 7680:
+            _require_apart('Scales and Y', (Scales, 0, (40, 48), (48, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_4_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 10240:
+        raise _violated('N == 10240 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (10240, 5120):
+        raise _violated('W.shape == (10240, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (80, 40):
+        raise _violated('Scales.shape == (80, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 10240):
+        raise _violated('Y.shape == (T, 10240)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (10240, 1), '(10240, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 20480 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
+        if W_start < Y_end and Y_start < W_start + 52428800:
+            _require_apart('W and Y', (W, 0, (10240, 5120), (5120, 1)), (Y, 0, (T, 10240), (10240, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 12800:
+            _require_apart('Scales and Y', (Scales, 0, (80, 40), (40, 1)), (Y, 0, (T, 10240), (10240, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(10240, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_5_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 6144:
+        raise _violated('N == 6144 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (6144, 5120):
+        raise _violated('W.shape == (6144, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (48, 40):
+        raise _violated('Scales.shape == (48, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 6144):
+        raise _violated('Y.shape == (T, 6144)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (6144, 1), '(6144, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 12288 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
+        if W_start < Y_end and Y_start < W_start + 31457280:
+            _require_apart('W and Y', (W, 0, (6144, 5120), (5120, 1)), (Y, 0, (T, 6144), (6144, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 7680:
+            _require_apart('Scales and Y', (Scales, 0, (48, 40), (40, 1)), (Y, 0, (T, 6144), (6144, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(6144, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_6_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 48:
+        raise _violated('N == 48 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (48, 5120):
+        raise _violated('W.shape == (48, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (1, 40):
+        raise _violated('Scales.shape == (1, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 48):
+        raise _violated('Y.shape == (T, 48)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (48, 1), '(48, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 96 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
+        if W_start < Y_end and Y_start < W_start + 245760:
+            _require_apart('W and Y', (W, 0, (48, 5120), (5120, 1)), (Y, 0, (T, 48), (48, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 160:
+            _require_apart('Scales and Y', (Scales, 0, (1, 40), (40, 1)), (Y, 0, (T, 48), (48, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(48, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_7_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 17408:
+        raise _violated('N == 17408 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (17408, 5120):
+        raise _violated('W.shape == (17408, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (136, 40):
+        raise _violated('Scales.shape == (136, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 17408):
+        raise _violated('Y.shape == (T, 17408)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (17408, 1), '(17408, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 34816 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
+        if W_start < Y_end and Y_start < W_start + 89128960:
+            _require_apart('W and Y', (W, 0, (17408, 5120), (5120, 1)), (Y, 0, (T, 17408), (17408, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 21760:
+            _require_apart('Scales and Y', (Scales, 0, (136, 40), (40, 1)), (Y, 0, (T, 17408), (17408, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(17408, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_8_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 5120:
+        raise _violated('N == 5120 (dim of the node)', N=N)
+    if K != 17408:
+        raise _violated('K == 17408 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 17408):
+        raise _violated('X.shape == (T, 17408)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (17408, 1), '(17408, 1)')
+    if W_shape != (5120, 17408):
+        raise _violated('W.shape == (5120, 17408)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (17408, 1), '(17408, 1)')
+    if Scales_shape != (40, 136):
+        raise _violated('Scales.shape == (40, 136)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (136, 1), '(136, 1)')
+    if Y_shape != (T, 5120):
+        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 10240 * T
+        if X_start < Y_end and Y_start < X_start + 34816 * T:
+            _require_apart('X and Y', (X, 0, (T, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if W_start < Y_end and Y_start < W_start + 89128960:
+            _require_apart('W and Y', (W, 0, (5120, 17408), (17408, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 21760:
+            _require_apart('Scales and Y', (Scales, 0, (40, 136), (136, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(5120, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+def _case_9_of_check_fp8_matmul_kernel(grid, X, W, Scales, Y, T, size_class, N, K, SCALE_BLOCK, BLOCK_M, BLOCK_N, options):
+    _require_gpu(('sm90',))
+    if type(T) is not int:
+        _require_ints(T=T)
+    if N != 248320:
+        raise _violated('N == 248320 (dim of the node)', N=N)
+    if K != 5120:
+        raise _violated('K == 5120 (dim of the node)', K=K)
+    if SCALE_BLOCK != 128:
+        raise _violated('SCALE_BLOCK == 128 (launch)', SCALE_BLOCK=SCALE_BLOCK)
+    try:
+        typed = X.dtype is Y.dtype is _TYPES['bf16'] and W.dtype is _TYPES['fp8e4m3'] and (Scales.dtype is _TYPES['fp32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('W', W, 'fp8e4m3')
+        _require_type('Scales', Scales, 'fp32')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == W.device == Scales.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, W=W.device, Scales=Scales.device, Y=Y.device)
+    X_shape = X.shape
+    W_shape = W.shape
+    Scales_shape = Scales.shape
+    Y_shape = Y.shape
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if W_shape != (248320, 5120):
+        raise _violated('W.shape == (248320, 5120)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (5120, 1), '(5120, 1)')
+    if Scales_shape != (1940, 40):
+        raise _violated('Scales.shape == (1940, 40)', Scales_shape=Scales_shape)
+    if not Scales.is_contiguous():
+        _require_strides('Scales', Scales, (40, 1), '(40, 1)')
+    if Y_shape != (T, 248320):
+        raise _violated('Y.shape == (T, 248320)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (248320, 1), '(248320, 1)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        W_start = W.data_ptr()
+        Scales_start = Scales.data_ptr()
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 496640 * T
+        if X_start < Y_end and Y_start < X_start + 10240 * T:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
+        if W_start < Y_end and Y_start < W_start + 1271398400:
+            _require_apart('W and Y', (W, 0, (248320, 5120), (5120, 1)), (Y, 0, (T, 248320), (248320, 1)))
+        if Scales_start < Y_end and Y_start < Scales_start + 310400:
+            _require_apart('Scales and Y', (Scales, 0, (1940, 40), (40, 1)), (Y, 0, (T, 248320), (248320, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+    for (BLOCK_M, BLOCK_N) in _tuned('(BLOCK_M, BLOCK_N)', (BLOCK_M, BLOCK_N), ((128, 128), (16, 64))):
+        launched = grid({'X': X, 'W': W, 'Scales': Scales, 'Y': Y, 'T': T, 'size_class': size_class, 'N': N, 'K': K, 'SCALE_BLOCK': SCALE_BLOCK, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+        if launched != (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),):
+            _require_grid(launched, (_cdiv(T, BLOCK_M) * _cdiv(248320, BLOCK_N),), '(cdiv(T, BLOCK_M) * cdiv(N, BLOCK_N),)')
+
+
+_cases_of_check_fp8_matmul_kernel = (
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj',), (12288, 5120), _case_1_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj'), (1024, 5120), _case_2_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj'), (5120, 6144), _case_3_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv',), (10240, 5120), _case_4_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z',), (6144, 5120), _case_5_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a', 'Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b'), (48, 5120), _case_6_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj', 'Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj'), (17408, 5120), _case_7_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj',), (5120, 17408), _case_8_of_check_fp8_matmul_kernel),
+    (('Qwen/Qwen3.8-27B@1.0:lm_head',), (248320, 5120), _case_9_of_check_fp8_matmul_kernel),
+)
+
+
+# fingerprint e2e47111837575d56e30f3b1c7975792c4a631e4aca182fec144d2d46e009c81
+# fingerprint 0dc8fa15fcc3018f7ebaac59a83f7aa30e77c685c1d8eef1d2552e97cc620a54
+# fingerprint 424dc102a728e07d69ca720ab29e05aaea6f05720fa60a36aa95893ff081725a
+# fingerprint 941e5337f52ffa0383061f5da3808f213e437ab9454c17741bb1e303defa6e55
+# fingerprint 0f8887ad7678b0135df2846cb8456237b160ae7906acf2acd7302795f04b64b3
+# fingerprint 8548119b43852fdfbe2ef374d41f60b23097a2b9d1a461703a784d7a84790738
+# fingerprint 93a1300516ef60e39eedebc4b798b5ecc9908e8df2521089f390d733b8d4201a
+# fingerprint 5cd25bf51ca9445d7abe29b0d914c53f96c161dfef22b23494d850713cc51976
+# fingerprint f0d9cf0a4f94698e8ef2391b7a80238949624cdf9b3838ee758cf3bc3870995a
+# fingerprint ff7934f71c8a8ee19dab2d86cd32a272bd2ae1666be2fb4f7f7802a3388f56c7
+# fingerprint cbb21aa5e064ae43cf17f815695a52f692d9d94c36b84dfe4c95b3b9f22e8822
+# fingerprint b12439f197f394810604251eac578b1c1dcc6833d17f22ce8fa49141cec87257
+# fingerprint 978a9b0c9c8ba43efdfa92b5fd9af1678cffeb577b4d26609f458f1065b0855b
+_KERNELS['fp8_matmul_kernel'] = (
+    check_fp8_matmul_kernel,
+    ('target',),
+    'b8e2a5d65e3361000a017dd0e167acf458c54928ba5cd0aac6f6253763459444',
+    (('a choice of configs', 'a tuner #c1e7c88169ba7639', 'the config BLOCK_M=128, BLOCK_N=128', 'the config BLOCK_M=16, BLOCK_N=64'),),
+)
+
+
+def guard_rmsnorm_kernel(eps):
+    """Check the assumptions under which rmsnorm_kernel is proved.
+
+    Annotated at kernels/norm.py:20 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].input_norm
+    - Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm
+    - Qwen/Qwen3.8-27B@1.0:final_norm
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (eps == 1e-06 or _close(eps, 1e-06)):
+        raise _violated('eps == 1e-06 (model constant)', eps=eps)
+
+
+def check_rmsnorm_kernel(grid, x, w, y, stride_x, stride_y, eps, H, BLOCK, *, target=None, **options):
+    """Check that a launch of rmsnorm_kernel is one that is proved.
+
+    Annotated at kernels/norm.py:20 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].input_norm
+    - Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm
+    - Qwen/Qwen3.8-27B@1.0:final_norm
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x holds no -inf
+    - w holds no -inf
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].input_norm', 'Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm', 'Qwen/Qwen3.8-27B@1.0:final_norm'))
+    _require_gpu(('sm90',))
+    if not (eps == 1e-06 or _close(eps, 1e-06)):
+        raise _violated('eps == 1e-06 (model constant)', eps=eps)
+    if not isinstance(eps, float):
+        raise _violated('eps is a finite float', eps=eps)
+    if not type(stride_x) is type(stride_y) is int:
+        _require_ints(stride_x=stride_x, stride_y=stride_y)
+    if H != 5120:
+        raise _violated('H == 5120 (dim of the node)', H=H)
+    if BLOCK != 8192:
+        raise _violated('BLOCK == 8192 (next_power_of_2(H))', BLOCK=BLOCK)
+    try:
+        typed = x.dtype is w.dtype is y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('x', x, 'bf16')
+        _require_type('w', w, 'bf16')
+        _require_type('y', y, 'bf16')
+    if not x.device == w.device == y.device:
+        raise _violated('the tensors are on one device', x=x.device, w=w.device, y=y.device)
+    x_shape = x.shape
+    w_shape = w.shape
+    y_shape = y.shape
+    if len(x_shape) != 2:
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape)
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if not 1 <= stride_x <= 1152921504606846975:
+        raise _violated('1 <= stride_x < 2**60', stride_x=stride_x)
+    if not 1 <= stride_y <= 1152921504606846975:
+        raise _violated('1 <= stride_y < 2**60', stride_y=stride_y)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if x.stride() != (stride_x, 1):
+        _require_strides('x', x, (stride_x, 1), '(stride_x, 1)')
+    if not 5120 <= stride_x:
+        _require_nested('x', (T, 5120), (stride_x, 1), (0,))
+    if w_shape != (5120,):
+        raise _violated('w.shape == (5120,)', w_shape=w_shape)
+    if not w.is_contiguous():
+        _require_strides('w', w, (1,), '(1,)')
+    if y_shape != x_shape:
+        raise _violated('y.shape == (T, 5120)', y_shape=y_shape, T=T)
+    if y.stride() != (stride_y, 1):
+        _require_strides('y', y, (stride_y, 1), '(stride_y, 1)')
+    if not 5120 <= stride_y:
+        _require_nested('y', (T, 5120), (stride_y, 1), (0,))
+    launched = grid({'x': x, 'w': w, 'y': y, 'stride_x': stride_x, 'stride_y': stride_y, 'eps': eps, 'H': H, 'BLOCK': BLOCK}) if callable(grid) else grid
+    if launched != (T,):
+        _require_grid(launched, (T,), '(T,)')
+    if not _tracing():
+        x_start = x.data_ptr()
+        w_start = w.data_ptr()
+        y_start = y.data_ptr()
+        y_end = y_start + 2 * stride_y * T + 10240 - 2 * stride_y
+        if x_start < y_end and y_start < x_start + 2 * stride_x * T + 10240 - 2 * stride_x:
+            _require_apart('x and y', (x, 0, (T, 5120), (stride_x, 1)), (y, 0, (T, 5120), (stride_y, 1)))
+        if w_start < y_end and y_start < w_start + 10240:
+            _require_apart('w and y', (w, 0, (5120,), (1,)), (y, 0, (T, 5120), (stride_y, 1)))
+    if FULL and not _tracing():
+        if x.float().isneginf().any():
+            raise _violated('x holds no -inf (it is not in minus_inf)', x=x)
+        if w.float().isneginf().any():
+            raise _violated('w holds no -inf (it is not in minus_inf)', w=w)
+
+
+# fingerprint d51462b95802f5e59b77bfff776d04cf8fdf00403ea93a69a04f1f9a7da4999e
+# fingerprint 247521379a50014cf2899d284f4a17f7bb4f789650a98610d7454d1c7eb13fb1
+# fingerprint 50a5bf3064036ae722c382a9a3d5a4b97a382905a340dea7ca9220b6b21db587
+_KERNELS['rmsnorm_kernel'] = (
+    check_rmsnorm_kernel,
+    ('target',),
+    '4ae14cc18328199f3eb5ab0d15049232aa33294f5041b5658e3dc3fa628feae0',
+    ((),),
+)
+
+
+def guard_add_norm_kernel(eps):
+    """Check the assumptions under which add_norm_kernel is proved.
+
+    Annotated at kernels/norm.py:43 and proved for:
+    - example/serving@1.0:add_norm
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (eps == 1e-06 or _close(eps, 1e-06)):
+        raise _violated('eps == 1e-06 (model constant)', eps=eps)
+
+
+def check_add_norm_kernel(grid, X, Hh, W, Total, Y, eps, H, BLOCK, *, target=None, **options):
+    """Check that a launch of add_norm_kernel is one that is proved.
+
+    Annotated at kernels/norm.py:43 and proved for:
+    - example/serving@1.0:add_norm
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - X holds no -inf
+    - Hh holds no -inf
+    - W holds no -inf
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('example/serving@1.0:add_norm',))
+    _require_gpu(('sm90',))
+    if not (eps == 1e-06 or _close(eps, 1e-06)):
+        raise _violated('eps == 1e-06 (model constant)', eps=eps)
+    if not isinstance(eps, float):
+        raise _violated('eps is a finite float', eps=eps)
+    if H != 5120:
+        raise _violated('H == 5120 (dim of the node)', H=H)
+    if BLOCK != 8192:
+        raise _violated('BLOCK == 8192 (next_power_of_2(H))', BLOCK=BLOCK)
+    try:
+        typed = X.dtype is Hh.dtype is W.dtype is Total.dtype is Y.dtype is _TYPES['bf16']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('X', X, 'bf16')
+        _require_type('Hh', Hh, 'bf16')
+        _require_type('W', W, 'bf16')
+        _require_type('Total', Total, 'bf16')
+        _require_type('Y', Y, 'bf16')
+    if not X.device == Hh.device == W.device == Total.device == Y.device:
+        raise _violated('the tensors are on one device', X=X.device, Hh=Hh.device, W=W.device, Total=Total.device, Y=Y.device)
+    X_shape = X.shape
+    Hh_shape = Hh.shape
+    W_shape = W.shape
+    Total_shape = Total.shape
+    Y_shape = Y.shape
+    if len(X_shape) != 2:
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape)
+    T = X_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if X_shape != (T, 5120):
+        raise _violated('X.shape == (T, 5120)', X_shape=X_shape, T=T)
+    if not X.is_contiguous():
+        _require_strides('X', X, (5120, 1), '(5120, 1)')
+    if Hh_shape != X_shape:
+        raise _violated('Hh.shape == (T, 5120)', Hh_shape=Hh_shape, T=T)
+    if not Hh.is_contiguous():
+        _require_strides('Hh', Hh, (5120, 1), '(5120, 1)')
+    if W_shape != (5120,):
+        raise _violated('W.shape == (5120,)', W_shape=W_shape)
+    if not W.is_contiguous():
+        _require_strides('W', W, (1,), '(1,)')
+    if Total_shape != Hh_shape:
+        raise _violated('Total.shape == (T, 5120)', Total_shape=Total_shape, T=T)
+    if not Total.is_contiguous():
+        _require_strides('Total', Total, (5120, 1), '(5120, 1)')
+    if Y_shape != Total_shape:
+        raise _violated('Y.shape == (T, 5120)', Y_shape=Y_shape, T=T)
+    if not Y.is_contiguous():
+        _require_strides('Y', Y, (5120, 1), '(5120, 1)')
+    launched = grid({'X': X, 'Hh': Hh, 'W': W, 'Total': Total, 'Y': Y, 'eps': eps, 'H': H, 'BLOCK': BLOCK}) if callable(grid) else grid
+    if launched != (T,):
+        _require_grid(launched, (T,), '(T,)')
+    if not _tracing():
+        X_start = X.data_ptr()
+        X_end = X_start + 10240 * T
+        Hh_start = Hh.data_ptr()
+        Hh_end = Hh_start + 10240 * T
+        W_start = W.data_ptr()
+        W_end = W_start + 10240
+        Total_start = Total.data_ptr()
+        Total_end = Total_start + 10240 * T
+        Y_start = Y.data_ptr()
+        Y_end = Y_start + 10240 * T
+        if X_start < Total_end and Total_start < X_end:
+            _require_apart('X and Total', (X, 0, (T, 5120), (5120, 1)), (Total, 0, (T, 5120), (5120, 1)))
+        if X_start < Y_end and Y_start < X_end:
+            _require_apart('X and Y', (X, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if Hh_start < Total_end and Total_start < Hh_end:
+            _require_apart('Hh and Total', (Hh, 0, (T, 5120), (5120, 1)), (Total, 0, (T, 5120), (5120, 1)))
+        if Hh_start < Y_end and Y_start < Hh_end:
+            _require_apart('Hh and Y', (Hh, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
+        if W_start < Total_end and Total_start < W_end:
+            _require_apart('W and Total', (W, 0, (5120,), (1,)), (Total, 0, (T, 5120), (5120, 1)))
+        if W_start < Y_end and Y_start < W_end:
+            _require_apart('W and Y', (W, 0, (5120,), (1,)), (Y, 0, (T, 5120), (5120, 1)))
+        if Total_start < Y_end and Y_start < Total_end:
+            _require_apart('Total and Y', (Total, 0, (T, 5120), (5120, 1)), (Y, 0, (T, 5120), (5120, 1)))
+    if FULL and not _tracing():
+        if X.float().isneginf().any():
+            raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
+        if Hh.float().isneginf().any():
+            raise _violated('Hh holds no -inf (it is not in minus_inf)', Hh=Hh)
+        if W.float().isneginf().any():
+            raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
+
+
+# fingerprint 885ad68b6851e5528e649cabd775246ed8ca01287d0ea3eb1dd88e8fe2639645
+_KERNELS['add_norm_kernel'] = (
+    check_add_norm_kernel,
+    ('target',),
+    'bb4b510a7c6c10a7614315d1809a4032064b8304b42eb628e5a16d253f0282c5',
     ((),),
 )
 
@@ -2804,6 +5108,323 @@ _KERNELS['split_gate_kernel'] = (
 )
 
 
+def guard_prefill_attention_kernel(sm_scale):
+    """Check the assumptions under which prefill_attention_kernel is proved.
+
+    Annotated at kernels/prefill.py:17 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+
+
+def check_prefill_attention_kernel(grid, Q, K, V, O, cu_seqlens, sm_scale, heads, kv_heads, D, BLOCK_M, BLOCK_N, *, S=None, target=None, **options):
+    """Check that a launch of prefill_attention_kernel is one that is proved.
+
+    Pass by keyword what no argument shows: S.
+
+    Annotated at kernels/prefill.py:17 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill',))
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+    if not isinstance(sm_scale, float):
+        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
+    if heads != 24:
+        raise _violated('heads == 24 (dim of the node)', heads=heads)
+    if kv_heads != 4:
+        raise _violated('kv_heads == 4 (dim of the node)', kv_heads=kv_heads)
+    if D != 256:
+        raise _violated('D == 256 (dim of the node)', D=D)
+    if BLOCK_M != 128:
+        raise _violated('BLOCK_M == 128 (launch)', BLOCK_M=BLOCK_M)
+    if BLOCK_N != 64:
+        raise _violated('BLOCK_N == 64 (launch)', BLOCK_N=BLOCK_N)
+    try:
+        typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and cu_seqlens.dtype is _TYPES['i32']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Q', Q, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('O', O, 'bf16')
+        _require_type('cu_seqlens', cu_seqlens, 'i32')
+    if not Q.device == K.device == V.device == O.device == cu_seqlens.device:
+        raise _violated('the tensors are on one device', Q=Q.device, K=K.device, V=V.device, O=O.device, cu_seqlens=cu_seqlens.device)
+    Q_shape = Q.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    O_shape = O.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    if len(cu_seqlens_shape) != 1:
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape)
+    B = cu_seqlens_shape[0] - 1
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(Q_shape) != 3:
+        raise _violated('Q.shape == (tokens, 24, 256)', Q_shape=Q_shape)
+    tokens = Q_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    S = _given('S', S)
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if Q_shape != (tokens, 24, 256):
+        raise _violated('Q.shape == (tokens, 24, 256)', Q_shape=Q_shape, tokens=tokens)
+    if not Q.is_contiguous():
+        _require_strides('Q', Q, (6144, 256, 1), '(6144, 256, 1)')
+    if K_shape != (tokens, 4, 256):
+        raise _violated('K.shape == (tokens, 4, 256)', K_shape=K_shape, tokens=tokens)
+    if not K.is_contiguous():
+        _require_strides('K', K, (1024, 256, 1), '(1024, 256, 1)')
+    if V_shape != K_shape:
+        raise _violated('V.shape == (tokens, 4, 256)', V_shape=V_shape, tokens=tokens)
+    if not V.is_contiguous():
+        _require_strides('V', V, (1024, 256, 1), '(1024, 256, 1)')
+    if O_shape != Q_shape:
+        raise _violated('O.shape == (tokens, 24, 256)', O_shape=O_shape, tokens=tokens)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if not cu_seqlens.is_contiguous():
+        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'O': O, 'cu_seqlens': cu_seqlens, 'sm_scale': sm_scale, 'heads': heads, 'kv_heads': kv_heads, 'D': D, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+    if launched != (_cdiv(S, BLOCK_M), 24, B):
+        _require_grid(launched, (_cdiv(S, BLOCK_M), 24, B), '(cdiv(S, BLOCK_M), heads, B)')
+    if not B <= tokens:
+        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
+    if not tokens <= S * B:
+        raise _violated('tokens <= S * B (layout)', tokens=tokens, S=S, B=B)
+    if not _tracing():
+        Q_start = Q.data_ptr()
+        K_start = K.data_ptr()
+        V_start = V.data_ptr()
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * tokens
+        cu_seqlens_start = cu_seqlens.data_ptr()
+        if Q_start < O_end and O_start < Q_start + 12288 * tokens:
+            _require_apart('Q and O', (Q, 0, (tokens, 24, 256), (6144, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if K_start < O_end and O_start < K_start + 2048 * tokens:
+            _require_apart('K and O', (K, 0, (tokens, 4, 256), (1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if V_start < O_end and O_start < V_start + 2048 * tokens:
+            _require_apart('V and O', (V, 0, (tokens, 4, 256), (1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if cu_seqlens_start < O_end and O_start < cu_seqlens_start + 4 * B + 4:
+            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
+        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
+            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
+
+
+# fingerprint 9c4f9ac5e5a69afebae9577915a7780b04c0376ff151835a907f3566cd323f43
+_KERNELS['prefill_attention_kernel'] = (
+    check_prefill_attention_kernel,
+    ('S', 'target'),
+    '8cf3ed158f87c8b98b13ab04406131c7fd79af2f236c31881f8af05292d2b806',
+    ((),),
+)
+
+
+def guard_extend_attention_kernel(sm_scale):
+    """Check the assumptions under which extend_attention_kernel is proved.
+
+    Annotated at kernels/prefill.py:72 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+
+
+def check_extend_attention_kernel(grid, Queries, K, V, O, cu_seqlens, BT, SL, sm_scale, stride_bt, heads, kv_heads, D, PAGE, BLOCK_M, BLOCK_N, *, Q=None, S=None, target=None, **options):
+    """Check that a launch of extend_attention_kernel is one that is proved.
+
+    Pass by keyword what no argument shows: Q.
+
+    Annotated at kernels/prefill.py:72 and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 1 <= q_lens <= Q
+    - q_lens <= seq_lens (spec)
+    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
+    - 0 <= BT < pages_BT
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend',))
+    _require_gpu(('sm90',))
+    if not (sm_scale == 0.0625 or _close(sm_scale, 0.0625)):
+        raise _violated('sm_scale == 0.0625 (model constant)', sm_scale=sm_scale)
+    if not isinstance(sm_scale, float):
+        raise _violated('sm_scale is a finite float', sm_scale=sm_scale)
+    if type(stride_bt) is not int:
+        _require_ints(stride_bt=stride_bt)
+    if heads != 24:
+        raise _violated('heads == 24 (dim of the node)', heads=heads)
+    if kv_heads != 4:
+        raise _violated('kv_heads == 4 (dim of the node)', kv_heads=kv_heads)
+    if D != 256:
+        raise _violated('D == 256 (dim of the node)', D=D)
+    if PAGE != 16:
+        raise _violated('PAGE == 16 (as annotated)', PAGE=PAGE)
+    if BLOCK_M != 128:
+        raise _violated('BLOCK_M == 128 (launch)', BLOCK_M=BLOCK_M)
+    if BLOCK_N != 64:
+        raise _violated('BLOCK_N == 64 (launch)', BLOCK_N=BLOCK_N)
+    try:
+        typed = Queries.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and cu_seqlens.dtype is BT.dtype is SL.dtype is _TYPES['i32']
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('Queries', Queries, 'bf16')
+        _require_type('K', K, 'bf16')
+        _require_type('V', V, 'bf16')
+        _require_type('O', O, 'bf16')
+        _require_type('cu_seqlens', cu_seqlens, 'i32')
+        _require_type('BT', BT, 'i32')
+        _require_type('SL', SL, 'i32')
+    if not Queries.device == K.device == V.device == O.device == cu_seqlens.device == BT.device == SL.device:
+        raise _violated('the tensors are on one device', Queries=Queries.device, K=K.device, V=V.device, O=O.device, cu_seqlens=cu_seqlens.device, BT=BT.device, SL=SL.device)
+    Queries_shape = Queries.shape
+    K_shape = K.shape
+    V_shape = V.shape
+    O_shape = O.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    BT_shape = BT.shape
+    SL_shape = SL.shape
+    if len(BT_shape) != 2:
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape)
+    B = BT_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(Queries_shape) != 3:
+        raise _violated('Queries.shape == (tokens, 24, 256)', Queries_shape=Queries_shape)
+    tokens = Queries_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    if len(K_shape) != 4:
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape)
+    pages_BT = K_shape[0]
+    if not 1 <= pages_BT <= 2147483647:
+        raise _violated('1 <= pages_BT <= 2147483647 (domain)', pages_BT=pages_BT)
+    if S is None:
+        S = BT_shape[1] * 16
+        if 262144 < S:
+            S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    Q = _given('Q', Q)
+    if not 1 <= Q <= 262144:
+        raise _violated('1 <= Q <= 262144 (domain)', Q=Q)
+    if not 1 <= stride_bt <= 1152921504606846975:
+        raise _violated('1 <= stride_bt < 2**60', stride_bt=stride_bt)
+    if Queries_shape != (tokens, 24, 256):
+        raise _violated('Queries.shape == (tokens, 24, 256)', Queries_shape=Queries_shape, tokens=tokens)
+    if not Queries.is_contiguous():
+        _require_strides('Queries', Queries, (6144, 256, 1), '(6144, 256, 1)')
+    if K_shape != (pages_BT, 16, 4, 256):
+        raise _violated('K.shape == (pages_BT, 16, 4, 256)', K_shape=K_shape, pages_BT=pages_BT)
+    if not K.is_contiguous():
+        _require_strides('K', K, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if V_shape != K_shape:
+        raise _violated('V.shape == (pages_BT, 16, 4, 256)', V_shape=V_shape, pages_BT=pages_BT)
+    if not V.is_contiguous():
+        _require_strides('V', V, (16384, 1024, 256, 1), '(16384, 1024, 256, 1)')
+    if O_shape != Queries_shape:
+        raise _violated('O.shape == (tokens, 24, 256)', O_shape=O_shape, tokens=tokens)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 256, 1), '(6144, 256, 1)')
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if not cu_seqlens.is_contiguous():
+        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
+    if BT_shape != (B, (S + 15) // 16):
+        raise _violated('BT.shape == (B, (S + 15) // 16)', BT_shape=BT_shape, B=B, S=S)
+    if BT.stride() != (stride_bt, 1):
+        _require_strides('BT', BT, (stride_bt, 1), '(stride_bt, 1)')
+    if not S <= 16 * stride_bt:
+        _require_nested('BT', (B, (S + 15) // 16), (stride_bt, 1), (0,))
+    if SL_shape != (B,):
+        raise _violated('SL.shape == (B,)', SL_shape=SL_shape, B=B)
+    if not SL.is_contiguous():
+        _require_strides('SL', SL, (1,), '(1,)')
+    launched = grid({'Queries': Queries, 'K': K, 'V': V, 'O': O, 'cu_seqlens': cu_seqlens, 'BT': BT, 'SL': SL, 'sm_scale': sm_scale, 'stride_bt': stride_bt, 'heads': heads, 'kv_heads': kv_heads, 'D': D, 'PAGE': PAGE, 'BLOCK_M': BLOCK_M, 'BLOCK_N': BLOCK_N}) if callable(grid) else grid
+    if launched != (_cdiv(Q, BLOCK_M), 24, B):
+        _require_grid(launched, (_cdiv(Q, BLOCK_M), 24, B), '(cdiv(Q, BLOCK_M), heads, B)')
+    if not B <= tokens:
+        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
+    if not tokens <= Q * B:
+        raise _violated('tokens <= Q * B (layout)', tokens=tokens, Q=Q, B=B)
+    if not _tracing():
+        Queries_start = Queries.data_ptr()
+        K_start = K.data_ptr()
+        V_start = V.data_ptr()
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * tokens
+        cu_seqlens_start = cu_seqlens.data_ptr()
+        BT_start = BT.data_ptr()
+        SL_start = SL.data_ptr()
+        if Queries_start < O_end and O_start < Queries_start + 12288 * tokens:
+            _require_apart('Queries and O', (Queries, 0, (tokens, 24, 256), (6144, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if K_start < O_end and O_start < K_start + 32768 * pages_BT:
+            _require_apart('K and O', (K, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if V_start < O_end and O_start < V_start + 32768 * pages_BT:
+            _require_apart('V and O', (V, 0, (pages_BT, 16, 4, 256), (16384, 1024, 256, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if cu_seqlens_start < O_end and O_start < cu_seqlens_start + 4 * B + 4:
+            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if BT_start < O_end and O_start < BT_start + 4 * stride_bt * B + 4 * ((S + 15) // 16) - 4 * stride_bt:
+            _require_apart('BT and O', (BT, 0, (B, (S + 15) // 16), (stride_bt, 1)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+        if SL_start < O_end and O_start < SL_start + 4 * B:
+            _require_apart('SL and O', (SL, 0, (B,), (1,)), (O, 0, (tokens, 24, 256), (6144, 256, 1)))
+    if FULL and not _tracing():
+        for length in _entries(SL):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for length_ in _differences(cu_seqlens):
+            if not 1 <= length_ <= Q:
+                raise _violated('1 <= q_lens <= Q', length_=length_, Q=Q)
+        for q_lens_entry, seq_lens_entry in zip(_differences(cu_seqlens), _entries(SL), strict=False):
+            if not q_lens_entry <= seq_lens_entry:
+                raise _violated('q_lens <= seq_lens (spec)', q_lens_entry=q_lens_entry, seq_lens_entry=seq_lens_entry)
+        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
+        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
+            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
+        for BT_entry in _entries(BT, _entries(SL), 16):
+            if not 0 <= BT_entry < pages_BT:
+                raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
+
+
+# fingerprint c733998c8d4607e6dc81dbecfe122f5fe1029eb5ac16f4878037e3e5b5a2eb31
+_KERNELS['extend_attention_kernel'] = (
+    check_extend_attention_kernel,
+    ('Q', 'S', 'target'),
+    'a5ed49ed395f0a56d00aef9e1d9f196d800e9f0729b980ccfb9f40888bfca93c',
+    ((),),
+)
+
+
 def guard_rope_table_kernel():
     """Check the assumptions under which rope_table_kernel is proved.
 
@@ -3028,105 +5649,6 @@ _KERNELS['rope_kernel'] = (
 )
 
 
-def check_paged_decode_attention(*args, **kwargs):
-    """No annotation of paged_decode_attention is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='paged_decode_attention')
-
-
-guard_paged_decode_attention = check_paged_decode_attention
-
-
-def check_attend_split_kernel(*args, **kwargs):
-    """No annotation of attend_split_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='attend_split_kernel')
-
-
-guard_attend_split_kernel = check_attend_split_kernel
-
-
-def check_merge_splits_kernel(*args, **kwargs):
-    """No annotation of merge_splits_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='merge_splits_kernel')
-
-
-guard_merge_splits_kernel = check_merge_splits_kernel
-
-
-def check_delta_step_kernel(*args, **kwargs):
-    """No annotation of delta_step_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='delta_step_kernel')
-
-
-guard_delta_step_kernel = check_delta_step_kernel
-
-
-def check_delta_prefill_kernel(*args, **kwargs):
-    """No annotation of delta_prefill_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='delta_prefill_kernel')
-
-
-guard_delta_prefill_kernel = check_delta_prefill_kernel
-
-
-def check_matmul_kernel(*args, **kwargs):
-    """No annotation of matmul_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='matmul_kernel')
-
-
-guard_matmul_kernel = check_matmul_kernel
-
-
-def check_fp8_matmul_kernel(*args, **kwargs):
-    """No annotation of fp8_matmul_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='fp8_matmul_kernel')
-
-
-guard_fp8_matmul_kernel = check_fp8_matmul_kernel
-
-
-def check_rmsnorm_kernel(*args, **kwargs):
-    """No annotation of rmsnorm_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='rmsnorm_kernel')
-
-
-guard_rmsnorm_kernel = check_rmsnorm_kernel
-
-
-def check_add_norm_kernel(*args, **kwargs):
-    """No annotation of add_norm_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='add_norm_kernel')
-
-
-guard_add_norm_kernel = check_add_norm_kernel
-
-
-def check_prefill_attention_kernel(*args, **kwargs):
-    """No annotation of prefill_attention_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='prefill_attention_kernel')
-
-
-guard_prefill_attention_kernel = check_prefill_attention_kernel
-
-
-def check_extend_attention_kernel(*args, **kwargs):
-    """No annotation of extend_attention_kernel is proved, so no launch of it passes."""
-    if ENABLED:
-        raise _violated("the kernel has a proof", kernel='extend_attention_kernel')
-
-
-guard_extend_attention_kernel = check_extend_attention_kernel
-
-
 def _call_1_of_function_1(function, /, k_new, v_new, k_cache, v_cache, block_table, seq_lens):
     """Check that a call of kv_write is one that is proved.
 
@@ -3323,7 +5845,1414 @@ _FUNCTIONS.append((
 ))
 
 
-def _call_1_of_function_3(function, /, x, w, cu_seqlens, max_length):
+def _call_1_of_function_3(function, /, q, k_cache, v_cache, block_table, seq_lens, sm_scale=0.0625):
+    """Check that a call of decode_attention is one that is proved.
+
+    Claimed at kernels/functions/attention.py:56, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.core.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 0 <= block_table < pages_block_table
+    - q is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, heads, D]', q=q)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(seq_lens, 1, 'i32'):
+        raise _other_case('seq_lens is i32[B]', seq_lens=seq_lens)
+    if _spelling(sm_scale) not in ('0.0625',):
+        raise _other_case('sm_scale is its default', sm_scale=sm_scale)
+    q_shape = q.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    block_table_shape = block_table.shape
+    seq_lens_shape = seq_lens.shape
+    B = q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    S = block_table_shape[1] * 16
+    if 262144 < S:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    block_table_stride_1 = block_table.stride(1)
+    if q_shape != (B, 24, 256):
+        raise _violated('q.shape == (B, 24, 256)', q_shape=q_shape, B=B)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if seq_lens_shape != (B,):
+        raise _violated('seq_lens.shape == (B,)', seq_lens_shape=seq_lens_shape, B=B)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v)', v_cache=v_cache)
+    _require_free('block_table', block_table, (0,))
+    if not seq_lens.is_contiguous():
+        raise _violated('contiguous(seq_lens)', seq_lens=seq_lens)
+    _tensors = {'q': q, 'k_cache': k_cache, 'v_cache': v_cache, 'block_table': block_table, 'seq_lens': seq_lens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _entries(seq_lens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for block_table_entry in _entries(block_table, _entries(seq_lens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_finite('q', q, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 04a63ba90481d26ddf27de81bbcb525e393613bfdf73debc886860da3691f49c
+_FUNCTIONS.append((
+    'decode_attention',
+    '2f908ab13c419aa327b5218e9d0f0747d2b8f7757e77ade2435f9ff72614e3fe',
+    (),
+    [_call_1_of_function_3],
+))
+
+
+def _call_1_of_function_4(function, /, q, k_cache, v_cache, block_table, seq_lens, sm_scale=0.0625):
+    """Check that a call of split_decode_attention is one that is proved.
+
+    Claimed at kernels/functions/attention.py:56, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.core.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 0 <= block_table < pages_block_table
+    - q is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, heads, D]', q=q)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(seq_lens, 1, 'i32'):
+        raise _other_case('seq_lens is i32[B]', seq_lens=seq_lens)
+    if _spelling(sm_scale) not in ('0.0625',):
+        raise _other_case('sm_scale is its default', sm_scale=sm_scale)
+    q_shape = q.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    block_table_shape = block_table.shape
+    seq_lens_shape = seq_lens.shape
+    B = q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    S = block_table_shape[1] * 16
+    if 262144 < S:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    block_table_stride_1 = block_table.stride(1)
+    if q_shape != (B, 24, 256):
+        raise _violated('q.shape == (B, 24, 256)', q_shape=q_shape, B=B)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if seq_lens_shape != (B,):
+        raise _violated('seq_lens.shape == (B,)', seq_lens_shape=seq_lens_shape, B=B)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v)', v_cache=v_cache)
+    _require_free('block_table', block_table, (0,))
+    if not seq_lens.is_contiguous():
+        raise _violated('contiguous(seq_lens)', seq_lens=seq_lens)
+    _tensors = {'q': q, 'k_cache': k_cache, 'v_cache': v_cache, 'block_table': block_table, 'seq_lens': seq_lens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _entries(seq_lens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for block_table_entry in _entries(block_table, _entries(seq_lens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_finite('q', q, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 0e7eb3231eadae9c1f9a096f35e3c1594f098f7d9450fcd28066e5072a4e65d4
+_FUNCTIONS.append((
+    'split_decode_attention',
+    '32907dd040dd1e070f05f89bafcd77f18ef987fc9843c0b08d3e4a90af1f5af8',
+    (),
+    [_call_1_of_function_4],
+))
+
+
+def _call_1_of_function_5(function, /, q, k, v, cu_seqlens, max_length, sm_scale=0.0625):
+    """Check that a call of prefill_attention is one that is proved.
+
+    Claimed at kernels/functions/attention.py:63, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.prefill.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - q is finite
+    - k is finite
+    - v is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, S, heads, D]', q=q)
+    if not _is_tensor(k, 3, 'bf16'):
+        raise _other_case('k is bf16[B, S, kv_heads, D]', k=k)
+    if not _is_tensor(v, 3, 'bf16'):
+        raise _other_case('v is bf16[B, S, kv_heads, D]', v=v)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is S', max_length=max_length)
+    if _spelling(sm_scale) not in ('0.0625',):
+        raise _other_case('sm_scale is its default', sm_scale=sm_scale)
+    q_shape = q.shape
+    k_shape = k.shape
+    v_shape = v.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    B = cu_seqlens_shape[0] - 1
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    S = max_length
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    tokens = q_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    if q_shape != (tokens, 24, 256):
+        raise _violated('q.shape == (tokens, 24, 256)', q_shape=q_shape, tokens=tokens)
+    if k_shape != (tokens, 4, 256):
+        raise _violated('k.shape == (tokens, 4, 256)', k_shape=k_shape, tokens=tokens)
+    if v_shape != (tokens, 4, 256):
+        raise _violated('v.shape == (tokens, 4, 256)', v_shape=v_shape, tokens=tokens)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if max_length != S:
+        raise _violated('max_length == S', max_length=max_length, S=S)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k.is_contiguous():
+        raise _violated('contiguous(k)', k=k)
+    if not v.is_contiguous():
+        raise _violated('contiguous(v)', v=v)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _tensors = {'q': q, 'k': k, 'v': v, 'cu_seqlens': cu_seqlens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        _require_finite('q', q, False)
+        _require_finite('k', k, False)
+        _require_finite('v', v, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 38ccbe9c2d17c6e65b7d41c494f0c65805f9bd430404c563a8d425b37e0944ab
+_FUNCTIONS.append((
+    'prefill_attention',
+    '57fb255fbb834badb219adedfd7b58bedf3bb03cfdff8ca93ff68ff7049c7844',
+    (),
+    [_call_1_of_function_5],
+))
+
+
+def _call_1_of_function_6(function, /, q, k_cache, v_cache, cu_seqlens, max_length, block_table, seq_lens, sm_scale=0.0625):
+    """Check that a call of extend_attention is one that is proved.
+
+    Claimed at kernels/functions/attention.py:70, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.extend.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 1 <= q_lens <= Q
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= block_table < pages_block_table
+    - q_lens <= seq_lens
+    - q is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, Q, heads, D]', q=q)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is Q', max_length=max_length)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(seq_lens, 1, 'i32'):
+        raise _other_case('seq_lens is i32[B]', seq_lens=seq_lens)
+    if _spelling(sm_scale) not in ('0.0625',):
+        raise _other_case('sm_scale is its default', sm_scale=sm_scale)
+    q_shape = q.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    block_table_shape = block_table.shape
+    seq_lens_shape = seq_lens.shape
+    B = block_table_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    Q = max_length
+    if not 1 <= Q <= 262144:
+        raise _violated('1 <= Q <= 262144 (domain)', Q=Q)
+    tokens = q_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    S = block_table_shape[1] * 16
+    if 262144 < S:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    block_table_stride_1 = block_table.stride(1)
+    if q_shape != (tokens, 24, 256):
+        raise _violated('q.shape == (tokens, 24, 256)', q_shape=q_shape, tokens=tokens)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if seq_lens_shape != (B,):
+        raise _violated('seq_lens.shape == (B,)', seq_lens_shape=seq_lens_shape, B=B)
+    if max_length != Q:
+        raise _violated('max_length == Q', max_length=max_length, Q=Q)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * Q:
+        raise _violated('tokens <= B * Q', tokens=tokens, B=B, Q=Q)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v)', v_cache=v_cache)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _require_free('block_table', block_table, (0,))
+    if not seq_lens.is_contiguous():
+        raise _violated('contiguous(seq_lens)', seq_lens=seq_lens)
+    _tensors = {'q': q, 'k_cache': k_cache, 'v_cache': v_cache, 'cu_seqlens': cu_seqlens, 'block_table': block_table, 'seq_lens': seq_lens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _entries(seq_lens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for length_ in _differences(cu_seqlens):
+            if not 1 <= length_ <= Q:
+                raise _violated('1 <= q_lens <= Q', length_=length_, Q=Q)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for block_table_entry in _entries(block_table, _entries(seq_lens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        for q_lens_entry, seq_lens_entry in zip(_differences(cu_seqlens), _entries(seq_lens), strict=False):
+            if not q_lens_entry <= seq_lens_entry:
+                raise _violated('q_lens <= seq_lens', q_lens_entry=q_lens_entry, seq_lens_entry=seq_lens_entry)
+        _require_finite('q', q, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 5ca2e1714f139b7d8a68d9ccce53a5345e996c978c0f7c3db4e2341e91229a53
+_FUNCTIONS.append((
+    'extend_attention',
+    'f445edcb0b13ef37c06358ef6f23a5aaefe56163d17c7f5a69aead5df435b074',
+    (),
+    [_call_1_of_function_6],
+))
+
+
+def _call_1_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (12288, 5120):
+        raise _violated('w.shape == (12288, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_2_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (1024, 5120):
+        raise _violated('w.shape == (1024, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_3_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (1024, 5120):
+        raise _violated('w.shape == (1024, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_4_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 6144):
+        raise _violated('x.shape == (T, 6144)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 6144):
+        raise _violated('w.shape == (5120, 6144)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_5_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (10240, 5120):
+        raise _violated('w.shape == (10240, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_6_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (6144, 5120):
+        raise _violated('w.shape == (6144, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_7_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (48, 5120):
+        raise _violated('w.shape == (48, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_8_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (48, 5120):
+        raise _violated('w.shape == (48, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_9_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 6144):
+        raise _violated('x.shape == (T, 6144)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 6144):
+        raise _violated('w.shape == (5120, 6144)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_10_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (17408, 5120):
+        raise _violated('w.shape == (17408, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_11_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (17408, 5120):
+        raise _violated('w.shape == (17408, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_12_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 17408):
+        raise _violated('x.shape == (T, 17408)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 17408):
+        raise _violated('w.shape == (5120, 17408)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_13_of_function_7(function, /, x, w):
+    """Check that a call of matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:11, for Qwen/Qwen3.8-27B@1.0:lm_head.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'bf16'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (248320, 5120):
+        raise _violated('w.shape == (248320, 5120)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 690a83cc4504ac1a798455f34c88cc2fb919c16774ae7b0dc2e5bf64d8f17276
+# fingerprint 7430d786ad11b57edf2a3cdab3c221b1dd0efb366a6b8496355b855b93cd94b9
+# fingerprint 3454573c83dfe89abb22b01b32449a97805351a64ad6936dc0093790f034dd9f
+# fingerprint 1ee10a0373dd53531c74a3f7cd9fccea639157ee1ad28d662e832ca2b71f44b3
+# fingerprint 3ed7fbad064f45a95c2412b245ec0404a1b0b0c651a94bfe1ca54a1ae43952db
+# fingerprint 14ff485ec9f07f4596bd533b07179a6bd40cf9a2803a01133ded06601e49f9e1
+# fingerprint ae7b1d6eeae199ba44c04231a018e04794fae0eaf39758b961fad8a40015e037
+# fingerprint 43270070aa92fbe24e0883735726887a8f2a26c7be1160874d8c18cde0c2d334
+# fingerprint 4f3b9760ddb32df0c6bb104a05e8434f59341a03ac09b6b3658776559cbb31f5
+# fingerprint 0aa53e49ff8df1077f3185e8b5fc7439c32ed96386ceb77ac1d4d586623d9974
+# fingerprint 71bb3f1c456ab544e3283f5611f14cc7c52bd71b3d21e34057ddb9bc4c08fff3
+# fingerprint fc6ee3d66ecb8e640a03e1a16603d3ea443f25d5d9162cd3d8c4dba0bd4e813e
+# fingerprint ada921ef0ff6cf661d950d7620991ccb34866f76151be959da7c5ecd545874c4
+_FUNCTIONS.append((
+    'matmul',
+    'da7e563261e443b677ec1dcaabd3d303e7d0f2de02c905115c848afe43e26dca',
+    (),
+    [_call_1_of_function_7, _call_2_of_function_7, _call_3_of_function_7, _call_4_of_function_7, _call_5_of_function_7, _call_6_of_function_7, _call_7_of_function_7, _call_8_of_function_7, _call_9_of_function_7, _call_10_of_function_7, _call_11_of_function_7, _call_12_of_function_7, _call_13_of_function_7],
+))
+
+
+def _call_1_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (12288, 5120):
+        raise _violated('w.shape == (12288, 5120)', w_shape=w_shape)
+    if scales_shape != (96, 40):
+        raise _violated('scales.shape == (96, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_2_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (1024, 5120):
+        raise _violated('w.shape == (1024, 5120)', w_shape=w_shape)
+    if scales_shape != (8, 40):
+        raise _violated('scales.shape == (8, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_3_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.v_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (1024, 5120):
+        raise _violated('w.shape == (1024, 5120)', w_shape=w_shape)
+    if scales_shape != (8, 40):
+        raise _violated('scales.shape == (8, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_4_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.o_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 6144):
+        raise _violated('x.shape == (T, 6144)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 6144):
+        raise _violated('w.shape == (5120, 6144)', w_shape=w_shape)
+    if scales_shape != (40, 48):
+        raise _violated('scales.shape == (40, 48)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_5_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_qkv.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (10240, 5120):
+        raise _violated('w.shape == (10240, 5120)', w_shape=w_shape)
+    if scales_shape != (80, 40):
+        raise _violated('scales.shape == (80, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_6_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_z.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (6144, 5120):
+        raise _violated('w.shape == (6144, 5120)', w_shape=w_shape)
+    if scales_shape != (48, 40):
+        raise _violated('scales.shape == (48, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_7_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_a.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (48, 5120):
+        raise _violated('w.shape == (48, 5120)', w_shape=w_shape)
+    if scales_shape != (1, 40):
+        raise _violated('scales.shape == (1, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_8_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.in_proj_b.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (48, 5120):
+        raise _violated('w.shape == (48, 5120)', w_shape=w_shape)
+    if scales_shape != (1, 40):
+        raise _violated('scales.shape == (1, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_9_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 6144):
+        raise _violated('x.shape == (T, 6144)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 6144):
+        raise _violated('w.shape == (5120, 6144)', w_shape=w_shape)
+    if scales_shape != (40, 48):
+        raise _violated('scales.shape == (40, 48)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_10_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.gate_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (17408, 5120):
+        raise _violated('w.shape == (17408, 5120)', w_shape=w_shape)
+    if scales_shape != (136, 40):
+        raise _violated('scales.shape == (136, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_11_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.up_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (17408, 5120):
+        raise _violated('w.shape == (17408, 5120)', w_shape=w_shape)
+    if scales_shape != (136, 40):
+        raise _violated('scales.shape == (136, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_12_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.down_proj.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 17408):
+        raise _violated('x.shape == (T, 17408)', x_shape=x_shape, T=T)
+    if w_shape != (5120, 17408):
+        raise _violated('w.shape == (5120, 17408)', w_shape=w_shape)
+    if scales_shape != (40, 136):
+        raise _violated('scales.shape == (40, 136)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_13_of_function_8(function, /, x, w, scales):
+    """Check that a call of fp8_matmul is one that is proved.
+
+    Claimed at kernels/functions/projections.py:12, for Qwen/Qwen3.8-27B@1.0:lm_head.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - scales is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, K]', x=x)
+    if not _is_tensor(w, 2, 'fp8e4m3'):
+        raise _other_case('w is bf16[N, K]', w=w)
+    if not _is_tensor(scales, 2, 'fp32'):
+        raise _other_case('scales is fp32[cdiv(N, 128), cdiv(K, 128)]', scales=scales)
+    x_shape = x.shape
+    w_shape = w.shape
+    scales_shape = scales.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (248320, 5120):
+        raise _violated('w.shape == (248320, 5120)', w_shape=w_shape)
+    if scales_shape != (1940, 40):
+        raise _violated('scales.shape == (1940, 40)', scales_shape=scales_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    if not scales.is_contiguous():
+        raise _violated('contiguous(scales)', scales=scales)
+    _tensors = {'x': x, 'w': w, 'scales': scales}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('scales', scales, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint e928c8ee215799d757f749a7164be73f7dad27c6b7aa34538f90cee82fed2d5e
+# fingerprint 44dd9d698d4c7928a34ae635bab006f02ba0806613623413a81d34bc212c583d
+# fingerprint 88c6739265e483fd64f50edc960ac180e04d91ffaec1c1167a47f50ca5d530e8
+# fingerprint 2a17adc8a4ef78da562ac8289f8d5f2dbe135dbe9c3630f03ee494cb829dc9c8
+# fingerprint 8a521819207ce771a2c44c898d06555486938500292ac52b06faa56327ca5ce4
+# fingerprint 2a9acd0ac50c036b31e0dfd7086799e7101bc554a6716675d151b02cab886d09
+# fingerprint 4f8d2fc547f08d08332afb8947dcd707c9a56155149ef6065831d0edbbff201f
+# fingerprint d08bd714bcb265a7a1b5664dccc5765177df85a04644ddffa9dcfd3fde07fcb0
+# fingerprint 29241013c3717f99469842e8ef6e931f8f6016ac0470e4765c8ef5863d2d4250
+# fingerprint d4575c6effbb32802c8547a3f7728975f4c0c677b52433363ecd08b9d600277d
+# fingerprint adca942a4aca1245e5f3b421496f63ec96b4b574a8f61c2d65aa19ad4bdd5b00
+# fingerprint aa406c03853ad29b5ac51577dc00273193bb72989683549edbc04ef315a80ce6
+# fingerprint f45598545787bdd3bb75ea95a952b1882afc383af747d69f564da495d8e8bba9
+_FUNCTIONS.append((
+    'fp8_matmul',
+    'e75448c2ab59231d49abe114b9d27eb8813637672d8bd84ad2601437eb42dc25',
+    (),
+    [_call_1_of_function_8, _call_2_of_function_8, _call_3_of_function_8, _call_4_of_function_8, _call_5_of_function_8, _call_6_of_function_8, _call_7_of_function_8, _call_8_of_function_8, _call_9_of_function_8, _call_10_of_function_8, _call_11_of_function_8, _call_12_of_function_8, _call_13_of_function_8],
+))
+
+
+def _call_1_of_function_9(function, /, x, w, cu_seqlens, max_length):
     """Check that a call of conv is one that is proved.
 
     Claimed at kernels/functions/states.py:16, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv.
@@ -3391,11 +7320,11 @@ _FUNCTIONS.append((
     'conv',
     'c9a774d09dd9e3094022aba322ada3d23dde70cdbd0f920a6f8ad55bc2cd0d32',
     (),
-    [_call_1_of_function_3],
+    [_call_1_of_function_9],
 ))
 
 
-def _call_1_of_function_4(function, /, x, pool, slots, cu_seqlens):
+def _call_1_of_function_10(function, /, x, pool, slots, cu_seqlens):
     """Check that a call of conv_tail is one that is proved.
 
     Claimed at kernels/functions/states.py:24, for example/serving@1.0:conv_tail.
@@ -3473,11 +7402,11 @@ _FUNCTIONS.append((
     'conv_tail',
     'a8a94dcc0cd21faf617eef5c4ec6af94a389ebd6034f89c461930d06bb08c86f',
     (),
-    [_call_1_of_function_4],
+    [_call_1_of_function_10],
 ))
 
 
-def _call_1_of_function_5(function, /, x, w, pool, slots):
+def _call_1_of_function_11(function, /, x, w, pool, slots):
     """Check that a call of conv_step is one that is proved.
 
     Claimed at kernels/functions/states.py:36, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.conv_step.
@@ -3540,11 +7469,233 @@ _FUNCTIONS.append((
     'conv_step',
     '46aaa903d79549770a7d81ec2fe6d51f89ba42e2c5b247c392a4f8b9c83976a2',
     (),
-    [_call_1_of_function_5],
+    [_call_1_of_function_11],
 ))
 
 
-def _call_1_of_function_6(function, /, ids, w):
+def _call_1_of_function_12(function, /, q, k, v, g, beta, pool, slots):
+    """Check that a call of delta_step is one that is proved.
+
+    Claimed at kernels/functions/states.py:60, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 0 <= slots < slots_slots or slots == -1
+    - distinct(slots)
+    - q is finite
+    - k is finite
+    - v is finite
+    - g is finite
+    - beta is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, k_heads, DK]', q=q)
+    if not _is_tensor(k, 3, 'bf16'):
+        raise _other_case('k is bf16[B, k_heads, DK]', k=k)
+    if not _is_tensor(v, 3, 'bf16'):
+        raise _other_case('v is bf16[B, v_heads, DV]', v=v)
+    if not _is_tensor(g, 2, 'fp32'):
+        raise _other_case('g is fp32[B, v_heads]', g=g)
+    if not _is_tensor(beta, 2, 'fp32'):
+        raise _other_case('beta is fp32[B, v_heads]', beta=beta)
+    if not _is_tensor(pool, 4, 'fp32'):
+        raise _other_case('pool is fp32[B, v_heads, DK, DV]', pool=pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    q_shape = q.shape
+    k_shape = k.shape
+    v_shape = v.shape
+    g_shape = g.shape
+    beta_shape = beta.shape
+    pool_shape = pool.shape
+    slots_shape = slots.shape
+    B = q_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    slots_slots = pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    v_stride_1 = v.stride(1)
+    v_stride_2 = v.stride(2)
+    if q_shape != (B, 16, 128):
+        raise _violated('q.shape == (B, 16, 128)', q_shape=q_shape, B=B)
+    if k_shape != (B, 16, 128):
+        raise _violated('k.shape == (B, 16, 128)', k_shape=k_shape, B=B)
+    if v_shape != (B, 48, 128):
+        raise _violated('v.shape == (B, 48, 128)', v_shape=v_shape, B=B)
+    if g_shape != (B, 48):
+        raise _violated('g.shape == (B, 48)', g_shape=g_shape, B=B)
+    if beta_shape != (B, 48):
+        raise _violated('beta.shape == (B, 48)', beta_shape=beta_shape, B=B)
+    if pool_shape != (slots_slots, 48, 128, 128):
+        raise _violated('pool.shape == (slots_slots, 48, 128, 128)', pool_shape=pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if v_stride_1 != 128:
+        raise _violated('stride(v, 1) == DV', v_stride_1=v_stride_1)
+    if v_stride_2 != 1:
+        raise _violated('stride(v, 2) == 1', v_stride_2=v_stride_2)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k.is_contiguous():
+        raise _violated('contiguous(k)', k=k)
+    _require_free('v', v, (0,))
+    if not g.is_contiguous():
+        raise _violated('contiguous(g)', g=g)
+    if not beta.is_contiguous():
+        raise _violated('contiguous(beta)', beta=beta)
+    if not pool.is_contiguous():
+        raise _violated('contiguous(state)', pool=pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    _tensors = {'q': q, 'k': k, 'v': v, 'g': g, 'beta': beta, 'pool': pool, 'slots': slots}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for slots_entry in _entries(slots):
+            if not (0 <= slots_entry < slots_slots or slots_entry == -1):
+                raise _violated('0 <= slots < slots_slots or slots == -1', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots), -1)
+        _require_finite('q', q, False)
+        _require_finite('k', k, False)
+        _require_finite('v', v, False)
+        _require_finite('g', g, False)
+        _require_finite('beta', beta, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 8a7f6be717096f6e09a2e66cfd32bd8d623c49f4e8c464cf52879075b72e5db6
+_FUNCTIONS.append((
+    'delta_step',
+    '26faff46423683f77cb8dab67d635b64262d850f8d9fa1a339f5f97da2e4767d',
+    (),
+    [_call_1_of_function_12],
+))
+
+
+def _call_1_of_function_13(function, /, q, k, v, g, beta, pool, slots, cu_seqlens):
+    """Check that a call of delta_prefill is one that is proved.
+
+    Claimed at kernels/functions/states.py:71, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= slots < slots_slots
+    - distinct(slots)
+    - q is finite
+    - k is finite
+    - v is finite
+    - g is finite
+    - beta is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(q, 3, 'bf16'):
+        raise _other_case('q is bf16[B, S, k_heads, DK]', q=q)
+    if not _is_tensor(k, 3, 'bf16'):
+        raise _other_case('k is bf16[B, S, k_heads, DK]', k=k)
+    if not _is_tensor(v, 3, 'bf16'):
+        raise _other_case('v is bf16[B, S, v_heads, DV]', v=v)
+    if not _is_tensor(g, 2, 'fp32'):
+        raise _other_case('g is fp32[B, S, v_heads]', g=g)
+    if not _is_tensor(beta, 2, 'fp32'):
+        raise _other_case('beta is fp32[B, S, v_heads]', beta=beta)
+    if not _is_tensor(pool, 4, 'fp32'):
+        raise _other_case('pool is fp32[B, v_heads, DK, DV]', pool=pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    q_shape = q.shape
+    k_shape = k.shape
+    v_shape = v.shape
+    g_shape = g.shape
+    beta_shape = beta.shape
+    pool_shape = pool.shape
+    slots_shape = slots.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    B = slots_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    tokens = q_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    slots_slots = pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    v_stride_1 = v.stride(1)
+    v_stride_2 = v.stride(2)
+    if q_shape != (tokens, 16, 128):
+        raise _violated('q.shape == (tokens, 16, 128)', q_shape=q_shape, tokens=tokens)
+    if k_shape != (tokens, 16, 128):
+        raise _violated('k.shape == (tokens, 16, 128)', k_shape=k_shape, tokens=tokens)
+    if v_shape != (tokens, 48, 128):
+        raise _violated('v.shape == (tokens, 48, 128)', v_shape=v_shape, tokens=tokens)
+    if g_shape != (tokens, 48):
+        raise _violated('g.shape == (tokens, 48)', g_shape=g_shape, tokens=tokens)
+    if beta_shape != (tokens, 48):
+        raise _violated('beta.shape == (tokens, 48)', beta_shape=beta_shape, tokens=tokens)
+    if pool_shape != (slots_slots, 48, 128, 128):
+        raise _violated('pool.shape == (slots_slots, 48, 128, 128)', pool_shape=pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if v_stride_1 != 128:
+        raise _violated('stride(v, 1) == DV', v_stride_1=v_stride_1)
+    if v_stride_2 != 1:
+        raise _violated('stride(v, 2) == 1', v_stride_2=v_stride_2)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not q.is_contiguous():
+        raise _violated('contiguous(q)', q=q)
+    if not k.is_contiguous():
+        raise _violated('contiguous(k)', k=k)
+    _require_free('v', v, (0,))
+    if not g.is_contiguous():
+        raise _violated('contiguous(g)', g=g)
+    if not beta.is_contiguous():
+        raise _violated('contiguous(beta)', beta=beta)
+    if not pool.is_contiguous():
+        raise _violated('contiguous(state)', pool=pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _tensors = {'q': q, 'k': k, 'v': v, 'g': g, 'beta': beta, 'pool': pool, 'slots': slots, 'cu_seqlens': cu_seqlens}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for slots_entry in _entries(slots):
+            if not 0 <= slots_entry < slots_slots:
+                raise _violated('0 <= slots < slots_slots', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots))
+        _require_finite('q', q, False)
+        _require_finite('k', k, False)
+        _require_finite('v', v, False)
+        _require_finite('g', g, False)
+        _require_finite('beta', beta, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint e9f57c8891f7b0ab0308d143d1671535a1150d2b4553d7a18be088245c099461
+_FUNCTIONS.append((
+    'delta_prefill',
+    '9bfed94643a972f99bf7b97b437b06056160d9edb02860e39b80d4482e4e5848',
+    (),
+    [_call_1_of_function_13],
+))
+
+
+def _call_1_of_function_14(function, /, ids, w):
     """Check that a call of embed is one that is proved.
 
     Claimed at kernels/functions/tokens.py:9, for Qwen/Qwen3.8-27B@1.0:embed.
@@ -3586,11 +7737,194 @@ _FUNCTIONS.append((
     'embed',
     '8d357116a18dc169ea3703ac1303b9ec9279279e5063f4b444c07a10c62847ae',
     (),
-    [_call_1_of_function_6],
+    [_call_1_of_function_14],
 ))
 
 
-def _call_1_of_function_7(function, /, x, w, eps=1e-06):
+def _call_1_of_function_15(function, /, x, w, eps=1e-06):
+    """Check that a call of rmsnorm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].input_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[H]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    x_stride_1 = x.stride(1)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (5120,):
+        raise _violated('w.shape == (5120,)', w_shape=w_shape)
+    if x_stride_1 != 1:
+        raise _violated('stride(x, 1) == 1', x_stride_1=x_stride_1)
+    _require_free('x', x, (0,))
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_2_of_function_15(function, /, x, w, eps=1e-06):
+    """Check that a call of rmsnorm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:12, for Qwen/Qwen3.8-27B@1.0:layers[*].post_attn_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[H]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    x_stride_1 = x.stride(1)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (5120,):
+        raise _violated('w.shape == (5120,)', w_shape=w_shape)
+    if x_stride_1 != 1:
+        raise _violated('stride(x, 1) == 1', x_stride_1=x_stride_1)
+    _require_free('x', x, (0,))
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+def _call_3_of_function_15(function, /, x, w, eps=1e-06):
+    """Check that a call of rmsnorm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:12, for Qwen/Qwen3.8-27B@1.0:final_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[H]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    x_stride_1 = x.stride(1)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if w_shape != (5120,):
+        raise _violated('w.shape == (5120,)', w_shape=w_shape)
+    if x_stride_1 != 1:
+        raise _violated('stride(x, 1) == 1', x_stride_1=x_stride_1)
+    _require_free('x', x, (0,))
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint c5019b5b60b44abd59ff0eb68d420a0a7228375ad96b5b963016478b84ba7287
+# fingerprint 99d7d1260d62cae6c45a3d7afa57ca09fcaac82a16e26e9aefd39d41f1d2fa6c
+# fingerprint 77295774dcaa3e96872d1eaa68e5e6e1c1ff57ef6574e098a3bbe88e0055ef29
+_FUNCTIONS.append((
+    'rmsnorm',
+    '36596fd92680c8b950d722031214fba2160daf800137726dbaa7f1ffec14b0b4',
+    (),
+    [_call_1_of_function_15, _call_2_of_function_15, _call_3_of_function_15],
+))
+
+
+def _call_1_of_function_16(function, /, x, h, w, eps=1e-06):
+    """Check that a call of add_norm is one that is proved.
+
+    Claimed at kernels/functions/tokens.py:14, for example/serving@1.0:add_norm.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - x is finite
+    - h is finite
+    - w is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[T, H]', x=x)
+    if not _is_tensor(h, 2, 'bf16'):
+        raise _other_case('h is bf16[T, H]', h=h)
+    if not _is_tensor(w, 1, 'bf16'):
+        raise _other_case('w is bf16[H]', w=w)
+    if _spelling(eps) not in ('1e-06',):
+        raise _other_case('eps is its default', eps=eps)
+    x_shape = x.shape
+    h_shape = h.shape
+    w_shape = w.shape
+    T = x_shape[0]
+    if not 1 <= T <= 262144:
+        raise _violated('1 <= T <= 262144 (domain)', T=T)
+    if x_shape != (T, 5120):
+        raise _violated('x.shape == (T, 5120)', x_shape=x_shape, T=T)
+    if h_shape != (T, 5120):
+        raise _violated('h.shape == (T, 5120)', h_shape=h_shape, T=T)
+    if w_shape != (5120,):
+        raise _violated('w.shape == (5120,)', w_shape=w_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not h.is_contiguous():
+        raise _violated('contiguous(h)', h=h)
+    if not w.is_contiguous():
+        raise _violated('contiguous(w)', w=w)
+    _tensors = {'x': x, 'h': h, 'w': w}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        _require_finite('x', x, False)
+        _require_finite('h', h, False)
+        _require_finite('w', w, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 5f172a851b7bff1a104cb39d1f83c01a5c1829d29b47336e3fa961e036b7fad4
+_FUNCTIONS.append((
+    'add_norm',
+    '7b681d09db4d28cbfdc2269086f6fe8136c30dcb67908fe735aad223303bf778',
+    (),
+    [_call_1_of_function_16],
+))
+
+
+def _call_1_of_function_17(function, /, x, w, eps=1e-06):
     """Check that a call of head_norm is one that is proved.
 
     Claimed at kernels/functions/tokens.py:17, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.q_norm.
@@ -3627,7 +7961,7 @@ def _call_1_of_function_7(function, /, x, w, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-def _call_2_of_function_7(function, /, x, w, eps=1e-06):
+def _call_2_of_function_17(function, /, x, w, eps=1e-06):
     """Check that a call of head_norm is one that is proved.
 
     Claimed at kernels/functions/tokens.py:17, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.k_norm.
@@ -3670,11 +8004,11 @@ _FUNCTIONS.append((
     'head_norm',
     '34041d4f049b1ef11a3ced8d0e7f68524d42ae309ddfd88dea50ea226501ef00',
     (),
-    [_call_1_of_function_7, _call_2_of_function_7],
+    [_call_1_of_function_17, _call_2_of_function_17],
 ))
 
 
-def _call_1_of_function_8(function, /, x, eps=1e-06):
+def _call_1_of_function_18(function, /, x, eps=1e-06):
     """Check that a call of l2norm is one that is proved.
 
     Claimed at kernels/functions/tokens.py:19, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.l2norm.
@@ -3712,11 +8046,11 @@ _FUNCTIONS.append((
     'l2norm',
     'fc32ec2ac18aca72938177740ce29a2ef3cf425cb4a21f3455d5a6a6a666efd1',
     (),
-    [_call_1_of_function_8],
+    [_call_1_of_function_18],
 ))
 
 
-def _call_1_of_function_9(function, /, x, z, w, eps=1e-06):
+def _call_1_of_function_19(function, /, x, z, w, eps=1e-06):
     """Check that a call of gated_norm is one that is proved.
 
     Claimed at kernels/functions/tokens.py:21, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.out_norm.
@@ -3767,11 +8101,11 @@ _FUNCTIONS.append((
     'gated_norm',
     '8148c3f9a73f2798007b573e440ba4b2fdd252ab83e63407110009ce5a404fb3',
     (),
-    [_call_1_of_function_9],
+    [_call_1_of_function_19],
 ))
 
 
-def _call_1_of_function_10(function, /, x, h):
+def _call_1_of_function_20(function, /, x, h):
     """Check that a call of residual_add is one that is proved.
 
     Claimed at kernels/functions/tokens.py:24, for Qwen/Qwen3.8-27B@1.0:layers[*].attn_residual.
@@ -3806,7 +8140,7 @@ def _call_1_of_function_10(function, /, x, h):
     return _Backward(_tensors, (), False, 1)
 
 
-def _call_2_of_function_10(function, /, x, h):
+def _call_2_of_function_20(function, /, x, h):
     """Check that a call of residual_add is one that is proved.
 
     Claimed at kernels/functions/tokens.py:24, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp_residual.
@@ -3847,11 +8181,11 @@ _FUNCTIONS.append((
     'residual_add',
     'a0b1f36aec7536ff0cc7d0a692a32684e330a0b242fd7bccd5285e0599d9ecc0',
     (),
-    [_call_1_of_function_10, _call_2_of_function_10],
+    [_call_1_of_function_20, _call_2_of_function_20],
 ))
 
 
-def _call_1_of_function_11(function, /, gate, up):
+def _call_1_of_function_21(function, /, gate, up):
     """Check that a call of silu_mul is one that is proved.
 
     Claimed at kernels/functions/tokens.py:26, for Qwen/Qwen3.8-27B@1.0:layers[*].mlp.act.
@@ -3891,11 +8225,11 @@ _FUNCTIONS.append((
     'silu_mul',
     '254472f6198001b9035f2ee00cfcc33caff903b3c044f605bd4ff9dbda5137d7',
     (),
-    [_call_1_of_function_11],
+    [_call_1_of_function_21],
 ))
 
 
-def _call_1_of_function_12(function, /, x, gate):
+def _call_1_of_function_22(function, /, x, gate):
     """Check that a call of attn_gate is one that is proved.
 
     Claimed at kernels/functions/tokens.py:28, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.gate.
@@ -3939,11 +8273,11 @@ _FUNCTIONS.append((
     'attn_gate',
     'a78dc185290d2610b081762605d9db67ba262a704a7055a064c5c026c14cf3f2',
     (),
-    [_call_1_of_function_12],
+    [_call_1_of_function_22],
 ))
 
 
-def _call_1_of_function_13(function, /, qg, heads):
+def _call_1_of_function_23(function, /, qg, heads):
     """Check that a call of split_gate is one that is proved.
 
     Claimed at kernels/functions/tokens.py:32, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.split_gate.
@@ -3978,11 +8312,11 @@ _FUNCTIONS.append((
     'split_gate',
     '794ea2c8964aa16bb42643433d6d1aaa88bf70a94161749e195e28a5790fb7dc',
     (),
-    [_call_1_of_function_13],
+    [_call_1_of_function_23],
 ))
 
 
-def _call_1_of_function_14(function, /, pos, inv_freq):
+def _call_1_of_function_24(function, /, pos, inv_freq):
     """Check that a call of rope_table is one that is proved.
 
     Claimed at kernels/functions/tokens.py:38, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope_table.
@@ -4024,11 +8358,11 @@ _FUNCTIONS.append((
     'rope_table',
     '2ca25facbd642bb774d8a17ac19b3c00fb079bf2cc4c359c5dbc435af96b90f0',
     (),
-    [_call_1_of_function_14],
+    [_call_1_of_function_24],
 ))
 
 
-def _call_1_of_function_15(function, /, q, k, cos, sin):
+def _call_1_of_function_25(function, /, q, k, cos, sin):
     """Check that a call of rope_ is one that is proved.
 
     Claimed at kernels/functions/tokens.py:40, for Qwen/Qwen3.8-27B@1.0:layers[*].attn.rope.
@@ -4086,11 +8420,11 @@ _FUNCTIONS.append((
     'rope_',
     'dd6c365980f78fbec5adf5267fd6ad8b827942ca75afff165c55224a19c0a9b1',
     (),
-    [_call_1_of_function_15],
+    [_call_1_of_function_25],
 ))
 
 
-def _call_1_of_function_16(function, /, a, b, A_log, dt_bias):
+def _call_1_of_function_26(function, /, a, b, A_log, dt_bias):
     """Check that a call of gates is one that is proved.
 
     Claimed at kernels/functions/tokens.py:44, for Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates.
@@ -4148,5 +8482,831 @@ _FUNCTIONS.append((
     'gates',
     '9a054ff498bf073626d07baff92196aaf2992989f3d7c5f280df19985bc5c842',
     (),
-    [_call_1_of_function_16],
+    [_call_1_of_function_26],
+))
+
+
+def _call_1_of_function_27(function, /, x, cos, sin, k_cache, v_cache, cu_seqlens, max_length, block_table, *, input_norm, q_proj, k_proj, v_proj, q_norm, k_norm, o_proj, post_attn_norm, gate_proj, up_proj, down_proj):
+    """Check that a call of attention_prefill is one that is proved.
+
+    Claimed at kernels/functions/whole_layers.py:58, for attention_prefill.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= block_table < pages_block_table
+    - distinct(block_table)
+    - x is finite
+    - cos is finite
+    - sin is finite
+    - input_norm is finite
+    - post_attn_norm is finite
+    - gate_proj is finite
+    - up_proj is finite
+    - down_proj is finite
+    - q_proj is finite
+    - k_proj is finite
+    - v_proj is finite
+    - q_norm is finite
+    - k_norm is finite
+    - o_proj is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, S, H]', x=x)
+    if not _is_tensor(cos, 2, 'fp32'):
+        raise _other_case('cos is fp32[B, S, R // 2]', cos=cos)
+    if not _is_tensor(sin, 2, 'fp32'):
+        raise _other_case('sin is fp32[B, S, R // 2]', sin=sin)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is S', max_length=max_length)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(input_norm, 1, 'bf16'):
+        raise _other_case('input_norm is bf16[H]', input_norm=input_norm)
+    if not _is_tensor(post_attn_norm, 1, 'bf16'):
+        raise _other_case('post_attn_norm is bf16[H]', post_attn_norm=post_attn_norm)
+    if not _is_tensor(gate_proj, 2, 'bf16'):
+        raise _other_case('gate_proj is bf16[I, H]', gate_proj=gate_proj)
+    if not _is_tensor(up_proj, 2, 'bf16'):
+        raise _other_case('up_proj is bf16[I, H]', up_proj=up_proj)
+    if not _is_tensor(down_proj, 2, 'bf16'):
+        raise _other_case('down_proj is bf16[H, I]', down_proj=down_proj)
+    if not _is_tensor(q_proj, 2, 'bf16'):
+        raise _other_case('q_proj is bf16[heads * 2 * D, H]', q_proj=q_proj)
+    if not _is_tensor(k_proj, 2, 'bf16'):
+        raise _other_case('k_proj is bf16[kv_heads * D, H]', k_proj=k_proj)
+    if not _is_tensor(v_proj, 2, 'bf16'):
+        raise _other_case('v_proj is bf16[kv_heads * D, H]', v_proj=v_proj)
+    if not _is_tensor(q_norm, 1, 'bf16'):
+        raise _other_case('q_norm is bf16[D]', q_norm=q_norm)
+    if not _is_tensor(k_norm, 1, 'bf16'):
+        raise _other_case('k_norm is bf16[D]', k_norm=k_norm)
+    if not _is_tensor(o_proj, 2, 'bf16'):
+        raise _other_case('o_proj is bf16[H, heads * D]', o_proj=o_proj)
+    x_shape = x.shape
+    cos_shape = cos.shape
+    sin_shape = sin.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    block_table_shape = block_table.shape
+    input_norm_shape = input_norm.shape
+    post_attn_norm_shape = post_attn_norm.shape
+    gate_proj_shape = gate_proj.shape
+    up_proj_shape = up_proj.shape
+    down_proj_shape = down_proj.shape
+    q_proj_shape = q_proj.shape
+    k_proj_shape = k_proj.shape
+    v_proj_shape = v_proj.shape
+    q_norm_shape = q_norm.shape
+    k_norm_shape = k_norm.shape
+    o_proj_shape = o_proj.shape
+    B = block_table_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    S = max_length
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    tokens = x_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    block_table_stride_1 = block_table.stride(1)
+    if x_shape != (tokens, 5120):
+        raise _violated('x.shape == (tokens, 5120)', x_shape=x_shape, tokens=tokens)
+    if cos_shape != (tokens, 32):
+        raise _violated('cos.shape == (tokens, 32)', cos_shape=cos_shape, tokens=tokens)
+    if sin_shape != (tokens, 32):
+        raise _violated('sin.shape == (tokens, 32)', sin_shape=sin_shape, tokens=tokens)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if input_norm_shape != (5120,):
+        raise _violated('input_norm.shape == (5120,)', input_norm_shape=input_norm_shape)
+    if post_attn_norm_shape != (5120,):
+        raise _violated('post_attn_norm.shape == (5120,)', post_attn_norm_shape=post_attn_norm_shape)
+    if gate_proj_shape != (17408, 5120):
+        raise _violated('gate_proj.shape == (17408, 5120)', gate_proj_shape=gate_proj_shape)
+    if up_proj_shape != (17408, 5120):
+        raise _violated('up_proj.shape == (17408, 5120)', up_proj_shape=up_proj_shape)
+    if down_proj_shape != (5120, 17408):
+        raise _violated('down_proj.shape == (5120, 17408)', down_proj_shape=down_proj_shape)
+    if q_proj_shape != (12288, 5120):
+        raise _violated('q_proj.shape == (12288, 5120)', q_proj_shape=q_proj_shape)
+    if k_proj_shape != (1024, 5120):
+        raise _violated('k_proj.shape == (1024, 5120)', k_proj_shape=k_proj_shape)
+    if v_proj_shape != (1024, 5120):
+        raise _violated('v_proj.shape == (1024, 5120)', v_proj_shape=v_proj_shape)
+    if q_norm_shape != (256,):
+        raise _violated('q_norm.shape == (256,)', q_norm_shape=q_norm_shape)
+    if k_norm_shape != (256,):
+        raise _violated('k_norm.shape == (256,)', k_norm_shape=k_norm_shape)
+    if o_proj_shape != (5120, 6144):
+        raise _violated('o_proj.shape == (5120, 6144)', o_proj_shape=o_proj_shape)
+    if max_length != S:
+        raise _violated('max_length == S', max_length=max_length, S=S)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not tokens <= 262144:
+        raise _violated('tokens <= 262144', tokens=tokens)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not cos.is_contiguous():
+        raise _violated('contiguous(cos)', cos=cos)
+    if not sin.is_contiguous():
+        raise _violated('contiguous(sin)', sin=sin)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k_cache)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v_cache)', v_cache=v_cache)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    _require_free('block_table', block_table, (0,))
+    if not input_norm.is_contiguous():
+        raise _violated('contiguous(input_norm)', input_norm=input_norm)
+    if not post_attn_norm.is_contiguous():
+        raise _violated('contiguous(post_attn_norm)', post_attn_norm=post_attn_norm)
+    if not gate_proj.is_contiguous():
+        raise _violated('contiguous(gate_proj)', gate_proj=gate_proj)
+    if not up_proj.is_contiguous():
+        raise _violated('contiguous(up_proj)', up_proj=up_proj)
+    if not down_proj.is_contiguous():
+        raise _violated('contiguous(down_proj)', down_proj=down_proj)
+    if not q_proj.is_contiguous():
+        raise _violated('contiguous(q_proj)', q_proj=q_proj)
+    if not k_proj.is_contiguous():
+        raise _violated('contiguous(k_proj)', k_proj=k_proj)
+    if not v_proj.is_contiguous():
+        raise _violated('contiguous(v_proj)', v_proj=v_proj)
+    if not q_norm.is_contiguous():
+        raise _violated('contiguous(q_norm)', q_norm=q_norm)
+    if not k_norm.is_contiguous():
+        raise _violated('contiguous(k_norm)', k_norm=k_norm)
+    if not o_proj.is_contiguous():
+        raise _violated('contiguous(o_proj)', o_proj=o_proj)
+    _tensors = {'x': x, 'cos': cos, 'sin': sin, 'k_cache': k_cache, 'v_cache': v_cache, 'cu_seqlens': cu_seqlens, 'block_table': block_table, 'input_norm': input_norm, 'post_attn_norm': post_attn_norm, 'gate_proj': gate_proj, 'up_proj': up_proj, 'down_proj': down_proj, 'q_proj': q_proj, 'k_proj': k_proj, 'v_proj': v_proj, 'q_norm': q_norm, 'k_norm': k_norm, 'o_proj': o_proj}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for block_table_entry in _entries(block_table, _differences(cu_seqlens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_distinct('distinct(block_table)', _entries(block_table, _differences(cu_seqlens), 16))
+        _require_finite('x', x, False)
+        _require_finite('cos', cos, False)
+        _require_finite('sin', sin, False)
+        _require_finite('input_norm', input_norm, False)
+        _require_finite('post_attn_norm', post_attn_norm, False)
+        _require_finite('gate_proj', gate_proj, False)
+        _require_finite('up_proj', up_proj, False)
+        _require_finite('down_proj', down_proj, False)
+        _require_finite('q_proj', q_proj, False)
+        _require_finite('k_proj', k_proj, False)
+        _require_finite('v_proj', v_proj, False)
+        _require_finite('q_norm', q_norm, False)
+        _require_finite('k_norm', k_norm, False)
+        _require_finite('o_proj', o_proj, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 3978aeb0fd4d179c8e8029a2a672b9e44761ec8ec846f290efc647aee68499fd
+_FUNCTIONS.append((
+    'attention_prefill',
+    '1ab36bf79b8fcdbaf79314126a32e7c959f6392096504319ee29b046c58eaf81',
+    (),
+    [_call_1_of_function_27],
+))
+
+
+def _call_1_of_function_28(function, /, x, cos, sin, k_cache, v_cache, block_table, seq_lens, *, input_norm, q_proj, k_proj, v_proj, q_norm, k_norm, o_proj, post_attn_norm, gate_proj, up_proj, down_proj):
+    """Check that a call of attention_decode is one that is proved.
+
+    Claimed at kernels/functions/whole_layers.py:58, for attention_decode.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - 0 <= block_table < pages_block_table
+    - distinct(block_table)
+    - x is finite
+    - cos is finite
+    - sin is finite
+    - input_norm is finite
+    - post_attn_norm is finite
+    - gate_proj is finite
+    - up_proj is finite
+    - down_proj is finite
+    - q_proj is finite
+    - k_proj is finite
+    - v_proj is finite
+    - q_norm is finite
+    - k_norm is finite
+    - o_proj is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, H]', x=x)
+    if not _is_tensor(cos, 2, 'fp32'):
+        raise _other_case('cos is fp32[B, R // 2]', cos=cos)
+    if not _is_tensor(sin, 2, 'fp32'):
+        raise _other_case('sin is fp32[B, R // 2]', sin=sin)
+    if not _is_tensor(k_cache, 4, 'bf16'):
+        raise _other_case('k_cache is bf16[B, S, kv_heads, D]', k_cache=k_cache)
+    if not _is_tensor(v_cache, 4, 'bf16'):
+        raise _other_case('v_cache is bf16[B, S, kv_heads, D]', v_cache=v_cache)
+    if not _is_tensor(block_table, 2, 'i32'):
+        raise _other_case('block_table is i32[B, cdiv(S, 16)]', block_table=block_table)
+    if not _is_tensor(seq_lens, 1, 'i32'):
+        raise _other_case('seq_lens is i32[B]', seq_lens=seq_lens)
+    if not _is_tensor(input_norm, 1, 'bf16'):
+        raise _other_case('input_norm is bf16[H]', input_norm=input_norm)
+    if not _is_tensor(post_attn_norm, 1, 'bf16'):
+        raise _other_case('post_attn_norm is bf16[H]', post_attn_norm=post_attn_norm)
+    if not _is_tensor(gate_proj, 2, 'bf16'):
+        raise _other_case('gate_proj is bf16[I, H]', gate_proj=gate_proj)
+    if not _is_tensor(up_proj, 2, 'bf16'):
+        raise _other_case('up_proj is bf16[I, H]', up_proj=up_proj)
+    if not _is_tensor(down_proj, 2, 'bf16'):
+        raise _other_case('down_proj is bf16[H, I]', down_proj=down_proj)
+    if not _is_tensor(q_proj, 2, 'bf16'):
+        raise _other_case('q_proj is bf16[heads * 2 * D, H]', q_proj=q_proj)
+    if not _is_tensor(k_proj, 2, 'bf16'):
+        raise _other_case('k_proj is bf16[kv_heads * D, H]', k_proj=k_proj)
+    if not _is_tensor(v_proj, 2, 'bf16'):
+        raise _other_case('v_proj is bf16[kv_heads * D, H]', v_proj=v_proj)
+    if not _is_tensor(q_norm, 1, 'bf16'):
+        raise _other_case('q_norm is bf16[D]', q_norm=q_norm)
+    if not _is_tensor(k_norm, 1, 'bf16'):
+        raise _other_case('k_norm is bf16[D]', k_norm=k_norm)
+    if not _is_tensor(o_proj, 2, 'bf16'):
+        raise _other_case('o_proj is bf16[H, heads * D]', o_proj=o_proj)
+    x_shape = x.shape
+    cos_shape = cos.shape
+    sin_shape = sin.shape
+    k_cache_shape = k_cache.shape
+    v_cache_shape = v_cache.shape
+    block_table_shape = block_table.shape
+    seq_lens_shape = seq_lens.shape
+    input_norm_shape = input_norm.shape
+    post_attn_norm_shape = post_attn_norm.shape
+    gate_proj_shape = gate_proj.shape
+    up_proj_shape = up_proj.shape
+    down_proj_shape = down_proj.shape
+    q_proj_shape = q_proj.shape
+    k_proj_shape = k_proj.shape
+    v_proj_shape = v_proj.shape
+    q_norm_shape = q_norm.shape
+    k_norm_shape = k_norm.shape
+    o_proj_shape = o_proj.shape
+    B = x_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    pages_block_table = k_cache_shape[0]
+    if not 1 <= pages_block_table <= 2147483647:
+        raise _violated('1 <= pages_block_table <= 2147483647 (domain)', pages_block_table=pages_block_table)
+    S = block_table_shape[1] * 16
+    if 262144 < S:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    block_table_stride_1 = block_table.stride(1)
+    if x_shape != (B, 5120):
+        raise _violated('x.shape == (B, 5120)', x_shape=x_shape, B=B)
+    if cos_shape != (B, 32):
+        raise _violated('cos.shape == (B, 32)', cos_shape=cos_shape, B=B)
+    if sin_shape != (B, 32):
+        raise _violated('sin.shape == (B, 32)', sin_shape=sin_shape, B=B)
+    if k_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('k_cache.shape == (pages_block_table, 16, 4, 256)', k_cache_shape=k_cache_shape, pages_block_table=pages_block_table)
+    if v_cache_shape != (pages_block_table, 16, 4, 256):
+        raise _violated('v_cache.shape == (pages_block_table, 16, 4, 256)', v_cache_shape=v_cache_shape, pages_block_table=pages_block_table)
+    if block_table_shape != (B, (S + 15) // 16):
+        raise _violated('block_table.shape == (B, (S + 15) // 16)', block_table_shape=block_table_shape, B=B, S=S)
+    if seq_lens_shape != (B,):
+        raise _violated('seq_lens.shape == (B,)', seq_lens_shape=seq_lens_shape, B=B)
+    if input_norm_shape != (5120,):
+        raise _violated('input_norm.shape == (5120,)', input_norm_shape=input_norm_shape)
+    if post_attn_norm_shape != (5120,):
+        raise _violated('post_attn_norm.shape == (5120,)', post_attn_norm_shape=post_attn_norm_shape)
+    if gate_proj_shape != (17408, 5120):
+        raise _violated('gate_proj.shape == (17408, 5120)', gate_proj_shape=gate_proj_shape)
+    if up_proj_shape != (17408, 5120):
+        raise _violated('up_proj.shape == (17408, 5120)', up_proj_shape=up_proj_shape)
+    if down_proj_shape != (5120, 17408):
+        raise _violated('down_proj.shape == (5120, 17408)', down_proj_shape=down_proj_shape)
+    if q_proj_shape != (12288, 5120):
+        raise _violated('q_proj.shape == (12288, 5120)', q_proj_shape=q_proj_shape)
+    if k_proj_shape != (1024, 5120):
+        raise _violated('k_proj.shape == (1024, 5120)', k_proj_shape=k_proj_shape)
+    if v_proj_shape != (1024, 5120):
+        raise _violated('v_proj.shape == (1024, 5120)', v_proj_shape=v_proj_shape)
+    if q_norm_shape != (256,):
+        raise _violated('q_norm.shape == (256,)', q_norm_shape=q_norm_shape)
+    if k_norm_shape != (256,):
+        raise _violated('k_norm.shape == (256,)', k_norm_shape=k_norm_shape)
+    if o_proj_shape != (5120, 6144):
+        raise _violated('o_proj.shape == (5120, 6144)', o_proj_shape=o_proj_shape)
+    if block_table_stride_1 != 1:
+        raise _violated('stride(block_table, 1) == 1', block_table_stride_1=block_table_stride_1)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not cos.is_contiguous():
+        raise _violated('contiguous(cos)', cos=cos)
+    if not sin.is_contiguous():
+        raise _violated('contiguous(sin)', sin=sin)
+    if not k_cache.is_contiguous():
+        raise _violated('contiguous(k_cache)', k_cache=k_cache)
+    if not v_cache.is_contiguous():
+        raise _violated('contiguous(v_cache)', v_cache=v_cache)
+    _require_free('block_table', block_table, (0,))
+    if not seq_lens.is_contiguous():
+        raise _violated('contiguous(seq_lens)', seq_lens=seq_lens)
+    if not input_norm.is_contiguous():
+        raise _violated('contiguous(input_norm)', input_norm=input_norm)
+    if not post_attn_norm.is_contiguous():
+        raise _violated('contiguous(post_attn_norm)', post_attn_norm=post_attn_norm)
+    if not gate_proj.is_contiguous():
+        raise _violated('contiguous(gate_proj)', gate_proj=gate_proj)
+    if not up_proj.is_contiguous():
+        raise _violated('contiguous(up_proj)', up_proj=up_proj)
+    if not down_proj.is_contiguous():
+        raise _violated('contiguous(down_proj)', down_proj=down_proj)
+    if not q_proj.is_contiguous():
+        raise _violated('contiguous(q_proj)', q_proj=q_proj)
+    if not k_proj.is_contiguous():
+        raise _violated('contiguous(k_proj)', k_proj=k_proj)
+    if not v_proj.is_contiguous():
+        raise _violated('contiguous(v_proj)', v_proj=v_proj)
+    if not q_norm.is_contiguous():
+        raise _violated('contiguous(q_norm)', q_norm=q_norm)
+    if not k_norm.is_contiguous():
+        raise _violated('contiguous(k_norm)', k_norm=k_norm)
+    if not o_proj.is_contiguous():
+        raise _violated('contiguous(o_proj)', o_proj=o_proj)
+    _tensors = {'x': x, 'cos': cos, 'sin': sin, 'k_cache': k_cache, 'v_cache': v_cache, 'block_table': block_table, 'seq_lens': seq_lens, 'input_norm': input_norm, 'post_attn_norm': post_attn_norm, 'gate_proj': gate_proj, 'up_proj': up_proj, 'down_proj': down_proj, 'q_proj': q_proj, 'k_proj': k_proj, 'v_proj': v_proj, 'q_norm': q_norm, 'k_norm': k_norm, 'o_proj': o_proj}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _entries(seq_lens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        for block_table_entry in _entries(block_table, _entries(seq_lens), 16):
+            if not 0 <= block_table_entry < pages_block_table:
+                raise _violated('0 <= block_table < pages_block_table', block_table_entry=block_table_entry, pages_block_table=pages_block_table)
+        _require_distinct('distinct(block_table)', _entries(block_table, _entries(seq_lens), 16))
+        _require_finite('x', x, False)
+        _require_finite('cos', cos, False)
+        _require_finite('sin', sin, False)
+        _require_finite('input_norm', input_norm, False)
+        _require_finite('post_attn_norm', post_attn_norm, False)
+        _require_finite('gate_proj', gate_proj, False)
+        _require_finite('up_proj', up_proj, False)
+        _require_finite('down_proj', down_proj, False)
+        _require_finite('q_proj', q_proj, False)
+        _require_finite('k_proj', k_proj, False)
+        _require_finite('v_proj', v_proj, False)
+        _require_finite('q_norm', q_norm, False)
+        _require_finite('k_norm', k_norm, False)
+        _require_finite('o_proj', o_proj, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 77696f1ff30b8329d615d353ecc974ac3669b2bb1accc619dd49e3a63f59b40a
+_FUNCTIONS.append((
+    'attention_decode',
+    '62243f5167388f53d3d43207b0b44fd87e2cdd60613f81f4300fee1b03575b99',
+    (),
+    [_call_1_of_function_28],
+))
+
+
+def _call_1_of_function_29(function, /, x, conv_pool, state_pool, slots, cu_seqlens, max_length, *, input_norm, in_proj_qkv, in_proj_z, in_proj_a, in_proj_b, conv_weight, A_log, dt_bias, out_norm, out_proj, post_attn_norm, gate_proj, up_proj, down_proj):
+    """Check that a call of deltanet_prefill is one that is proved.
+
+    Claimed at kernels/functions/whole_layers.py:58, for deltanet_prefill.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens runs from 0 to tokens
+    - 0 <= slots < slots_slots
+    - distinct(slots)
+    - x is finite
+    - input_norm is finite
+    - post_attn_norm is finite
+    - gate_proj is finite
+    - up_proj is finite
+    - down_proj is finite
+    - in_proj_qkv is finite
+    - in_proj_z is finite
+    - in_proj_a is finite
+    - in_proj_b is finite
+    - conv_weight is finite
+    - A_log is finite
+    - dt_bias is finite
+    - out_norm is finite
+    - out_proj is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, S, H]', x=x)
+    if not _is_tensor(conv_pool, 3, 'bf16'):
+        raise _other_case('conv_pool is bf16[B, C, taps - 1]', conv_pool=conv_pool)
+    if not _is_tensor(state_pool, 4, 'fp32'):
+        raise _other_case('state_pool is fp32[B, v_heads, DK, DV]', state_pool=state_pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    if not _is_tensor(cu_seqlens, 1, 'i32'):
+        raise _other_case('cu_seqlens is i32[B + 1]', cu_seqlens=cu_seqlens)
+    if not (_is_int(max_length) and -9223372036854775808 <= max_length <= 9223372036854775807):
+        raise _other_case('max_length is S', max_length=max_length)
+    if not _is_tensor(input_norm, 1, 'bf16'):
+        raise _other_case('input_norm is bf16[H]', input_norm=input_norm)
+    if not _is_tensor(post_attn_norm, 1, 'bf16'):
+        raise _other_case('post_attn_norm is bf16[H]', post_attn_norm=post_attn_norm)
+    if not _is_tensor(gate_proj, 2, 'bf16'):
+        raise _other_case('gate_proj is bf16[I, H]', gate_proj=gate_proj)
+    if not _is_tensor(up_proj, 2, 'bf16'):
+        raise _other_case('up_proj is bf16[I, H]', up_proj=up_proj)
+    if not _is_tensor(down_proj, 2, 'bf16'):
+        raise _other_case('down_proj is bf16[H, I]', down_proj=down_proj)
+    if not _is_tensor(in_proj_qkv, 2, 'bf16'):
+        raise _other_case('in_proj_qkv is bf16[C, H]', in_proj_qkv=in_proj_qkv)
+    if not _is_tensor(in_proj_z, 2, 'bf16'):
+        raise _other_case('in_proj_z is bf16[v_heads * DV, H]', in_proj_z=in_proj_z)
+    if not _is_tensor(in_proj_a, 2, 'bf16'):
+        raise _other_case('in_proj_a is bf16[v_heads, H]', in_proj_a=in_proj_a)
+    if not _is_tensor(in_proj_b, 2, 'bf16'):
+        raise _other_case('in_proj_b is bf16[v_heads, H]', in_proj_b=in_proj_b)
+    if not _is_tensor(conv_weight, 2, 'bf16'):
+        raise _other_case('conv_weight is bf16[C, taps]', conv_weight=conv_weight)
+    if not _is_tensor(A_log, 1, 'fp32'):
+        raise _other_case('A_log is fp32[v_heads]', A_log=A_log)
+    if not _is_tensor(dt_bias, 1, 'fp32'):
+        raise _other_case('dt_bias is fp32[v_heads]', dt_bias=dt_bias)
+    if not _is_tensor(out_norm, 1, 'bf16'):
+        raise _other_case('out_norm is bf16[DV]', out_norm=out_norm)
+    if not _is_tensor(out_proj, 2, 'bf16'):
+        raise _other_case('out_proj is bf16[H, v_heads * DV]', out_proj=out_proj)
+    x_shape = x.shape
+    conv_pool_shape = conv_pool.shape
+    state_pool_shape = state_pool.shape
+    slots_shape = slots.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    input_norm_shape = input_norm.shape
+    post_attn_norm_shape = post_attn_norm.shape
+    gate_proj_shape = gate_proj.shape
+    up_proj_shape = up_proj.shape
+    down_proj_shape = down_proj.shape
+    in_proj_qkv_shape = in_proj_qkv.shape
+    in_proj_z_shape = in_proj_z.shape
+    in_proj_a_shape = in_proj_a.shape
+    in_proj_b_shape = in_proj_b.shape
+    conv_weight_shape = conv_weight.shape
+    A_log_shape = A_log.shape
+    dt_bias_shape = dt_bias.shape
+    out_norm_shape = out_norm.shape
+    out_proj_shape = out_proj.shape
+    B = slots_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    S = max_length
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    tokens = x_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    slots_slots = conv_pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    if x_shape != (tokens, 5120):
+        raise _violated('x.shape == (tokens, 5120)', x_shape=x_shape, tokens=tokens)
+    if conv_pool_shape != (slots_slots, 3, 10240):
+        raise _violated('conv_pool.shape == (slots_slots, 3, 10240)', conv_pool_shape=conv_pool_shape, slots_slots=slots_slots)
+    if state_pool_shape != (slots_slots, 48, 128, 128):
+        raise _violated('state_pool.shape == (slots_slots, 48, 128, 128)', state_pool_shape=state_pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if input_norm_shape != (5120,):
+        raise _violated('input_norm.shape == (5120,)', input_norm_shape=input_norm_shape)
+    if post_attn_norm_shape != (5120,):
+        raise _violated('post_attn_norm.shape == (5120,)', post_attn_norm_shape=post_attn_norm_shape)
+    if gate_proj_shape != (17408, 5120):
+        raise _violated('gate_proj.shape == (17408, 5120)', gate_proj_shape=gate_proj_shape)
+    if up_proj_shape != (17408, 5120):
+        raise _violated('up_proj.shape == (17408, 5120)', up_proj_shape=up_proj_shape)
+    if down_proj_shape != (5120, 17408):
+        raise _violated('down_proj.shape == (5120, 17408)', down_proj_shape=down_proj_shape)
+    if in_proj_qkv_shape != (10240, 5120):
+        raise _violated('in_proj_qkv.shape == (10240, 5120)', in_proj_qkv_shape=in_proj_qkv_shape)
+    if in_proj_z_shape != (6144, 5120):
+        raise _violated('in_proj_z.shape == (6144, 5120)', in_proj_z_shape=in_proj_z_shape)
+    if in_proj_a_shape != (48, 5120):
+        raise _violated('in_proj_a.shape == (48, 5120)', in_proj_a_shape=in_proj_a_shape)
+    if in_proj_b_shape != (48, 5120):
+        raise _violated('in_proj_b.shape == (48, 5120)', in_proj_b_shape=in_proj_b_shape)
+    if conv_weight_shape != (10240, 4):
+        raise _violated('conv_weight.shape == (10240, 4)', conv_weight_shape=conv_weight_shape)
+    if A_log_shape != (48,):
+        raise _violated('A_log.shape == (48,)', A_log_shape=A_log_shape)
+    if dt_bias_shape != (48,):
+        raise _violated('dt_bias.shape == (48,)', dt_bias_shape=dt_bias_shape)
+    if out_norm_shape != (128,):
+        raise _violated('out_norm.shape == (128,)', out_norm_shape=out_norm_shape)
+    if out_proj_shape != (5120, 6144):
+        raise _violated('out_proj.shape == (5120, 6144)', out_proj_shape=out_proj_shape)
+    if max_length != S:
+        raise _violated('max_length == S', max_length=max_length, S=S)
+    if not B <= tokens:
+        raise _violated('B <= tokens', B=B, tokens=tokens)
+    if not tokens <= B * S:
+        raise _violated('tokens <= B * S', tokens=tokens, B=B, S=S)
+    if not tokens <= 262144:
+        raise _violated('tokens <= 262144', tokens=tokens)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not conv_pool.is_contiguous():
+        raise _violated('contiguous(conv_state)', conv_pool=conv_pool)
+    if not state_pool.is_contiguous():
+        raise _violated('contiguous(state)', state_pool=state_pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    if not cu_seqlens.is_contiguous():
+        raise _violated('contiguous(cu_seqlens)', cu_seqlens=cu_seqlens)
+    if not input_norm.is_contiguous():
+        raise _violated('contiguous(input_norm)', input_norm=input_norm)
+    if not post_attn_norm.is_contiguous():
+        raise _violated('contiguous(post_attn_norm)', post_attn_norm=post_attn_norm)
+    if not gate_proj.is_contiguous():
+        raise _violated('contiguous(gate_proj)', gate_proj=gate_proj)
+    if not up_proj.is_contiguous():
+        raise _violated('contiguous(up_proj)', up_proj=up_proj)
+    if not down_proj.is_contiguous():
+        raise _violated('contiguous(down_proj)', down_proj=down_proj)
+    if not in_proj_qkv.is_contiguous():
+        raise _violated('contiguous(in_proj_qkv)', in_proj_qkv=in_proj_qkv)
+    if not in_proj_z.is_contiguous():
+        raise _violated('contiguous(in_proj_z)', in_proj_z=in_proj_z)
+    if not in_proj_a.is_contiguous():
+        raise _violated('contiguous(in_proj_a)', in_proj_a=in_proj_a)
+    if not in_proj_b.is_contiguous():
+        raise _violated('contiguous(in_proj_b)', in_proj_b=in_proj_b)
+    if not conv_weight.is_contiguous():
+        raise _violated('contiguous(conv_weight)', conv_weight=conv_weight)
+    if not A_log.is_contiguous():
+        raise _violated('contiguous(A_log)', A_log=A_log)
+    if not dt_bias.is_contiguous():
+        raise _violated('contiguous(dt_bias)', dt_bias=dt_bias)
+    if not out_norm.is_contiguous():
+        raise _violated('contiguous(out_norm)', out_norm=out_norm)
+    if not out_proj.is_contiguous():
+        raise _violated('contiguous(out_proj)', out_proj=out_proj)
+    _tensors = {'x': x, 'conv_pool': conv_pool, 'state_pool': state_pool, 'slots': slots, 'cu_seqlens': cu_seqlens, 'input_norm': input_norm, 'post_attn_norm': post_attn_norm, 'gate_proj': gate_proj, 'up_proj': up_proj, 'down_proj': down_proj, 'in_proj_qkv': in_proj_qkv, 'in_proj_z': in_proj_z, 'in_proj_a': in_proj_a, 'in_proj_b': in_proj_b, 'conv_weight': conv_weight, 'A_log': A_log, 'dt_bias': dt_bias, 'out_norm': out_norm, 'out_proj': out_proj}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        if _entries(cu_seqlens)[::len(cu_seqlens) - 1] != [0, tokens]:
+            raise _violated('cu_seqlens runs from 0 to tokens', cu_seqlens=cu_seqlens, tokens=tokens)
+        for slots_entry in _entries(slots):
+            if not 0 <= slots_entry < slots_slots:
+                raise _violated('0 <= slots < slots_slots', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots))
+        _require_finite('x', x, False)
+        _require_finite('input_norm', input_norm, False)
+        _require_finite('post_attn_norm', post_attn_norm, False)
+        _require_finite('gate_proj', gate_proj, False)
+        _require_finite('up_proj', up_proj, False)
+        _require_finite('down_proj', down_proj, False)
+        _require_finite('in_proj_qkv', in_proj_qkv, False)
+        _require_finite('in_proj_z', in_proj_z, False)
+        _require_finite('in_proj_a', in_proj_a, False)
+        _require_finite('in_proj_b', in_proj_b, False)
+        _require_finite('conv_weight', conv_weight, False)
+        _require_finite('A_log', A_log, False)
+        _require_finite('dt_bias', dt_bias, False)
+        _require_finite('out_norm', out_norm, False)
+        _require_finite('out_proj', out_proj, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint 996fa02853e824f30a4e87f15388cac6dad4af4e44dfa2b33a130d04a4c9c7ff
+_FUNCTIONS.append((
+    'deltanet_prefill',
+    '3b5fc9dd5d951087ab9de6f9e9f829e91466803fa29278db37bc097ec5bc5350',
+    (),
+    [_call_1_of_function_29],
+))
+
+
+def _call_1_of_function_30(function, /, x, conv_pool, state_pool, slots, *, input_norm, in_proj_qkv, in_proj_z, in_proj_a, in_proj_b, conv_weight, A_log, dt_bias, out_norm, out_proj, post_attn_norm, gate_proj, up_proj, down_proj):
+    """Check that a call of deltanet_decode is one that is proved.
+
+    Claimed at kernels/functions/whole_layers.py:58, for deltanet_decode.
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 0 <= slots < slots_slots
+    - distinct(slots)
+    - x is finite
+    - input_norm is finite
+    - post_attn_norm is finite
+    - gate_proj is finite
+    - up_proj is finite
+    - down_proj is finite
+    - in_proj_qkv is finite
+    - in_proj_z is finite
+    - in_proj_a is finite
+    - in_proj_b is finite
+    - conv_weight is finite
+    - A_log is finite
+    - dt_bias is finite
+    - out_norm is finite
+    - out_proj is finite
+    """
+    _require_gpu(('sm90',))
+    if not _is_tensor(x, 2, 'bf16'):
+        raise _other_case('x is bf16[B, H]', x=x)
+    if not _is_tensor(conv_pool, 3, 'bf16'):
+        raise _other_case('conv_pool is bf16[B, C, taps - 1]', conv_pool=conv_pool)
+    if not _is_tensor(state_pool, 4, 'fp32'):
+        raise _other_case('state_pool is fp32[B, v_heads, DK, DV]', state_pool=state_pool)
+    if not _is_tensor(slots, 1, 'i32'):
+        raise _other_case('slots is i32[B]', slots=slots)
+    if not _is_tensor(input_norm, 1, 'bf16'):
+        raise _other_case('input_norm is bf16[H]', input_norm=input_norm)
+    if not _is_tensor(post_attn_norm, 1, 'bf16'):
+        raise _other_case('post_attn_norm is bf16[H]', post_attn_norm=post_attn_norm)
+    if not _is_tensor(gate_proj, 2, 'bf16'):
+        raise _other_case('gate_proj is bf16[I, H]', gate_proj=gate_proj)
+    if not _is_tensor(up_proj, 2, 'bf16'):
+        raise _other_case('up_proj is bf16[I, H]', up_proj=up_proj)
+    if not _is_tensor(down_proj, 2, 'bf16'):
+        raise _other_case('down_proj is bf16[H, I]', down_proj=down_proj)
+    if not _is_tensor(in_proj_qkv, 2, 'bf16'):
+        raise _other_case('in_proj_qkv is bf16[C, H]', in_proj_qkv=in_proj_qkv)
+    if not _is_tensor(in_proj_z, 2, 'bf16'):
+        raise _other_case('in_proj_z is bf16[v_heads * DV, H]', in_proj_z=in_proj_z)
+    if not _is_tensor(in_proj_a, 2, 'bf16'):
+        raise _other_case('in_proj_a is bf16[v_heads, H]', in_proj_a=in_proj_a)
+    if not _is_tensor(in_proj_b, 2, 'bf16'):
+        raise _other_case('in_proj_b is bf16[v_heads, H]', in_proj_b=in_proj_b)
+    if not _is_tensor(conv_weight, 2, 'bf16'):
+        raise _other_case('conv_weight is bf16[C, taps]', conv_weight=conv_weight)
+    if not _is_tensor(A_log, 1, 'fp32'):
+        raise _other_case('A_log is fp32[v_heads]', A_log=A_log)
+    if not _is_tensor(dt_bias, 1, 'fp32'):
+        raise _other_case('dt_bias is fp32[v_heads]', dt_bias=dt_bias)
+    if not _is_tensor(out_norm, 1, 'bf16'):
+        raise _other_case('out_norm is bf16[DV]', out_norm=out_norm)
+    if not _is_tensor(out_proj, 2, 'bf16'):
+        raise _other_case('out_proj is bf16[H, v_heads * DV]', out_proj=out_proj)
+    x_shape = x.shape
+    conv_pool_shape = conv_pool.shape
+    state_pool_shape = state_pool.shape
+    slots_shape = slots.shape
+    input_norm_shape = input_norm.shape
+    post_attn_norm_shape = post_attn_norm.shape
+    gate_proj_shape = gate_proj.shape
+    up_proj_shape = up_proj.shape
+    down_proj_shape = down_proj.shape
+    in_proj_qkv_shape = in_proj_qkv.shape
+    in_proj_z_shape = in_proj_z.shape
+    in_proj_a_shape = in_proj_a.shape
+    in_proj_b_shape = in_proj_b.shape
+    conv_weight_shape = conv_weight.shape
+    A_log_shape = A_log.shape
+    dt_bias_shape = dt_bias.shape
+    out_norm_shape = out_norm.shape
+    out_proj_shape = out_proj.shape
+    B = x_shape[0]
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    slots_slots = conv_pool_shape[0]
+    if not 1 <= slots_slots <= 2147483647:
+        raise _violated('1 <= slots_slots <= 2147483647 (domain)', slots_slots=slots_slots)
+    if x_shape != (B, 5120):
+        raise _violated('x.shape == (B, 5120)', x_shape=x_shape, B=B)
+    if conv_pool_shape != (slots_slots, 3, 10240):
+        raise _violated('conv_pool.shape == (slots_slots, 3, 10240)', conv_pool_shape=conv_pool_shape, slots_slots=slots_slots)
+    if state_pool_shape != (slots_slots, 48, 128, 128):
+        raise _violated('state_pool.shape == (slots_slots, 48, 128, 128)', state_pool_shape=state_pool_shape, slots_slots=slots_slots)
+    if slots_shape != (B,):
+        raise _violated('slots.shape == (B,)', slots_shape=slots_shape, B=B)
+    if input_norm_shape != (5120,):
+        raise _violated('input_norm.shape == (5120,)', input_norm_shape=input_norm_shape)
+    if post_attn_norm_shape != (5120,):
+        raise _violated('post_attn_norm.shape == (5120,)', post_attn_norm_shape=post_attn_norm_shape)
+    if gate_proj_shape != (17408, 5120):
+        raise _violated('gate_proj.shape == (17408, 5120)', gate_proj_shape=gate_proj_shape)
+    if up_proj_shape != (17408, 5120):
+        raise _violated('up_proj.shape == (17408, 5120)', up_proj_shape=up_proj_shape)
+    if down_proj_shape != (5120, 17408):
+        raise _violated('down_proj.shape == (5120, 17408)', down_proj_shape=down_proj_shape)
+    if in_proj_qkv_shape != (10240, 5120):
+        raise _violated('in_proj_qkv.shape == (10240, 5120)', in_proj_qkv_shape=in_proj_qkv_shape)
+    if in_proj_z_shape != (6144, 5120):
+        raise _violated('in_proj_z.shape == (6144, 5120)', in_proj_z_shape=in_proj_z_shape)
+    if in_proj_a_shape != (48, 5120):
+        raise _violated('in_proj_a.shape == (48, 5120)', in_proj_a_shape=in_proj_a_shape)
+    if in_proj_b_shape != (48, 5120):
+        raise _violated('in_proj_b.shape == (48, 5120)', in_proj_b_shape=in_proj_b_shape)
+    if conv_weight_shape != (10240, 4):
+        raise _violated('conv_weight.shape == (10240, 4)', conv_weight_shape=conv_weight_shape)
+    if A_log_shape != (48,):
+        raise _violated('A_log.shape == (48,)', A_log_shape=A_log_shape)
+    if dt_bias_shape != (48,):
+        raise _violated('dt_bias.shape == (48,)', dt_bias_shape=dt_bias_shape)
+    if out_norm_shape != (128,):
+        raise _violated('out_norm.shape == (128,)', out_norm_shape=out_norm_shape)
+    if out_proj_shape != (5120, 6144):
+        raise _violated('out_proj.shape == (5120, 6144)', out_proj_shape=out_proj_shape)
+    if not x.is_contiguous():
+        raise _violated('contiguous(x)', x=x)
+    if not conv_pool.is_contiguous():
+        raise _violated('contiguous(conv_state)', conv_pool=conv_pool)
+    if not state_pool.is_contiguous():
+        raise _violated('contiguous(state)', state_pool=state_pool)
+    if not slots.is_contiguous():
+        raise _violated('contiguous(slots)', slots=slots)
+    if not input_norm.is_contiguous():
+        raise _violated('contiguous(input_norm)', input_norm=input_norm)
+    if not post_attn_norm.is_contiguous():
+        raise _violated('contiguous(post_attn_norm)', post_attn_norm=post_attn_norm)
+    if not gate_proj.is_contiguous():
+        raise _violated('contiguous(gate_proj)', gate_proj=gate_proj)
+    if not up_proj.is_contiguous():
+        raise _violated('contiguous(up_proj)', up_proj=up_proj)
+    if not down_proj.is_contiguous():
+        raise _violated('contiguous(down_proj)', down_proj=down_proj)
+    if not in_proj_qkv.is_contiguous():
+        raise _violated('contiguous(in_proj_qkv)', in_proj_qkv=in_proj_qkv)
+    if not in_proj_z.is_contiguous():
+        raise _violated('contiguous(in_proj_z)', in_proj_z=in_proj_z)
+    if not in_proj_a.is_contiguous():
+        raise _violated('contiguous(in_proj_a)', in_proj_a=in_proj_a)
+    if not in_proj_b.is_contiguous():
+        raise _violated('contiguous(in_proj_b)', in_proj_b=in_proj_b)
+    if not conv_weight.is_contiguous():
+        raise _violated('contiguous(conv_weight)', conv_weight=conv_weight)
+    if not A_log.is_contiguous():
+        raise _violated('contiguous(A_log)', A_log=A_log)
+    if not dt_bias.is_contiguous():
+        raise _violated('contiguous(dt_bias)', dt_bias=dt_bias)
+    if not out_norm.is_contiguous():
+        raise _violated('contiguous(out_norm)', out_norm=out_norm)
+    if not out_proj.is_contiguous():
+        raise _violated('contiguous(out_proj)', out_proj=out_proj)
+    _tensors = {'x': x, 'conv_pool': conv_pool, 'state_pool': state_pool, 'slots': slots, 'input_norm': input_norm, 'post_attn_norm': post_attn_norm, 'gate_proj': gate_proj, 'up_proj': up_proj, 'down_proj': down_proj, 'in_proj_qkv': in_proj_qkv, 'in_proj_z': in_proj_z, 'in_proj_a': in_proj_a, 'in_proj_b': in_proj_b, 'conv_weight': conv_weight, 'A_log': A_log, 'dt_bias': dt_bias, 'out_norm': out_norm, 'out_proj': out_proj}
+    _require_separate(_tensors)
+    if FULL and not _tracing():
+        for slots_entry in _entries(slots):
+            if not 0 <= slots_entry < slots_slots:
+                raise _violated('0 <= slots < slots_slots', slots_entry=slots_entry, slots_slots=slots_slots)
+        _require_distinct('distinct(slots)', _entries(slots))
+        _require_finite('x', x, False)
+        _require_finite('input_norm', input_norm, False)
+        _require_finite('post_attn_norm', post_attn_norm, False)
+        _require_finite('gate_proj', gate_proj, False)
+        _require_finite('up_proj', up_proj, False)
+        _require_finite('down_proj', down_proj, False)
+        _require_finite('in_proj_qkv', in_proj_qkv, False)
+        _require_finite('in_proj_z', in_proj_z, False)
+        _require_finite('in_proj_a', in_proj_a, False)
+        _require_finite('in_proj_b', in_proj_b, False)
+        _require_finite('conv_weight', conv_weight, False)
+        _require_finite('A_log', A_log, False)
+        _require_finite('dt_bias', dt_bias, False)
+        _require_finite('out_norm', out_norm, False)
+        _require_finite('out_proj', out_proj, False)
+    return _Backward(_tensors, (), False, 1)
+
+
+# fingerprint c09082b8c84b0d7f8fe3195bb480b7326bda32f81721c5a25152e204398fcab7
+_FUNCTIONS.append((
+    'deltanet_decode',
+    '3387e9a635b2580a2ecf8d1e511b579c5638083b1ed9061d978d70c6fbcc999f',
+    (),
+    [_call_1_of_function_30],
 ))
