@@ -165,7 +165,7 @@ def _in_launcher(function):
             yield "statement", node, "pass"
         elif isinstance(node, ast.If | ast.IfExp):
             yield from (("branch", node.test, x) for x in ("True", "False"))
-        elif isinstance(node, ast.Tuple):
+        elif isinstance(node, ast.Tuple) and ":" not in ast.unparse(node):
             yield from (("order", node, new) for new in _swapped(node, "elts"))
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in names:
             yield "name", node, names[names.index(node.id) - 1]

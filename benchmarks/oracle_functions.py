@@ -221,6 +221,6 @@ def check(load, example, seed):
                 found["excuse"] = str(error)
             else:
                 found["passed"] += 1
-            if found["passed"] == RUNS or (example and found["excuse"]):
+            if found["excuse"] if example else found["passed"] == RUNS:
                 break
     return found

@@ -13,6 +13,7 @@ import numpy as np
 import oracle
 import torch
 import triton
+from oracle_inputs import Unsuitable
 from triton.backends.nvidia.compiler import CUDABackend
 
 from theformalera.core.program.steps import Pointer
@@ -61,6 +62,8 @@ def _wanted(inputs):
     variant = inputs.variant
     given = {name: inputs.of(term) for name, term in variant.scalars.items()}
     for name in variant.node.inputs.keys() - given.keys():
+        if name not in inputs.data:
+            raise Unsuitable("too large to allocate")
         x, dtype = torch.tensor(inputs.data[name]), variant.tensors[name].dtype
         given[name] = x if x.is_floating_point() else x.to(torch_dtype(dtype))
     dims = {name: inputs.of(term) for name, term in variant.dims.items()}

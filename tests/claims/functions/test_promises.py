@@ -150,3 +150,22 @@ def test_torch_may_be_given_an_empty_buffer(decide):
 
     result = decide(drops_an_odd_entry, lambda x: 2 * x.sum())
     assert (result.reason, result.counterexample.dims) == (Reason.MISMATCH, {"N": 1})
+
+
+@pytest.mark.parametrize(
+    ("factor", "most", "reason"),
+    [(2.0, 9, None), (3.0, 9, Reason.MISMATCH), (2.0, 0, Reason.VACUOUS)],
+)
+def test_a_backward_pass_that_raises_does_not_excuse_the_forward(decide, factor, most, reason):
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return scaled(x, factor if len(x) > 9 else 2.0)
+
+        @staticmethod
+        def backward(ctx, grad):
+            if len(grad) > most:
+                raise ValueError("too long")
+            return scaled(grad)
+
+    assert decide(Double, grad=["x"]).reason is reason

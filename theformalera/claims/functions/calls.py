@@ -28,6 +28,10 @@ EARLIER = "_before"
 """After the names of an earlier call's sizes and inputs."""
 
 
+FORWARD_ONLY = "forward only"
+"""The key of the choice to leave the backward pass out."""
+
+
 class Side(Enum):
     REFERENCE = "reference"
     EARLIER = "earlier call"
@@ -46,6 +50,7 @@ class Raised:
     deliberate: bool
     text: str = field(compare=False)
     is_genuine: bool = field(compare=False)
+    in_backward: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -101,9 +106,14 @@ class Run:
         self.watcher = Watcher(state, self.overlays, self.pausing)
         self._launcher = Launcher(self)
         self._cached: dict[Hashable, Any] = {}
+        self._in_backward = False
 
     def pick(self, key: Hashable, count: int) -> int:
         raise NotImplementedError
+
+    @property
+    def is_forward_only(self) -> bool:
+        return bool(self.pick(FORWARD_ONLY, 2))
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
         raise NotImplementedError
@@ -184,7 +194,7 @@ class Run:
             yield
 
     def call(self, side: Side) -> Returned | Raised:
-        signature, self.side = self.signature, side
+        signature, self.side, self._in_backward = self.signature, side, False
         function = signature.reference if side is Side.REFERENCE else signature.function
         entries, declaration = signature.chosen(self.pick)
         arguments, leaves = {}, {}
@@ -209,9 +219,8 @@ class Run:
                 text = " ".join(str(error).split())[:200]
                 place, deliberate = bytecode.place_of(error), bytecode.is_deliberate(error)
                 deliberate |= Reason.CRASH in signature.may_refuse
-                return Raised(
-                    side, type(error), place, deliberate, text, bytecode.is_genuine(error)
-                )
+                how = text, bytecode.is_genuine(error), self._in_backward
+                return Raised(side, type(error), place, deliberate, *how)
 
     def _both_ways(self, function: Any, arguments: Any, tensors: Any, leaves: Any) -> Returned:
         signature, found, results = self.signature, Returned(), dict[str, Any]()
@@ -225,7 +234,8 @@ class Run:
         found.results = {
             n: self.held(x) if isinstance(x, torch.Tensor) else x for n, x in results.items()
         }
-        if leaves:
+        if leaves and not self.is_forward_only:
+            self._in_backward = True
             floats = {
                 n: x
                 for n, x in results.items()

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from theformalera.claims.functions.calls import FORWARD_ONLY, Raised
 from theformalera.claims.functions.inputs import Layout
 from theformalera.claims.functions.paths import (
     MOST_PATHS,
@@ -131,21 +132,29 @@ class Explorer:
                 return True
         return False
 
+    def _both_passes(self, approach: Approach) -> list[Route]:
+        """A call that only the backward pass turns away has returned, and must have been right."""
+        routes = self._settled(approach)
+        endings = (route.trace.ending for route in routes)
+        if any(isinstance(ending, Raised) and ending.in_backward for ending in endings):
+            routes += self._settled(approach, picks={FORWARD_ONLY: 1})
+        return list(dict.fromkeys(routes))
+
     def every(self) -> list[Route]:
         """Routes that cover every call.
 
         If a first call leaves state, so is a second followed. That covers all later ones if it
         leaves the state as it was, or as a first call with its arguments would.
         """
-        volatile, first = self._volatile, self._settled(Approach())
+        volatile, first = self._volatile, self._both_passes(Approach())
         if any(r.trace.whole_nodes for r in first) and not any(r.trace.calls for r in first):
             self._whole_nodes = False
-            first = self._settled(Approach())
+            first = self._both_passes(Approach())
         if not any(route.trace.state for route in first):
             return first
-        second = self._settled(Approach(earlier_call=True))
+        second = self._both_passes(Approach(earlier_call=True))
         if volatile != self._volatile:
-            first = self._settled(Approach())
+            first = self._both_passes(Approach())
         return first + [self._closed(route, first) for route in second]
 
     def _closed(self, route: Route, first: Sequence[Route]) -> Route:

@@ -17,6 +17,7 @@ from theformalera.claims.annotated.sources import plain_data
 from theformalera.claims.functions import bytecode, graph, layouts, promises, whole_nodes
 from theformalera.claims.functions.calls import (
     EARLIER,
+    FORWARD_ONLY,
     LaunchRefused,
     Raised,
     Returned,
@@ -97,6 +98,10 @@ class SymbolicRun(Run):
             return self.path.picks.setdefault(key, 0)  # The claim holds of every config.
         return self.path.pick(key, count)
 
+    @property
+    def is_forward_only(self) -> bool:
+        return FORWARD_ONLY in self.path.picks
+
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
         self.recorder.approximate = True
         return self.recorder.told(self.recorder.variable(stem, lo, hi))
@@ -124,7 +129,9 @@ class SymbolicRun(Run):
             except Ended as ended:
                 end = ended.ending.fault if isinstance(ended.ending, Skipped) else ended.ending
                 if isinstance(end, Fault) and end.reason in self.signature.may_refuse:
-                    refusal = Raised(self.side, LaunchRefused, place, True, end.message, True)
+                    refusal = Raised(
+                        self.side, LaunchRefused, place, True, end.message, True, self._in_backward
+                    )
                     raise Ended(refusal) from None
                 raise
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from theformalera.claims.functions import signature, wording
-from theformalera.claims.functions.calls import Raised, Side
+from theformalera.claims.functions.calls import FORWARD_ONLY, Raised, Side
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.points import Point, facts_of
 from theformalera.claims.functions.reuse.lemmas import Library
@@ -118,7 +118,7 @@ class _Decision:
         if self.open:
             self._search_floats()
             raise self.open[0]
-        if not work.proved:
+        if all(FORWARD_ONLY in route.trace.picks for route, _, _ in work.proved):
             raise self._nothing_proved(rejections, live)
         self._search_floats()
         self._note_undefined()
