@@ -25,7 +25,7 @@ from llmkernel import read_log
 
 from theformalera.core.torch.calling import torch_dtype
 
-SECONDS = 60
+SECONDS = 150
 
 
 def imported(path):

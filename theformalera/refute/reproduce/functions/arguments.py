@@ -90,8 +90,8 @@ class Arguments:
             self.numbers[name] = (float if dtype in dtypes.FLOATS else int)(self.numbers[name])
         self.numbers |= declaration.constants
         self.tensors = {
-            name: Tensor(name + suffix, Role.INPUT, type.dtype, type.sizes(self.numbers))
-            for name, type in declaration.inputs.items()
+            name: Tensor(name + suffix, Role.INPUT, given.dtype, given.sizes(self.numbers))
+            for name, given in declaration.inputs.items()
         }
         terms = {n: ints.const(x) if type(x) is int else x for n, x in self.numbers.items()}
         self._axioms, self.layouts = conditions.of_one_call(
