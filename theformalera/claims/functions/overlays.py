@@ -98,9 +98,9 @@ class Overlays:
                 del scope[name]
                 scope.update({} if value is _ABSENT else {name: value})
 
-    def forget(self) -> None:
-        self.remove()
-        self._made.clear()
+    def put_back(self) -> None:
+        for (_, name), (scope, value, new) in self._made.items():
+            scope.update({name: new} if scope.get(name, _ABSENT) is value else {})
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
@@ -109,5 +109,4 @@ class Overlays:
         try:
             yield
         finally:
-            for (_, name), (scope, value, new) in self._made.items():
-                scope.update({name: new} if scope.get(name, _ABSENT) is value else {})
+            self.put_back()

@@ -98,13 +98,13 @@ class Watcher:
     def watching(self) -> Iterator[None]:
         before = sys.gettrace()
         sys._getframe().f_trace_opcodes = True  # Python 3.12 sends them only once some frame asks.
+        self._overlays.put_back()
         sys.settrace(self._called)
         try:
             yield
         finally:
             sys.settrace(before)
-            self._overlays.forget()
-            self._entered.clear()  # The next call is covered afresh.
+            self._overlays.remove()
 
     @contextmanager
     def away(self) -> Iterator[None]:
