@@ -1,6 +1,5 @@
 # expect: PROVED
 # why: prefix sums backwards, exclusive ones, running maxima, flips and counts
-# imprecise: suffix_by_subtracting: a large prefix is added and taken off again
 import torch
 import triton
 import triton.language as tl
