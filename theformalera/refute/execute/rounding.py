@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ml_dtypes
 import numpy as np
 
 from theformalera import dtypes
@@ -10,13 +9,7 @@ from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
 from theformalera.refute.tiles import Array
 
-_HELD_AS = {
-    "fp32": np.float32,
-    "fp16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "fp8e4m3": ml_dtypes.float8_e4m3fn,
-    "fp8e5m2": ml_dtypes.float8_e5m2,
-}
+_NATIVE = {"fp64": np.float64, "fp32": np.float32, "fp16": np.float16}
 TF32 = dtypes.FORMATS["fp32"]._replace(digits=11)
 
 
@@ -26,19 +19,28 @@ def dtype_of(kind: Type) -> str:
     return dtypes.OF_IR[kind.element]
 
 
+def _unit(x: Array, form: dtypes.Format) -> Array:
+    """What the last digit is worth."""
+    return np.ldexp(1.0, np.frexp(np.maximum(np.abs(x), form.normal))[1] - form.digits)
+
+
 def nearest(x: Array, dtype: str) -> Array:
     """Round half to even. A type of 8 bits saturates, and the others overflow to infinity."""
-    if dtype == "fp64":
-        return x
+    if dtype in _NATIVE:
+        return np.asarray(x).astype(_NATIVE[dtype]).astype(np.float64)
+    # ml_dtypes has these types too, but importing it takes longer than most proofs.
+    form, x = dtypes.FORMATS[dtype], np.asarray(x, np.float64)
     if dtype in dtypes.FP8:
-        x = np.clip(x, -dtypes.FORMATS[dtype].largest, dtypes.FORMATS[dtype].largest)
-    return np.asarray(x).astype(_HELD_AS[dtype]).astype(np.float64)
+        x = np.clip(x, -form.largest, form.largest)
+    unit = _unit(x, form)
+    rounded = np.rint(x / unit) * unit
+    return np.where(np.abs(rounded) > form.largest, np.copysign(np.inf, x), rounded)
 
 
 def truncated(x: Array, form: dtypes.Format) -> Array:
     """Round towards zero, so that nothing finite overflows."""
-    step = np.ldexp(1.0, np.frexp(np.maximum(np.abs(x), form.normal))[1] - form.digits)
-    return np.where(np.isinf(x), x, np.clip(np.trunc(x / step) * step, -form.largest, form.largest))
+    unit = _unit(x, form)
+    return np.where(np.isinf(x), x, np.clip(np.trunc(x / unit) * unit, -form.largest, form.largest))
 
 
 def cast(op: Op, x: Array) -> Array:
