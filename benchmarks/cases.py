@@ -98,6 +98,8 @@ def main():
         }
         heading = ["Results", "Count", "Median", "Slowest", "Peak memory of a worker"]
         measure.print_table(heading, [summarise(name, of) for name, of in groups.items() if of])
+        ranges = [result.obligations["range"] for result, _ in groups["PROVED"]]
+        print(f"range is proved in {ranges.count('proved')} of {len(ranges)} PROVED results\n")
         if len(files) < len(cases):
             print(f"{len(cases) - len(files)} cases left out: no library in {options.libraries}\n")
         measure.print_table(["RMS norm", "Least of 15", "Against the first"], growth(pool))

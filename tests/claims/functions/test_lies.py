@@ -163,3 +163,12 @@ def test_a_result_has_the_type_that_a_gpu_gives(decide):
 
     result = decide(mean, lambda x: x.mean(-1, keepdim=True), inputs={"x": "bf16[N, 8]"})
     assert result.verdict is not Verdict.PROVED
+
+
+@pytest.mark.parametrize("name", ["Event", "CUDAGraph", "MemPool"])
+def test_what_only_this_machine_lacks_is_no_crash(decide, name):
+    def needs_a_gpu(x):
+        getattr(torch.cuda, name)()
+        return scaled(x)
+
+    assert decide(needs_a_gpu).verdict is not Verdict.FAILED

@@ -27,6 +27,7 @@ _CALLERS = tuple(
     f"{os.sep}{name}.py" for name in ("calls", "launches", "modes", "plain", "overlays", "running")
 )
 """Our files that call the user's code."""
+_CUDA = Path(torch.cuda.__file__).parent
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _ASSERTING = ("_check", "_check_value", "_assert", "assert_size_stride")
 _OUTPUT = {"print", "warn", "warning", "warning_once", "info", "debug", "error"}
@@ -98,7 +99,8 @@ def is_genuine(error: BaseException) -> bool:
     if ours[-1:] == ["launches.py"]:
         return isinstance(error, TypeError | KeyError | RuntimeError)
     of_this_machine = isinstance(error, ImportError | OSError | MemoryError | NotImplementedError)
-    of_this_machine |= bool(re.search(r"(?i)cuda|cpu|meta|driver|allocate", str(error)))
+    of_this_machine |= bool(re.search(r"(?i)cuda|cpu|meta|driver|allocate|dummy", str(error)))
+    of_this_machine |= any(file.is_relative_to(_CUDA) for file in files)
     passed_on = ours[-1:] in ([], ["plain.py"], ["calls.py"], ["modes.py"])
     return is_deliberate(error) or (passed_on and not of_this_machine)
 
