@@ -21,8 +21,8 @@ from theformalera.errors import Unsupported
 from theformalera.results import Obligation, Reason, Settings
 
 SAFETY = frozenset(Obligation) - {Obligation.VALUES, Obligation.RANGE}
-_PATIENCE = 100_000_000
-"""An attempt ends after this much of the solver's work has come to nothing: about 25 seconds."""
+_PATIENCE = 50_000_000
+"""An attempt ends after this much of the solver's work has come to nothing: about 12 seconds."""
 _CONDITIONS = {
     Obligation.LAUNCH: launch.gaps,
     Obligation.INTEGERS: integers.gaps,
