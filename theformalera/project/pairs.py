@@ -12,18 +12,17 @@ from typing import Any
 
 import torch
 
-from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.functions import signature
 from theformalera.claims.functions.needs import Needs, needs
 from theformalera.claims.functions.weightless import OnCpu, Weightless
 from theformalera.claims.library.stand_in import stand_in_gpu
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import AnnotationError, Place
 from theformalera.function_claim import FunctionClaim
 from theformalera.project import importer, reads
 
 GIVEN, ALL = "given", "all"
-_DTYPES = {getattr(torch, name): short for short, name in dtypes.TORCH_NAMES.items()}
 
 
 def _defined(module: ModuleType | None, name: str, path: Path) -> Callable[..., Any]:
@@ -72,13 +71,13 @@ def _types(examples: Mapping[str, Any], sizes: Mapping[str, str | int]) -> dict[
     for name, x in examples.items():
         if not isinstance(x, torch.Tensor):
             found[name] = Literal(x)
-        elif x.dtype not in _DTYPES:
+        elif x.dtype not in DTYPE_NAMES:
             raise AnnotationError(
                 "get_inputs", f"{name} has the type {x.dtype}, which is not supported"
             )
         else:
             shape = (sizes.get(f"{name}_{d}", n) for d, n in enumerate(x.shape))
-            found[name] = f"{_DTYPES[x.dtype]}[{', '.join(map(str, shape))}]"
+            found[name] = f"{DTYPE_NAMES[x.dtype]}[{', '.join(map(str, shape))}]"
     return found
 
 

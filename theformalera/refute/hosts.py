@@ -154,9 +154,10 @@ def run(step: TorchStep, stage: int, memory: Memory, hosted: dict[str, ConcreteT
             size=reach.shape
         )
 
-    runs = [_run_host(step, world, {n: x.data for n, x in given.items()})]
+    operands = {name: x.data for name, x in given.items()}
+    runs = [_run_host(step, world, operands)]
     runs += [_run_host(step, world, {n: shaken(x, s) for n, x in given.items()}) for s in (1, 2)]
-    swayed = _swayed(step, world, {n: x.data for n, x in given.items()})
+    swayed = _swayed(step, world, operands)
     for name in step.outputs:
         data, *others = (results[name] for results in runs)
         tensor = world.variant.tensors[name]

@@ -28,11 +28,11 @@ from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Index, Sort, Term
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.core.triton.compiler import compile_launch, free_constexprs, integer_arguments
 from theformalera.errors import CompileError, Place, Unsupported
 from theformalera.results import Reason
 
-_DTYPES = {getattr(torch, name): short for short, name in dtypes.TORCH_NAMES.items()}
 _I32 = dtypes.INTEGERS["i32"]
 
 Passed = Constexpr | Scalar | Window
@@ -46,9 +46,9 @@ class Ended(BaseException):
 
 
 def dtype_name(dtype: Any) -> str:
-    if dtype not in _DTYPES:
+    if dtype not in DTYPE_NAMES:
         raise Stuck(f"the type {dtype}")
-    return _DTYPES[dtype]
+    return DTYPE_NAMES[dtype]
 
 
 @cache

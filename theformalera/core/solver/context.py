@@ -29,6 +29,15 @@ _PER_TERM = 200
 """What writing out a term costs, in Z3's units."""
 
 
+class TooHard(Exception):
+    """The work that a meter allows has been done."""
+
+
+def give_up() -> None:
+    """An alarm for a `Meter`."""
+    raise TooHard
+
+
 class Meter:
     """Adds up a proof's work in Z3's units, and calls back at set totals. It reads no clock."""
 

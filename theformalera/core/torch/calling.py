@@ -18,6 +18,9 @@ def torch_dtype(name: str) -> Any:
     return getattr(torch, dtypes.TORCH_NAMES[name])
 
 
+DTYPE_NAMES = {torch_dtype(name): name for name in dtypes.TORCH_NAMES}
+
+
 def named(function: Any, known: Mapping[str, Any], field: str) -> dict[str, Any]:
     """The arguments that a function names. One that is not known needs a default."""
     if not callable(function):

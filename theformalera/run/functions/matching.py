@@ -18,11 +18,12 @@ from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.traces import Check, Route, Trace
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.finiteness import against_spec
+from theformalera.core.solver.context import TooHard
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Index, Term, fresh
 from theformalera.core.terms.values import Value
 from theformalera.errors import AnnotationError, Place, Unsupported
-from theformalera.run.functions.piecewise import TooHard, small_meter
+from theformalera.run.functions.piecewise import small_meter
 
 _MOST_CANDIDATES = 6
 DEEPEST = 3

@@ -15,7 +15,7 @@ from theformalera.claims.functions.traces import Route, Trace
 from theformalera.claims.variant import Variant, trace
 from theformalera.core.outcome import Outcome
 from theformalera.core.prove import SAFETY, prove
-from theformalera.core.solver.context import Meter
+from theformalera.core.solver.context import Meter, TooHard, give_up
 from theformalera.core.terms.core import Term
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.guess import GUESSES
@@ -29,17 +29,9 @@ _LONGEST = 3
 Proof = tuple[Variant, Outcome]
 
 
-class TooHard(Exception):
-    pass
-
-
-def _give_up() -> None:
-    raise TooHard
-
-
 def small_meter() -> Meter:
     """It raises TooHard once one piece's share of work is spent."""
-    return Meter([(_MOST_WORK, _give_up)])
+    return Meter([(_MOST_WORK, give_up)])
 
 
 class Piecewise:

@@ -15,9 +15,10 @@ import torch
 from theformalera import layout
 from theformalera.annotation import Literal
 from theformalera.claims.functions.points import Point
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.nodes.expressions import parse
 from theformalera.tools.calls.noting import TensorSeen
-from theformalera.tools.calls.proposal import DTYPE_NAMES, Proposal, Span, size_name
+from theformalera.tools.calls.proposal import Proposal, Span, size_name
 
 
 class Packing(NamedTuple):

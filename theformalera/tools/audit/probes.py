@@ -8,7 +8,7 @@ from theformalera.claims.functions.calls import Raised
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.variant import trace
 from theformalera.core.prove import prove
-from theformalera.core.solver.context import Meter
+from theformalera.core.solver.context import Meter, TooHard, give_up
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Reason, Settings
@@ -30,14 +30,6 @@ class Found(Enum):
     UNKNOWN = auto()
 
 
-class _TooHard(Exception):
-    pass
-
-
-def _give_up() -> None:
-    raise _TooHard
-
-
 def fixed(_: str, value: int) -> tuple[int, int]:
     return value, value
 
@@ -53,7 +45,7 @@ class Probes:
             try:
                 sketch = next(Sketcher(general, fixed, Depth.KERNELS).paths(), None)
                 self._found[key] = self._probed(sketch)
-            except (AnnotationError, Unsupported, CompileError, _TooHard):
+            except (AnnotationError, Unsupported, CompileError, TooHard):
                 self._found[key] = Found.UNKNOWN
         return self._found[key]
 
@@ -66,7 +58,7 @@ class Probes:
         if sketch.trace.ending is not None:
             return Found.UNKNOWN
         variant = lower(sketch.signature, sketch.route).variant
-        meter = Meter([(_MOST_WORK, _give_up)])
+        meter = Meter([(_MOST_WORK, give_up)])
         gaps = prove(variant, trace(variant), Settings(), GUESSES, meter, self.is_strict).gaps
         suspicions = {gap.suspicion for gap in gaps} - set(() if self.is_strict else OF_VALUES)
         if Reason.UNSUPPORTED in suspicions:

@@ -17,16 +17,17 @@ from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.traces import Pointed, Refused, Skipped
 from theformalera.claims.variant import trace
 from theformalera.core.prove import prove
-from theformalera.core.solver.context import Context, Meter
+from theformalera.core.solver.context import Context, Meter, TooHard, give_up
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Sort, Term, var
 from theformalera.core.terms.rewrite import substitute
 from theformalera.core.terms.show import show
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Settings
 from theformalera.tools.calls.noting import Call
-from theformalera.tools.calls.proposal import DTYPE_NAMES, Proposal, size_name
+from theformalera.tools.calls.proposal import Proposal, size_name
 from theformalera.tools.calls.sketch import Depth, Sketch, Sketcher
 
 _MOST_PATHS = 12
@@ -146,14 +147,6 @@ def _as_the_python_needs(sketcher: Sketcher) -> Proposal:
     return replace(proposal.renamed(new), requires=tuple(map(_equation, left)))
 
 
-class _TooHard(Exception):
-    pass
-
-
-def _give_up() -> None:
-    raise _TooHard
-
-
 class _Safety:
     """Splits the dims of equal value as far as the launches on the call's path stay safe."""
 
@@ -177,9 +170,9 @@ class _Safety:
             return False
         try:
             variant = lower(sketch.signature, sketch.route).variant
-            meter = Meter([(_MOST_WORK, _give_up)])
+            meter = Meter([(_MOST_WORK, give_up)])
             return not prove(variant, trace(variant), Settings(), GUESSES, meter, False).gaps
-        except (Unsupported, CompileError, _TooHard):
+        except (Unsupported, CompileError, TooHard):
             return False
 
     def _places(self, dim: str) -> list[tuple[str, int]]:

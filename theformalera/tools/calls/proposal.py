@@ -9,16 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.functions import signature
 from theformalera.claims.functions.points import Point
-from theformalera.core.torch.calling import torch_dtype
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import Place
 from theformalera.function_claim import SAFE, FunctionClaim
 from theformalera.tools.calls.noting import Call, TensorSeen
-
-DTYPE_NAMES = {torch_dtype(name): name for name in dtypes.ALL}
 
 Span = Callable[[str, int], tuple[int, int]]
 """The range of a dim, from its name and the value that was seen."""

@@ -12,8 +12,8 @@ import triton.language as tl
 from theformalera.claims.annotated.regions import Region
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Term
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.nodes.expressions import next_power_of_2, parse
-from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.calls.sketch import block
 from theformalera.tools.draft.launch import Reading, Seen, Terms
 from theformalera.tools.draft.model import UNTRACED, Draft

@@ -29,6 +29,7 @@ from theformalera import annotation
 from theformalera.catalog import BUILT_IN
 from theformalera.claims.annotated.kernels import layers
 from theformalera.claims.functions.paths import Stuck
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.function_claim import FunctionClaim
 from theformalera.spec import DECLARED, Node
 from theformalera.tools.calls import gpu
@@ -36,7 +37,6 @@ from theformalera.tools.calls.catching import REPLACED, Caught, catch
 from theformalera.tools.calls.dims import Unfollowed
 from theformalera.tools.calls.interpreting import Run, constexprs_of, interpret
 from theformalera.tools.calls.noting import Call, Callers, is_in_backward
-from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.calls.sketch import Outline
 from theformalera.tools.draft import matching
 from theformalera.tools.draft.annotating import Annotator

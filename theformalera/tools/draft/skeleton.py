@@ -10,9 +10,9 @@ from typing import Any
 
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Index, Term, var
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.nodes.declaration import declare
 from theformalera.spec import DECLARED, Spec
-from theformalera.tools.calls.proposal import DTYPE_NAMES
 from theformalera.tools.draft.launch import Reading, Seen
 from theformalera.tools.draft.spelling import Speller
 
