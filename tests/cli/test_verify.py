@@ -186,7 +186,7 @@ def test_a_terminal_gets_colour_unless_it_declines(monkeypatch, no_color):
 
 def test_a_verdict_is_printed_before_the_next_is_known(tmp_path):
     # The checks that come before any proof trace the spec too.
-    proving = "any(f.name == 'prove' for f in __import__('traceback').extract_stack())"
+    proving = "any(f.name == '_decide' for f in __import__('traceback').extract_stack())"
     slow = spec(body=f"(__import__('time').sleep(600 * {proving}), x + h)[1]")
     write(tmp_path, {"a.py": GOOD, "b.py": HEAD + slow + kernel("slow", "acme/ops@1.0:add")})
     with spawn("verify", "a.py", "b.py", "--jobs", "2", "--no-cache") as run:
