@@ -53,6 +53,7 @@ def needs_each_size(x):
 def has_many_paths(x):
     for _ in range(3):
         tuned[(1,)](x, x.new_empty(128), 1, 1.0)
+        assert tuned.best_config
     return scaled(x)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -114,6 +114,9 @@ class Run:
     @property
     def is_forward_only(self) -> bool:
         return bool(self.pick(FORWARD_ONLY, 2))
+
+    def configured(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any:
         raise NotImplementedError

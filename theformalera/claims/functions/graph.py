@@ -27,6 +27,8 @@ class Given(NamedTuple):
     name: str
     physical: bool = False
     """It is the input as its layout stores it, which only kernels may read."""
+    is_computed: bool = False
+    """It stands for what a kernel left, which may be NaN."""
 
 
 class Written(NamedTuple):

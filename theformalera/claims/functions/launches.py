@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 from unittest import mock
@@ -20,25 +20,35 @@ from theformalera.core.triton.compiler import launch_options
 MOST_LAUNCHES = 256
 
 
+class Choice(NamedTuple):
+    """Which of a tuner's configs a launch has, where they differ in more than options."""
+
+    key: Hashable
+    number: int
+
+
 class Timing(NamedTuple):
     """The tuner may have run the kernel before this launch, under any of its configs."""
 
     restored: frozenset[str]
     """The parameters whose tensors it then puts back as they were."""
-    alike: bool
-    """The configs differ only in how the kernel is compiled."""
     others: tuple[tuple[tuple[str, Any], ...], ...]
     """The options of the other configs for which this one stands, as `Launch.other_options`."""
     doubt: str | None
     """Why the tuner may never choose this config."""
     keyed: bool
     """The key has every constexpr that the caller passes."""
+    choice: Choice | None
+    """None if the configs differ only in how the kernel is compiled."""
 
 
 class Backend(Protocol):
     def pick(self, key: Hashable, count: int) -> int: ...
 
     def unknown(self, stem: str, lo: int, hi: int) -> Any: ...
+
+    def configured(self) -> AbstractContextManager[None]:
+        """Holds the Python that is shown which config was chosen."""
 
     def launch(
         self,
@@ -189,7 +199,8 @@ class Launcher:
             key = *key, config.num_warps > gpu().most_warps
             groups.setdefault(key, []).append(config)
         where = f"{tuner.base_fn.__name__}#{self._count + 1}"
-        group = list(groups.values())[self.backend.pick(("config", where), len(groups))]
+        choice = Choice(("config", where), self.backend.pick(("config", where), len(groups)))
+        group = list(groups.values())[choice.number]
         config = tuner.best_config = group[0]
         self.tuners.append(tuner)
         if len(tuner.configs) > 1:
@@ -201,14 +212,15 @@ class Launcher:
             doubt = "the pruner drops that config here, though another shape may have chosen it"
             self._timing = Timing(
                 frozenset((*tuner.restore_value, *tuner.reset_to_zero)),
-                len(groups) == 1,
                 _other_options(group, [] if tuner.perf_model else configs[:sure]),
                 None if config in configs[:sure] and not tuner.perf_model else doubt,
                 constexprs & given.keys() <= set(tuner.keys),
+                choice if len(groups) > 1 else None,
             )
-        if config.pre_hook is not None:
-            config.pre_hook({**given, **config.all_kwargs()})
-        return tuner.fn.run(*args, **named, **config.all_kwargs())
+        with self.backend.configured() if len(groups) > 1 else nullcontext():
+            if config.pre_hook is not None:
+                config.pre_hook({**given, **config.all_kwargs()})
+            return tuner.fn.run(*args, **named, **config.all_kwargs())
 
 
 def _subclasses(kind: type) -> list[type]:

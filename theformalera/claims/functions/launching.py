@@ -23,7 +23,7 @@ from theformalera.claims.functions.tensors import Storage, Window
 from theformalera.claims.functions.traces import Fault, Launched, Memory, Pointed, Skipped
 from theformalera.claims.tuner.accesses import Accesses, accesses
 from theformalera.core.execute.typings import constexprs_are_plain
-from theformalera.core.hardware import gpu
+from theformalera.core.hardware import GRID_LIMITS, MOST_PROGRAMS, gpu
 from theformalera.core.program.steps import Constexpr, Launch, Pointer, Scalar
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic
@@ -60,8 +60,9 @@ def unread(kernel: Any) -> list[str]:
 
 
 class Launches:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, may_refuse_grids: bool) -> None:
         self.recorder, self.path = recorder, recorder.path
+        self._may_refuse_grids = may_refuse_grids
         self.made: list[Launched] = []
         self.doubt: str | None = None
         self.in_reference = True
@@ -163,8 +164,11 @@ class Launches:
         for storage in written:
             self.recorder.will_write(storage)
         launch = Launched(kernel, None, grid, (), tuple(options.items()), place, self.in_reference)
+        if self._may_refuse_grids:
+            limits = (*zip(grid, GRID_LIMITS, strict=False), (ints.product(grid), MOST_PROGRAMS))
+            launch = replace(launch, fits=logic.all_of(*(logic.le(*pair) for pair in limits)))
         if timing:
-            launch = replace(launch, other_options=timing.others)
+            launch = replace(launch, other_options=timing.others, choice=timing.choice)
             restored = {windows[name].storage for name in timing.restored if name in windows}
             self._timed(
                 launch, passed, written, [s for s in written if s not in restored], found, timing
@@ -186,7 +190,7 @@ class Launches:
         """
         rereads = any(storage.name in found.read for storage in exposed)
         if not self.recorder.exact:
-            for storage in exposed if rereads or not timing.alike else ():
+            for storage in exposed if rereads or timing.choice else ():
                 self.recorder.forget(storage)
         elif rereads and self.path.pick(("tunes", len(self.made)), 2):
             kept = {storage: storage.contents for storage in written if storage not in exposed}

@@ -20,7 +20,7 @@ from theformalera.claims.functions.graph import Evaluator, Expr, Given, Written
 from theformalera.claims.functions.launching import dtype_name
 from theformalera.claims.functions.points import facts_of, region_of
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.traces import Check, Launched, Memory, Pointed, Route
+from theformalera.claims.functions.traces import LEFT, Check, Launched, Memory, Pointed, Route
 from theformalera.claims.variant import Variant
 from theformalera.core.program.steps import Argument, Launch, Pointer, Scalar, Step, TorchStep
 from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, View
@@ -29,6 +29,7 @@ from theformalera.core.terms import logic
 from theformalera.core.terms.core import Index, Term, ordered, var
 from theformalera.core.terms.evaluate import evaluate
 from theformalera.core.terms.rewrite import defining
+from theformalera.core.terms.values import ONLY_GARBAGE, Value
 from theformalera.core.torch.numbers import number
 from theformalera.core.torch.trace import trace_function
 from theformalera.errors import Unsupported
@@ -128,6 +129,7 @@ class Lowering:
         name = stem
         more["excused"] = check and self._excused(check)
         more["unspecified"] = role is Role.OUTPUT and self.signature.reference is None
+        more["is_passed_on"] = check is not None and check.what == LEFT
         while name in self.tensors or name in self.dims or name in self.scalars:
             name += "_"
         self.tensors[name] = Tensor(name, role, dtype_name(x.dtype), self._sizes(x.sizes), **more)
@@ -137,7 +139,7 @@ class Lowering:
         assert isinstance(leaf.function, Given)
         self._require_plain(leaf)
         return self.tensors.get(leaf.function.name) or self._new(
-            leaf.function.name, Role.INPUT, leaf
+            leaf.function.name, Role.INPUT, leaf, is_computed=leaf.function.is_computed
         )
 
     def _refuse(self, construct: str) -> Unsupported:
@@ -161,7 +163,7 @@ class Lowering:
         given = {self._given(leaf).name: self._given(leaf) for leaf in x.leaves}
 
         @cache
-        def formula() -> Formula:
+        def formula(_only_garbage: bool) -> Formula:
             known: dict[str, Any] = {
                 **self.dims,
                 **self.scalars,
@@ -172,9 +174,10 @@ class Lowering:
                 tensor.name
             ]
 
-        tensor = self._new(
-            stem, Role.DERIVED, x, formula=lambda index: formula()(index), source=function
-        )
+        def entry(index: Index) -> Value:
+            return formula(ONLY_GARBAGE.get())(index)
+
+        tensor = self._new(stem, Role.DERIVED, x, formula=entry, source=function)
         return tensor
 
     def _read(self, leaf: Expr, time: int) -> str:
@@ -257,6 +260,8 @@ class Lowering:
     def _excused(self, check: Check) -> Callable[[Index], Term] | None:
         """The rows of a result that only pad a batch."""
         sizes = (check.expected or check.actual).sizes
+        if check.what == LEFT and check.expected is None:
+            return None
         batches = {x.name: x.logical[1][0] for x in self.trace.inputs if x.logical}
         pools = [name for name in self.layouts.padding if sizes[:1] == (batches[name],)]
         if not pools or (check.name.endswith("_after") and check.layout not in pools):

@@ -134,10 +134,10 @@ class Path:
             self._learn(condition if answer.value else not_(condition))
         return bool(answer.value)
 
-    def pick(self, key: Hashable, count: int) -> int:
+    def pick(self, key: Hashable, count: int, multiplies: bool = True) -> int:
         """One of `count` options: the same one whenever the key is the same."""
         if self.picks.get(key, count) >= count:
-            self.combinations *= count
+            self.combinations *= count if multiplies else 1
             self.picks[key] = self._answer(key, lambda: range(count)).value
         return self.picks[key]
 

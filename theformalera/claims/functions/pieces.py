@@ -13,7 +13,7 @@ from functools import cache
 from theformalera.claims.functions import graph, views
 from theformalera.claims.functions.graph import Expr, Given, Written, nodes
 from theformalera.claims.functions.result_strides import is_pointwise
-from theformalera.claims.functions.traces import Check, Gives, Launched, Pointed, Trace
+from theformalera.claims.functions.traces import LEFT, Check, Gives, Launched, Pointed, Trace
 from theformalera.core.terms import ints
 
 _MOST_CANDIDATES = 5
@@ -63,7 +63,7 @@ def is_heavy(x: Expr) -> bool:
     return bool(x.operands) and x.function not in _PLAIN and not is_pointwise(name)
 
 
-def _carried(trace: Trace, count: int) -> list[Expr]:
+def carried(trace: Trace, count: int) -> list[Expr]:
     """What the first `count` launches leave that is used afterwards."""
     later = (*_read(trace.launches[count:]), *(check.actual for check in trace.checks))
     leaves = dict.fromkeys(leaf for x in later for leaf in x.leaves)
@@ -75,10 +75,10 @@ def candidates(trace: Trace, count: int) -> Iterator[tuple[Expr, Expr, Expr]]:
 
     That value comes as it is, and then in the leaf's shape and type.
     """
-    carried = _carried(trace, count)
-    if len(carried) != 1:
+    leaves = carried(trace, count)
+    if len(leaves) != 1:
         return
-    left, wanted = carried[0], [check.expected for check in trace.checks if check.expected]
+    left, wanted = leaves[0], [check.expected for check in trace.checks if check.expected]
     if count == len(trace.launches) and not any(
         map(is_heavy, nodes(c.actual for c in trace.checks))
     ):
@@ -102,13 +102,13 @@ def candidates(trace: Trace, count: int) -> Iterator[tuple[Expr, Expr, Expr]]:
         yield left, x, graph.cast(shaped, left.dtype)
 
 
-def head(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
-    """The claim that the first `count` launches leave this value."""
-    check = Check("result", "what a kernel leaves", left, value)
-    return replace(trace, launches=trace.launches[:count], checks=(check,))
+def head(trace: Trace, count: int, values: Mapping[Expr, Expr | None]) -> Trace:
+    """The claim that the first `count` launches leave these values. None is any but garbage."""
+    checks = (Check("result", LEFT, left, value) for left, value in values.items())
+    return replace(trace, launches=trace.launches[:count], checks=tuple(checks))
 
 
-def tail(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
+def tail(trace: Trace, count: int, values: Mapping[Expr, Expr]) -> Trace:
     """What is left to show, given that claim."""
     rest = replace(trace, launches=trace.launches[count:])
     leaves = nodes([*_read(rest.launches), *(check.actual for check in rest.checks)])
@@ -117,7 +117,14 @@ def tail(trace: Trace, count: int, left: Expr, value: Expr) -> Trace:
         for x in leaves
         if isinstance(x.function, Written)
     }
-    return rewritten(rest, moved | {left: value})
+    return rewritten(rest, {**moved, **values})
+
+
+def computed(left: Expr, before: int) -> Expr:
+    """A free input for what a launch leaves. `before` launches have already been cut off."""
+    assert isinstance(left.function, Written)
+    name = f"{left.function.storage}_left_by_{before + left.function.launch + 1}"
+    return graph.expr(Given(name, is_computed=True), (), left.sizes, left.dtype)
 
 
 def named(x: Expr) -> Expr:

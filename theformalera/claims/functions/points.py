@@ -44,7 +44,8 @@ class Point:
 
 
 def facts_of(route: Route) -> tuple[Term, ...]:
-    return logic.conjuncts(logic.all_of(*route.trace.assumed, route.condition))
+    fits = (launch.fits for launch in route.trace.launches if launch.choice)
+    return logic.conjuncts(logic.all_of(*route.trace.assumed, route.condition, *fits))
 
 
 def region_of(route: Route) -> Region:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from theformalera.claims.functions import configs
 from theformalera.claims.functions.calls import FORWARD_ONLY, Raised
 from theformalera.claims.functions.inputs import Layout
 from theformalera.claims.functions.paths import (
@@ -24,17 +25,23 @@ from theformalera.claims.functions.state import State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.traces import Pointed, Refused, Route, Trace
 from theformalera.claims.functions.watcher import machine
-from theformalera.core import hardware
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Term
 from theformalera.errors import Unsupported
-from theformalera.results import Reason
 
 MOST_ROUTES = 512
 _MOST_REFUSALS = 8
 _MOST_REAL_PATHS = 40
 """A search for a fault need not cover its domain."""
+
+
+def too_many(signature: Signature) -> Unsupported:
+    return Unsupported(
+        f"a function with more than {MOST_PATHS} paths or {MOST_ROUTES} different "
+        "sequences of launches (narrow dims, or list fewer variants or configs)",
+        signature.place,
+    )
 
 
 class Explorer:
@@ -44,6 +51,8 @@ class Explorer:
         literals = [getattr(x, "text", None) for xs in signature.entries.values() for x in xs]
         self.state.watch(signature.function, signature.reference, *literals)
         self._root, self._volatile = Context(), frozenset[Hashable]()
+        self.strays_once = True
+        """The routes leave out those on which two launches stray from their first configs."""
 
     @property
     def keeps_state(self) -> bool:
@@ -60,31 +69,22 @@ class Explorer:
             return trace
 
         found: dict[Trace, list[Splits]] = {}
+        every: list[tuple[Trace, Splits]] = []
         with machine():
             paths = explore(self._root.assume(*facts), run, picks)
             for trace, splits in islice(paths, approach.layout and _MOST_REAL_PATHS):
                 found.setdefault(trace, []).append(splits)
+                every.append((trace, splits))
                 if len(found) > MOST_ROUTES:
                     raise TooManyPaths
                 if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
                     break  # The claim cannot be proved now.
+        if approach.strays_once and any(map(configs.strays, found)):
+            configs.require_independence(self._root.assume(*facts), every)
         return [
-            Route(t, logic.all_of(*facts, union(paths), self._fits(t), self._launches(t)))
+            Route(t, logic.all_of(*facts, union(paths), self._fits(t), *_grids_fit(t)))
             for t, paths in found.items()
         ]
-
-    def _launches(self, trace: Trace) -> Term:
-        """Under `may_refuse`, a call with a grid that is too large is outside the claim."""
-        grids = (x.grid for x in trace.launches if Reason.GRID in self.signature.may_refuse)
-        limits = (
-            logic.le(size, limit)
-            for grid in grids
-            for size, limit in (
-                *zip(grid, hardware.GRID_LIMITS, strict=False),
-                (ints.product(grid), hardware.MOST_PROGRAMS),
-            )
-        )
-        return logic.all_of(*limits)
 
     def _fits(self, trace: Trace) -> Term:
         """Nothing is taken to be freed before the call ends."""
@@ -108,6 +108,7 @@ class Explorer:
         while True:
             reusing = None if approach.layout else self._reusing
             approach = replace(approach, reusing=reusing, whole_nodes=self._whole_nodes)
+            approach = replace(approach, strays_once=self.strays_once and not approach.layout)
             try:
                 routes = self._routes(
                     replace(approach, volatile=self._volatile, states={}), facts, picks or {}
@@ -119,11 +120,7 @@ class Explorer:
             except Volatile as written:
                 self._volatile |= {written.args[0]}
             except TooManyPaths:
-                raise Unsupported(
-                    f"a function with more than {MOST_PATHS} paths or {MOST_ROUTES} different "
-                    "sequences of launches (narrow dims, or list fewer variants or configs)",
-                    self.signature.place,
-                ) from None
+                raise too_many(self.signature) from None
 
     def _bars_a_call(self, reusing: Reusing, routes: Sequence[Route]) -> bool:
         for route in (route for route in routes if route.trace.calls):
@@ -146,6 +143,13 @@ class Explorer:
         If a first call leaves state, so is a second followed. That covers all later ones if it
         leaves the state as it was, or as a first call with its arguments would.
         """
+        try:
+            return self._every()
+        except configs.Entangled:
+            self.strays_once = False
+            return self._every()
+
+    def _every(self) -> list[Route]:
         volatile, first = self._volatile, self._both_passes(Approach())
         if any(r.trace.whole_nodes for r in first) and not any(r.trace.calls for r in first):
             self._whole_nodes = False
@@ -172,3 +176,8 @@ class Explorer:
         own = (c for c in logic.conjuncts(route.condition) if c.free <= set(trace.numbers))
         facts = [c for c in own if c.names <= {"real"}]
         return self._settled(Approach(layout, trace.has_earlier_call), facts, trace.picks)
+
+
+def _grids_fit(trace: Trace) -> list[Term]:
+    """A grid that depends on a config is a fact only of the pieces that have its launch."""
+    return [launch.fits for launch in trace.launches if not launch.choice]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -14,7 +14,7 @@ import torch
 from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
-from theformalera.claims.functions import bytecode, graph, layouts, promises, whole_nodes
+from theformalera.claims.functions import bytecode, configs, graph, layouts, promises, whole_nodes
 from theformalera.claims.functions.calls import (
     EARLIER,
     FORWARD_ONLY,
@@ -55,6 +55,7 @@ from theformalera.errors import Unsupported
 from theformalera.nodes import running
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression
+from theformalera.results import Reason
 from theformalera.spec import Node
 
 
@@ -71,6 +72,8 @@ class Approach:
     """For each state with no sizes in it, the one earlier call that is followed up."""
     reusing: Reusing | None = None
     whole_nodes: bool = False
+    strays_once: bool = False
+    """All launches but one have their first config. See `configs`."""
 
 
 class SymbolicRun(Run):
@@ -81,7 +84,7 @@ class SymbolicRun(Run):
         self.mode = Operations(Functions(self.recorder))
         self.inputs, self.launches = (
             Inputs(signature, path, approach.layout),
-            Launches(self.recorder),
+            Launches(self.recorder, Reason.GRID in signature.may_refuse),
         )
         self._numbers: dict[str, dict[str, Any]] = {}
         self._layouts: dict[str, layouts.Layouts] = {}
@@ -91,12 +94,28 @@ class SymbolicRun(Run):
         self._shapes: tuple[Any, ...] = ()
         self._follower: Follower | None = None
         self._held: list[Window] = []
-        self._gives, self._has_nodes = Gives(), False
+        self._gives, self._has_nodes, self._is_entangled = Gives(), False, False
 
     def pick(self, key: Hashable, count: int) -> int:
         if self._follower and self._follower.is_within:
             return self.path.picks.setdefault(key, 0)  # The claim holds of every config.
-        return self.path.pick(key, count)
+        if not (self.approach.strays_once and configs.is_config(key)):
+            return self.path.pick(key, count)
+        if any(configs.is_config(other) and n for other, n in self.path.picks.items()):
+            self.path.picks.setdefault(key, 0)
+        return self.path.pick(key, count, multiplies=False)
+
+    @contextmanager
+    def configured(self) -> Iterator[None]:
+        start = len(self.watcher.instructions)
+        try:
+            yield
+        except Exception:
+            self._is_entangled = True
+            raise
+        shown = {code for code, _ in self.watcher.instructions[start:]}
+        with self.watcher.aside():
+            self._is_entangled |= not all(map(configs.leaves_no_trace, shown))
 
     @property
     def is_forward_only(self) -> bool:
@@ -127,6 +146,7 @@ class SymbolicRun(Run):
             except Unsupported as error:
                 raise Stuck(error.construct, error.place) from None
             except Ended as ended:
+                self._is_entangled |= bool(timing and timing.choice and not timing.choice.number)
                 end = ended.ending.fault if isinstance(ended.ending, Skipped) else ended.ending
                 if isinstance(end, Fault) and end.reason in self.signature.may_refuse:
                     refusal = Raised(
@@ -377,6 +397,10 @@ class SymbolicRun(Run):
             self.recorder.numbers.close()
         if self._follower and self._follower.restart:
             raise self._follower.restart
+        if self.approach.strays_once and any(map(configs.is_config, self.path.picks)):
+            codes = {id(code): code for code, _ in self.watcher.instructions}
+            if self._is_entangled or configs.asks_a_tuner(codes.values()):
+                raise configs.Entangled
         recorder, calls = self.recorder, tuple(self._follower.calls if self._follower else ())
         scopes = (*self._numbers.values(), *(x.variables for x in self._layouts.values()))
         numbers = (x for scope in scopes for x in scope.values())

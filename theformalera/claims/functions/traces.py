@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from theformalera.claims.functions.calls import Raised
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.inputs import Input, Layout
+from theformalera.claims.functions.launches import Choice
 from theformalera.claims.functions.watcher import Instruction
 from theformalera.core.program.steps import Constexpr, Scalar
 from theformalera.core.terms.core import Index, Term
+from theformalera.core.terms.logic import TRUE
 from theformalera.errors import Place
 from theformalera.results import Reason
 
@@ -52,6 +54,13 @@ class Launched:
     is_rerun: bool = False
     """It is one of the tuner's timing runs."""
     other_options: tuple[tuple[tuple[str, Any], ...], ...] = ()
+    choice: Choice | None = None
+    fits: Term = TRUE
+    """Under `may_refuse`, a call with a grid that is too large is outside the claim."""
+
+
+LEFT = "what a kernel leaves"
+"""The `what` of a check on which a later piece of the proof rests."""
 
 
 class Check(NamedTuple):

@@ -119,7 +119,8 @@ class Checker:
         )
         comparison = Comparison()
         if self.tensor.unspecified:
-            reason = None if context.proves(not_(actual.bad), hard=True) else Reason.UNDEFINED
+            bad = actual.unusable if self.tensor.is_passed_on else actual.bad
+            reason = None if context.proves(not_(bad), hard=True) else Reason.UNDEFINED
         else:
             reason = against_spec(comparison, context, actual, self.expected(index))
         self.approximations.update(comparison.approximations)

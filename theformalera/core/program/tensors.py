@@ -17,7 +17,7 @@ from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Bound, Index, Sort, Term, app
 from theformalera.core.terms.logic import FALSE, TRUE, all_of
 from theformalera.core.terms.rewrite import assign
-from theformalera.core.terms.values import IS_MINUS_INF, Value
+from theformalera.core.terms.values import IS_MINUS_INF, ONLY_GARBAGE, Value
 
 LARGEST_SPAN = 2**60
 Formula = Callable[[Index], Value]
@@ -57,6 +57,10 @@ class Tensor:
     """The PyTorch function of a derived tensor."""
     unspecified: bool = False
     """This output may hold anything but garbage."""
+    is_passed_on: bool = False
+    """Another program takes this output as an input, so if unspecified it may not be infinite."""
+    is_computed: bool = False
+    """This input is such an output. It is no garbage, but may be NaN."""
     is_left: bool = False
     """The caller finds this buffer in an input afterwards, though nothing is promised of it."""
     minus_inf: bool = False
@@ -80,7 +84,8 @@ class Tensor:
         if self.formula is not None:
             return self.formula(index)
         masked = app(self.name + IS_MINUS_INF, index, Sort.BOOL) if self.minus_inf else FALSE
-        return Value(self.at(index), minus_inf=masked)
+        may_be_nan = self.is_computed and not ONLY_GARBAGE.get()
+        return Value(self.at(index), TRUE if may_be_nan else FALSE, masked)
 
     def filled(self, index: Index) -> Term:
         """Whether an entry inside the shape exists."""

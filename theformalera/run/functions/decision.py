@@ -6,12 +6,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 from theformalera.claims.functions import signature, wording
 from theformalera.claims.functions.calls import FORWARD_ONLY, Raised, Side
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.points import Point, facts_of
 from theformalera.claims.functions.reuse.lemmas import Library
+from theformalera.claims.functions.routes import MOST_ROUTES, too_many
 from theformalera.claims.functions.traces import Check, Fault, Refused, Route, Skipped
 from theformalera.claims.variant import Variant, trace
 from theformalera.core import vacuity
@@ -31,11 +33,14 @@ from theformalera.results import Counterexample, Obligation, Reason, Result, Set
 from theformalera.run import policy
 from theformalera.run.decision import LOOKS, Ended, noted, which
 from theformalera.run.functions.matching import Matching
+from theformalera.run.functions.mixing import mixtures
 from theformalera.run.functions.piecewise import Piecewise
 from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 3
+_MOST_MIXTURES = 8 * MOST_ROUTES
+"""With those that no call takes."""
 
 
 @dataclass
@@ -114,7 +119,7 @@ class _Decision:
                 self._follow(route)
             if len(self.open) > _MOST_SEARCHES:
                 raise self.open[0]
-        self.is_complete = True
+        self.is_complete = self._mix()
         if self.open:
             self._search_floats()
             raise self.open[0]
@@ -122,6 +127,26 @@ class _Decision:
             raise self._nothing_proved(rejections, live)
         self._search_floats()
         self._note_undefined()
+
+    def _mix(self) -> bool:
+        """Prove the mixtures of configs that the routes leave out. False if some are left."""
+        cuts, seen, count = self.piecewise.cuts, set[Route](), 0
+        while self.explorer.strays_once:
+            every = (route for route in mixtures(self.survey, cuts) if route not in seen)
+            if not (left := list(islice(every, 1 if self.open else _MOST_MIXTURES))):
+                break
+            seen.update(left)
+            live = list(filter(self.survey.is_live, left if len(seen) < _MOST_MIXTURES else ()))
+            count += len(live)
+            if not self.open and (count > MOST_ROUTES or len(seen) >= _MOST_MIXTURES):
+                self._leave_open(Reason.UNSUPPORTED, str(too_many(self.signature)))
+            for route in live:
+                if not self.open:
+                    cuts[route] = frozenset()
+                    self._follow(route)
+            if self.open:
+                return False
+        return True
 
     def _leave_open(
         self, reason: Reason, message: str, holds: frozenset[Obligation] = frozenset()

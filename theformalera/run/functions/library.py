@@ -13,6 +13,7 @@ from types import CodeType, FunctionType
 
 from theformalera.annotation import RECORDED
 from theformalera.claims.functions import signature
+from theformalera.claims.functions.configs import is_config
 from theformalera.claims.functions.formulas import is_finite
 from theformalera.claims.functions.graph import Given
 from theformalera.claims.functions.reuse.lemmas import Restart, Study, Unfit
@@ -56,7 +57,7 @@ class Premise:
             return "the function keeps state between calls, or reads a number from a tensor"
         if any(launch.in_reference for trace in traces for launch in trace.launches):
             return "its reference launches kernels"
-        is_tuned = any(key[0] == "config" for t in traces for key in t.picks if type(key) is tuple)
+        is_tuned = any(is_config(key) for trace in traces for key in trace.picks)
         if is_tuned and len({trace.gives.places for trace in traces}) > 1:
             return "where its results lie in memory may depend on the tuner"
         values = {

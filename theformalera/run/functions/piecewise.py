@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -20,6 +21,7 @@ from theformalera.core.terms.core import Term
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Obligation, Settings
+from theformalera.run.functions.mixing import Cuts
 
 _MOST_WORK = 12_000_000
 """For one piece, in Z3's units: about three seconds."""
@@ -38,14 +40,18 @@ class Piecewise:
     def __init__(self, signature: Signature, settings: Settings) -> None:
         self.signature, self.settings = signature, settings
         self.proved, self._is_finite = cache(self._prove), cache(partial(is_finite, signature))
-        self._cuts: set[Expr] = set()
+        self._values: set[Expr] = set()
         """The values that some launches have been shown to compute."""
+        self.cuts: dict[Route, Cuts] = {}
+        """Where each route that was proved so was cut."""
         self._hopeless: set[tuple[Expr, ...]] = set()
 
     def _prove(self, route: Route) -> Proof | None:
         with suppress(Unsupported, AnnotationError, TooHard):
             variant = lower(self.signature, route).variant
-            return variant, prove(variant, trace(variant), self.settings, GUESSES, small_meter())
+            # With no reference, a piece is never harder than the whole.
+            meter = None if self.signature.reference is None else small_meter()
+            return variant, prove(variant, trace(variant), self.settings, GUESSES, meter)
         return None
 
     def _general(self, whole: Trace, condition: Term) -> Route:
@@ -55,14 +61,14 @@ class Piecewise:
     def _cut(self, whole: Trace, count: int, condition: Term) -> tuple[Proof, Trace] | None:
         """Side condition: the value is finite, since a proof leaves unchecked what is NaN."""
         guesses = sorted(
-            pieces.candidates(whole, count), key=lambda guess: guess[1] not in self._cuts
+            pieces.candidates(whole, count), key=lambda guess: guess[1] not in self._values
         )
         if (
             key := (guesses[0][0], *sorted((x for _, x, _ in guesses), key=id)) if guesses else ()
         ) in self._hopeless:
             return None
         for left, x, value in guesses:
-            route = self._general(pieces.head(whole, count, left, value), condition)
+            route = self._general(pieces.head(whole, count, {left: value}), condition)
             expected, blank = route.trace.checks[0].expected, replace(whole, launches=(), checks=())
             if expected is None or not self._is_finite(Route(blank, condition), expected):
                 continue
@@ -70,26 +76,43 @@ class Piecewise:
             if proof is None or not proof[1].proved >= SAFETY:
                 break
             if not proof[1].gaps:
-                self._cuts.add(x)
-                return proof, pieces.tail(whole, count, left, value)
-        if not any(x in self._cuts for _, x, _ in guesses):
+                self._values.add(x)
+                return proof, pieces.tail(whole, count, {left: value})
+        if not any(x in self._values for _, x, _ in guesses):
             self._hopeless.add(key)
         return None
+
+    def _safe_cut(
+        self, rest: Trace, count: int, condition: Term, before: int
+    ) -> tuple[Proof, Trace] | None:
+        """With no reference, all that matters of the floats passed on is that none is garbage."""
+        left = pieces.carried(rest, count)
+        if count == len(rest.launches) or not all(x.dtype.is_floating_point for x in left):
+            return None
+        proof = self.proved(Route(pieces.head(rest, count, dict.fromkeys(left)), condition))
+        if proof is None or proof[1].gaps:
+            return None
+        return proof, pieces.tail(rest, count, {x: pieces.computed(x, before) for x in left})
 
     def proof(self, route: Route) -> Proof | None:
         """The last piece, with what holds of them all. None if cutting does not help."""
         whole = rest = pieces.bare(route.trace)
-        is_plain = all(c.expected and not c.expected.is_launched for c in whole.checks)
+        is_safe, condition = self.signature.reference is None, route.condition
+        is_plain = is_safe or all(c.expected and not c.expected.is_launched for c in whole.checks)
         if whole.items or self.signature.declaration.lengths or not is_plain:
             return None
-        proofs, count = list[Proof](), 1
+        proofs, cuts, count, before = list[Proof](), set[tuple[int, Hashable]](), 1, 0
         while count <= min(len(rest.launches), _LONGEST):
-            if cut := self._cut(rest, count, route.condition):
+            given = rest, count, condition
+            if cut := self._safe_cut(*given, before) if is_safe else self._cut(*given):
                 proofs.append(cut[0])
+                before += count
+                cuts.add((before, tuple(pieces.roots(cut[1]))))
             rest, count = (cut[1], 1) if cut else (rest, count + 1)
-        last = self._general(rest, route.condition)
+        last = Route(rest, condition) if is_safe else self._general(rest, condition)
         if last.trace == whole or not (proof := self.proved(last)) or proof[1].gaps:
             return None
+        self.cuts[route] = frozenset(cuts)
         outcomes = [outcome for _, outcome in (*proofs, proof)]
         # A free input is taken to be of an input's size, which the value that it stands for is not.
         return proof[0], Outcome(

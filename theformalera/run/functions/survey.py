@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from types import CodeType
 from typing import Any
@@ -36,6 +37,7 @@ class Survey:
         self.claim, self.signature = claim, signature
         self.explorer = Explorer(signature, self.reusing)
         self._lies: dict[Route, plain.Lie | None] = {}
+        self._points: dict[Hashable, Point | Answer] = {}
 
     @cached_property
     def routes(self) -> list[Route]:
@@ -45,16 +47,19 @@ class Survey:
     def is_traced(self) -> bool:
         return "routes" in vars(self)
 
+    def point(self, route: Route) -> Point | Answer:
+        t = route.trace  # Routes that differ only in their configs are taken by the same calls.
+        if (key := (route.condition, t.assumed, t.inputs, t.numbers, t.told)) not in self._points:
+            self._points[key] = point_in(route._replace(trace=replace(t, launches=())))
+        return self._points[key]
+
+    def is_live(self, route: Route) -> bool:
+        return self.point(route) is not Answer.UNSAT
+
     @cached_property
     def live(self) -> dict[Route, Point | Answer]:
         """The routes that some call may take, each with such a call if one is known."""
-        known: dict[Hashable, Point | Answer] = {}
-        points = {}
-        for route in self.routes:
-            t = route.trace  # Routes that differ only in their configs are taken by the same calls.
-            if (key := (route.condition, t.assumed, t.inputs, t.numbers, t.told)) not in known:
-                known[key] = point_in(route)
-            points[route] = known[key]
+        points = {route: self.point(route) for route in self.routes}
         return {route: point for route, point in points.items() if point is not Answer.UNSAT}
 
     @property
