@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.loops.induction import Proposer
 from theformalera.core.loops.searches import Search
 from theformalera.core.program.tensors import Buffer
@@ -21,6 +22,7 @@ class Solve(Protocol):
         equations: list[tuple[Term, Term]],
         guard: Term,
         skip: int = 0,
+        tables: Unnamed | None = None,
     ) -> dict[Term, Term]: ...
 
 

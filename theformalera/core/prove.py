@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from theformalera.core.algebra.tables.modes import NeedsNames
 from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.execute.machine import Conventions
 from theformalera.core.guesses import Guesses
@@ -23,6 +24,7 @@ from theformalera.results import Obligation, Reason, Settings
 SAFETY = frozenset(Obligation) - {Obligation.VALUES, Obligation.RANGE}
 _PATIENCE = 50_000_000
 """An attempt ends after this much of the solver's work has come to nothing: about 12 seconds."""
+_LITTLE_PATIENCE = 2_000_000
 _CONDITIONS = {
     Obligation.LAUNCH: launch.gaps,
     Obligation.INTEGERS: integers.gaps,
@@ -47,10 +49,25 @@ def prove(
     patience = min(work.patience, _PATIENCE)
     sizes = Sizes(program, Context(program.facts).proves)
 
+    names_tables: bool | None = None
+
     def attempt(soft_masks: bool) -> tuple[Outcome, set[float]]:
-        work.patience = patience
+        """Tables get names once they are found to need them. That may hide a plain equality."""
+        nonlocal names_tables
+        try:
+            found = once(soft_masks, names_tables, patience)
+        except NeedsNames:
+            names_tables = True
+            found = once(soft_masks, names_tables, patience)
+        if names_tables and found[0].gaps:
+            plain = once(soft_masks, False, min(patience, _LITTLE_PATIENCE))
+            return plain if len(plain[0].proved) > len(found[0].proved) else found
+        return found
+
+    def once(soft_masks: bool, named: bool | None, most: float) -> tuple[Outcome, set[float]]:
+        work.patience = most
         literals = Literals(expected.numbers, fixed)
-        reading = Conventions(literals, settings, soft_masks, sizes=sizes)
+        reading = Conventions(literals, settings, soft_masks, sizes=sizes, names_tables=named)
         execution = Execution(sizes.program, reading, guesses, work)
         outcome = _checked(execution, expected if values_too else None)
         outcome = outcome if sizes.program is program else outcome.map(unwrapped)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.loops.searches import FOUND
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
@@ -18,7 +19,11 @@ _MOST_STEPS = 60
 
 
 def solve_for(
-    unknowns: Sequence[Term], equations: list[Equation], guard: Term = TRUE, skip: int = 0
+    unknowns: Sequence[Term],
+    equations: list[Equation],
+    guard: Term = TRUE,
+    skip: int = 0,
+    tables: Unnamed | None = None,
 ) -> dict[Term, Term]:
     """Return a value for each unknown. `guard` suggests values for those that nothing fixes.
 
@@ -28,7 +33,7 @@ def solve_for(
     # The right sides may use the same variables, so the unknowns get names of their own.
     own = [fresh("unknown", *_span(v, guard)) for v in variables]
     rename = assign(variables, own)
-    solver = _Solver(own, rename(guard), skip)
+    solver = _Solver(own, rename(guard), skip, tables or Unnamed())
     solver.run([(rename(left), right) for left, right in equations])
     return {v: recombined(solver.found[u]) for v, u in zip(variables, own, strict=True)}
 
@@ -43,8 +48,8 @@ def _span(variable: Term, guard: Term) -> tuple[Bound, Bound]:
 
 
 class _Solver:
-    def __init__(self, unknowns: list[Term], guard: Term, skip: int) -> None:
-        self.open, self.guard, self.skip = list(unknowns), guard, skip
+    def __init__(self, unknowns: list[Term], guard: Term, skip: int, tables: Unnamed) -> None:
+        self.open, self.guard, self.skip, self.tables = list(unknowns), guard, skip, tables
         self.found: dict[Term, Term] = {}
 
     def unknown(self, term: Term) -> bool:
@@ -119,6 +124,10 @@ class _Solver:
                 digits[mine[0]] = digits.get(mine[0], ints.ZERO) + factor
             else:
                 right -= factor
+        for atom, c in digits.items():
+            if c.lo > 0 and (found := self.segment_of(atom, right // c)):
+                rest = ints.total([k * a for a, k in digits.items()])
+                return [found, *self.peel(replacing(dict([found]))(rest), right)]
         for atom, c in list(digits.items()):
             # An entry of a table is matched with the entry that stands on the other side.
             twins = [
@@ -146,9 +155,25 @@ class _Solver:
             for n, ((_, a), digit) in enumerate(zip(places, found, strict=True))
         ]
 
+    def segment_of(self, atom: Term, value: Term) -> Equation | None:
+        """For an offset that a running total gives: what picks the item, and the item at `value`."""
+        if atom.op == "ite":
+            return next(filter(None, (self.segment_of(x, value) for x in atom.args[1:])), None)
+        if atom.op != "app" or any(map(self.unknown, atom.args[1:])):
+            return None
+        if (item := self.tables.segment(atom, value)) is None:
+            return None
+        picks = atom.args[0]
+        while picks.op in ("poly", "min", "max", "ite"):
+            picks = next((x for x in picks.args[::-1] if self.unknown(x)), ints.ZERO)
+        return (picks, item) if self.unknown(picks) else None
+
     def unpack(self, known: dict[Term, Term]) -> list[Equation]:
         """Turn what is known of compound atoms into equations on their operands."""
         for atom, value in list(known.items()):
+            if atom.op == "app" and (first := self.tables.inverse(atom, value)) is not None:
+                del known[atom]
+                return [] if self.unknown(first) else [(atom.args[0], first)]
             if atom.op == "app" and (twin := _entry_in(value, atom.data)) is not None:
                 del known[atom]
                 return list(zip(atom.args, twin.args, strict=True))

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from theformalera import dtypes
+from theformalera.core.algebra.tables.modes import Unnamed
+from theformalera.core.algebra.tables.naming import Tables
 from theformalera.core.execute import (
     ops,  # noqa: F401 (it registers the operations)
     typings,
@@ -15,6 +17,7 @@ from theformalera.core.execute.machine import Conventions, Machine
 from theformalera.core.execute.typings import Typing
 from theformalera.core.execute.visits import Run
 from theformalera.core.guesses import Guesses
+from theformalera.core.loops.summary import is_settled
 from theformalera.core.memory import packed
 from theformalera.core.memory.state import Memory
 from theformalera.core.outcome import Inferred, program_ids
@@ -63,6 +66,11 @@ class Execution:
     ) -> None:
         self.program, self.reading, self.guesses = program, reading, guesses
         self.context = Context(program.facts, (*program.axioms, *packed.axioms(program)), meter)
+        self.tables = Unnamed(watches=reading.names_tables is None)
+        if reading.names_tables:
+            fixed = frozenset((*program.dims.values(), *program.scalars.values()))
+            self.tables = Tables(self.context, fixed, is_settled)
+            self.guesses = guesses._replace(solve=partial(guesses.solve, tables=self.tables))
         self.effects: list[Effects] = []
         self.contents: dict[Version, Formula] = {}
         self._numbers: dict[str, Callable[[Index], Term]] = {}
@@ -132,6 +140,7 @@ class Execution:
         module, ids = typing.compile(launch), program_ids(launch.axes)
         context = self.context.assume(typing.condition)
         memory = Memory(context, launch.buffers, ids, self._written(number), self.guesses)
+        memory.tables = self.tables
         machine = Machine(module, context, memory, launch.axes, self.reading)
         machine.place, machine.integers = definition(launch.kernel), integer_arguments(launch)
         machine.noted = may_be_round(launch)

@@ -60,6 +60,8 @@ class Conventions:
     rounded: bool = False
     """A float may have rounded, so its exponent field says nothing of its value over the reals."""
     sizes: Sizes | None = None
+    names_tables: bool | None = False
+    """Whether sums and sorts of integers get names. With None, `NeedsNames` says if they should."""
 
     def factored(self, term: Term) -> Term:
         return term if self.sizes is None else self.sizes.factored(term)
@@ -233,6 +235,8 @@ class Machine:
                 result = Tile(result, kind.shape, ints.ZERO if kind.pointer else None)
             if op in self.reading.blurred and (kind.is_float or len(op.results) == 1):
                 result = _blurred(result, *self.reading.blurred[op])
+            if isinstance(result, Tile) and self.reading.names_tables:
+                result = result.map(self.memory.tables.named)
             self._names[name] = result
             visit.results.append(result)
         if not HINTS.isdisjoint(op.attributes) and op.name != "ub.poison":

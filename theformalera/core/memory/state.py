@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from theformalera import dtypes
+from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.guesses import Guesses
 from theformalera.core.loops.summary import State
 from theformalera.core.memory import packed
@@ -36,7 +37,7 @@ class Memory:
         written: Mapping[Tensor, Formula],
         guesses: Guesses,
     ) -> None:
-        self.guesses = guesses
+        self.guesses, self.tables = guesses, Unnamed()
         self.context, self.buffers, self.program = context, buffers, program
         self.written = written
         """What earlier steps left in each tensor."""
@@ -54,17 +55,17 @@ class Memory:
         """What an element that the view owns holds when the launch starts."""
         for tensor in (view.after, view.before):
             if tensor is not None and tensor in self.written:
-                return self.written[tensor](index)
+                return self.tables.formula(self.written[tensor], tensor.shape)(index)
         nothing = values.garbage(view.tensor.sort)
         if view.before is not None:
-            return values.select(
-                Value(view.before.filled(index)), view.before.value(index), nothing
-            )
+            given = self.tables.formula(view.before.value, view.before.shape)(index)
+            return values.select(Value(view.before.filled(index)), given, nothing)
         return Value(nothing.term) if buffer.zeros else nothing
 
     def _targets(self, site: Site) -> list[tuple[View, Index, Term]]:
         """Each view that the site may touch, with the element, and when it is that one."""
         context = self.context.assume(site.guard)
+        self.tables.note_address(site.address)
         if not site.buffer.views:
             return []
         cell, found = self.guesses.cell(context, site.buffer, self._dense(site)), []

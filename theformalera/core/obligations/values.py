@@ -41,10 +41,10 @@ def gaps(
             continue
         launches = [step] if isinstance(step, Launch) else program.launches
         place = definition(launches[-1].kernel) if launches else None
-        wanted = partial(_factored, execution, expected[tensor.name])
+        wanted = partial(_factored, execution, expected[tensor.name], tensor)
         given = tensor, wanted, place, approximations
         if not isinstance(step, Launch):
-            contents = partial(_factored, execution, execution.contents[version])
+            contents = partial(_factored, execution, execution.contents[version], tensor)
             found = list(Checker(solve, execution.context, *given).whole(contents))
         else:
             found = [
@@ -59,8 +59,10 @@ def gaps(
         yield from (replace(gap, step=version.step) for gap in found)
 
 
-def _factored(execution: Execution, formula: Formula, index: Index) -> Value:
-    return formula(index).map(execution.reading.factored)
+def _factored(execution: Execution, formula: Formula, tensor: Tensor, index: Index) -> Value:
+    value = execution.tables.formula(formula, tensor.shape)(index)
+    execution.tables.note_value(value.term)
+    return value.map(execution.reading.factored)
 
 
 def _by_digits(guard: Term, index: Index, actual: Value) -> tuple[dict[Term, Term], Term, Value]:

@@ -18,3 +18,5 @@ class Axiom:
 
     patterns: tuple[Term, ...]
     body: Term
+    deep: bool = False
+    """Its instances cost much, so only hard queries get them."""

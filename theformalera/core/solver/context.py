@@ -66,8 +66,8 @@ class Meter:
 
 
 def _has_witnesses(term: Term) -> bool:
-    """Whether a hard query learns much by looking inside: a maximum, a claim or a count."""
-    return term.op in ("top", "exists") or is_count(term)
+    """Whether a hard query learns much by looking inside: a maximum, a rank, a claim or a count."""
+    return term.op in ("top", "nth", "exists") or is_count(term)
 
 
 class Context:

@@ -9,6 +9,7 @@ from functools import cache
 from theformalera.core.terms import binders, reals
 from theformalera.core.terms.core import Sort, Term, make
 from theformalera.core.terms.logic import all_of, any_of, eq, iff, implies, le, lt, not_
+from theformalera.core.terms.rewrite import opened, substitute
 
 _CONSTANTS = {reals.PI: ("3.14159", "3.1416"), reals.LN2: ("0.69314", "0.69315")}
 _LOG2_E = reals.power(reals.LN2, -1)
@@ -119,4 +120,7 @@ def deeper_meaning(term: Term) -> tuple[Term, ...]:
         reached = binders.some_term(term, lambda body: _equal(body, term))
         beaten = binders.some_term(term, lambda body: _above(body, term))
         return not_(beaten), any_of(reached, all_of(empty, _equal(term, reals.ZERO)))
+    if term.op == "nth":
+        (i,), (guard, *_) = opened(term)
+        return (implies(binders.exists(i, guard), substitute(guard, {i: reals.floor(term)})),)
     return ()

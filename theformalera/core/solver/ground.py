@@ -14,10 +14,11 @@ from theformalera.core.solver import facts
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import BINDERS, Index, Term, subterms
-from theformalera.core.terms.logic import TRUE
+from theformalera.core.terms.logic import TRUE, disjuncts
 from theformalera.core.terms.rewrite import assign, opened
 
-_ROUNDS = 4
+_ROUNDS, _DEEP_ROUNDS = 4, 10
+"""A deep axiom defines a function by others, each of which takes a further round."""
 _MOST_POINTS = 12
 _MOST_TERMS = 4000
 _POSITIVE, _NEGATIVE, _BOTH = 1, 2, 3
@@ -42,7 +43,11 @@ class Ground:
         for term in mentioned:
             self._visit(term, _BOTH)
         self._drain()
-        for _ in range(_ROUNDS):
+        axioms = [axiom for axiom in axioms if deep or not axiom.deep]
+        layered = {pattern.data for axiom in axioms if axiom.deep for pattern in axiom.patterns}
+        for number in range(_DEEP_ROUNDS):
+            if number >= _ROUNDS and layered.isdisjoint(self._entries):
+                break
             size = len(self.terms)
             self.instances = self._axiom_instances(axioms)
             self._pending += self.instances
@@ -148,4 +153,6 @@ def _triggers(claim: Term) -> tuple[list[Term], list[tuple[str, int, int, Term]]
 @cache
 def _instance(axiom: Axiom, entries: Index) -> Term:
     variables = [v for pattern in axiom.patterns for v in pattern.args]
-    return assign(variables, [i for entry in entries for i in entry.args])(axiom.body)
+    change = assign(variables, [i for entry in entries for i in entry.args])
+    premises = (part for part in disjuncts(axiom.body) if not part.names)
+    return TRUE if any(change(part) is TRUE for part in premises) else change(axiom.body)

@@ -88,7 +88,7 @@ def column(term: Term) -> Column | None:
 
     A sum or a maximum is an unknown, as it is to the solver.
     """
-    if term.op in ("sum", "top", "fold", "opaque"):
+    if term.op in ("sum", "top", "nth", "fold", "opaque"):
         return _unknown(term, [])
     if term.op == "exists":
         return None

@@ -1,9 +1,9 @@
-"""Terms that bind integer variables: existence, sums, maxima and recurrences."""
+"""Terms that bind integer variables: existence, sums, maxima, ranks and recurrences."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 
 from theformalera.core.terms import ints, logic, reals
 from theformalera.core.terms.core import Index, Sort, Term, app, fresh
@@ -109,6 +109,26 @@ def sum_over(variable: Term, guard: Term, body: Term) -> Term:
 def top_over(variable: Term, guard: Term, body: Term) -> Term:
     """The maximum over the values of an unbounded variable that satisfy the guard, or 0."""
     return reals.ZERO if guard is FALSE else close("top", (variable,), (guard, body))
+
+
+def nth(variable: Term, guard: Term, key: Term, rank: Term, ties: int = 0) -> Term:
+    """The value of an unbounded variable that has this rank among those that satisfy the guard.
+
+    The largest key has rank 0. A rank past either end means that end, and with no value it is 0.
+    With `ties` 0, the lesser value comes first among equal keys. Any other number stands for an
+    order of ties that is not known, but is the same wherever the keys and the number are.
+    """
+    return close("nth", (variable,), (guard, key, rank, ints.const(ties)))
+
+
+def stretch(variable: Term, guard: Term) -> tuple[Term, Term, Term] | None:
+    """`start`, `stop` and `rest`, if the guard says `start <= variable < stop` and `rest`."""
+    pairs = {c: bounds_on(variable, c) for c in logic.conjuncts(guard)}
+    lower, upper = ([t for pair in pairs.values() if pair for t in pair[side]] for side in range(2))
+    if not lower or not upper:
+        return None
+    rest = all_of(*(c for c, pair in pairs.items() if pair is None))
+    return reduce(ints.maximum, lower), reduce(ints.minimum, [t + 1 for t in upper]), rest
 
 
 PREVIOUS = "%previous"

@@ -24,6 +24,7 @@ canonical form. Every operator is total, so a term has a value under every assig
 | real | `larger` | of `(g, a, h, b)`: the larger of `a` if `g` and `b` if `h`; 0 if neither |
 | real | `sum`, `top` | the sum, the maximum of `args[1]` over the `data` that satisfy `args[0]`; |
 | | | 0 if none does |
+| real | `nth` | the position of one rank in a sorted row; see `binders.nth` |
 | real | `fold` | a recurrence; see `binders.fold` |
 
 A variable's bounds are used to simplify terms as they are built. So whoever substitutes a term
@@ -43,7 +44,7 @@ from typing import Any
 Bound = int | float
 """An integer, or an infinity."""
 
-BINDERS = frozenset({"exists", "sum", "top", "fold"})
+BINDERS = frozenset({"exists", "sum", "top", "nth", "fold"})
 
 
 class Sort(Enum):

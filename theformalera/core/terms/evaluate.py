@@ -114,6 +114,8 @@ class Scope:
                 return self._connect(term)
             case "exists" | "sum" | "top":
                 return self._reduce(term)
+            case "nth":
+                return self._nth(term)
             case "fold":
                 return self._fold(term)
             case "app" if term.data == binders.PREVIOUS:
@@ -173,6 +175,24 @@ class Scope:
                 total = np.where(found, np.maximum(total, best), best)
             found = found | guard.any(axes)
         return found if term.op == "exists" else np.where(found, total, 0)
+
+    def _nth(self, term: Term) -> Array:
+        """Ties go to the lesser value, which is one of the orders that any `ties` allows."""
+        (variable,), (guard, key, rank, _) = term.data, term.args
+        lo, hi = self._range(variable, guard, frozenset(term.data))
+        first, last = int(np.min(lo)), int(max(np.max(hi), np.min(lo)))
+        if WORK in self.functions:
+            rows = (self.value(v).shape for v in (guard.free | key.free) - {variable})
+            self.functions[WORK]((last - first + 1) * math.prod(np.broadcast_shapes(*rows)))
+        every = np.arange(first, last + 1).reshape(-1, *[1] * self.rank)
+        scope = self.within({variable: every})
+        present, keys, _ = np.broadcast_arrays(scope.value(guard), scope._key(key), every)
+        order, count = np.lexsort((-keys, ~present), axis=0), present.sum(0)
+        at = _lookup(order, [np.minimum(self.value(rank), count - 1)])
+        return np.where(count > 0, first + at, 0)
+
+    def _key(self, term: Term) -> Array:
+        return self.value(term)
 
     def _chunks(self, term: Term, variables: Index) -> Iterator[Scope]:
         """Scopes in which the variables, between them, take each value that the guard allows."""

@@ -5,9 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from theformalera.core.terms import binders, reals, values
+from theformalera.core.terms import binders, ints, reals, values
 from theformalera.core.terms.core import Bound, Sort, Term, fresh
-from theformalera.core.terms.logic import FALSE, all_of, any_of, below, eq, lt, ne, not_
+from theformalera.core.terms.logic import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    below,
+    eq,
+    ite,
+    le,
+    lt,
+    ne,
+    not_,
+)
 from theformalera.core.terms.values import Value
 
 FEW = 8
@@ -17,35 +29,50 @@ FEW = 8
 class Ranking:
     """Side condition: each rank that is asked for is below `size`, and below `most`."""
 
-    def __init__(self, size: Term, entry: Callable[[Term], Value], most: Bound) -> None:
-        self.size, self.entry, self.most = size, entry, min(most, size.hi)
+    def __init__(
+        self, size: Term, entry: Callable[[Term], Value], most: Bound, ties: int = 0
+    ) -> None:
+        """`ties` is as in `binders.nth`."""
+        self.size, self.entry, self.ties = size, entry, ties
+        self.most = min(most, size.hi)
+        self.by_rounds = self.most <= FEW and not ties
 
     def value(self, rank: Term) -> Value:
-        if self.most <= FEW:
+        if self.by_rounds:
             return self._chosen(rank, [best for best, _ in self._rounds])
-        i = fresh("i")
-        x = self.entry(i)
-        finite = Value(x.term)
-        reached = lt(rank, self._count(lambda j: not_(values.less(self.entry(j), finite).term)))
-        top = binders.top_over(i, all_of(below(i, self.size), not_(x.minus_inf), reached), x.term)
-        masked = FALSE
-        if x.minus_inf is not FALSE:
-            masked = not_(lt(rank, self._count(lambda j: not_(self.entry(j).minus_inf))))
-        return Value(top, self._bad, masked)
+        high, finite = self._count(self._is_high), self._count(self._is_finite)
+        at = self._among(self._is_finite, rank - high, lambda i: self.entry(i).term)
+        top = FALSE if high is ints.ZERO else lt(rank, high)
+        bottom = FALSE if finite is self.size else le(high + finite, rank)
+        return Value(self.entry(at).term, self._bad, bottom, top)
 
     def position(self, rank: Term) -> Value:
-        if self.most <= FEW:
+        if self.by_rounds:
             return self._chosen(rank, [Value(at, self._bad) for _, at in self._rounds])
-        i = fresh("i")
-        x = self.entry(i)
-
-        def is_ahead(j: Term) -> Term:
-            y = self.entry(j)
-            return any_of(values.less(x, y).term, all_of(values.equal(x, y).term, lt(j, i)))
-
-        holds = all_of(below(i, self.size), eq(self._count(is_ahead), rank))
-        at = reals.floor(binders.top_over(i, holds, reals.of_int(i)), 0, max(self.size.hi - 1, 0))
+        value, high = self.value(rank), self._count(self._is_high)
+        at = self._among(self._is_finite, rank - high, lambda i: self.entry(i).term)
+        low = self._among(self._is_low, rank - high - self._count(self._is_finite))
+        at = ite(value.plus_inf, self._among(self._is_high, rank), ite(value.minus_inf, low, at))
         return Value(at, self._bad)
+
+    def _is_high(self, i: Term) -> Term:
+        return self.entry(i).plus_inf
+
+    def _is_low(self, i: Term) -> Term:
+        return all_of(self.entry(i).minus_inf, not_(self._is_high(i)))
+
+    def _is_finite(self, i: Term) -> Term:
+        return not_(self.entry(i).infinite)
+
+    def _among(
+        self,
+        test: Callable[[Term], Term],
+        rank: Term,
+        key: Callable[[Term], Term] = lambda _: reals.ZERO,
+    ) -> Term:
+        i = fresh("i")
+        at = binders.nth(i, all_of(below(i, self.size), test(i)), key(i), rank, self.ties)
+        return reals.floor(at, 0, max(self.size.hi - 1, 0))
 
     def is_tied(self, rank: Term) -> Term:
         """Whether another entry equals the one of this rank."""
@@ -54,13 +81,16 @@ class Ranking:
 
     def _count(self, test: Callable[[Term], Term]) -> Term:
         j = fresh("j")
-        total = binders.sum_over(j, all_of(below(j, self.size), test(j)), reals.ONE)
-        return reals.floor(total, 0, self.size.hi)
+        guard = all_of(below(j, self.size), test(j))
+        if (ends := binders.stretch(j, guard)) and ends[2] is TRUE:
+            return ints.maximum(0, ends[1] - ends[0])
+        return reals.floor(binders.sum_over(j, guard, reals.ONE), 0, self.size.hi)
 
     @cached_property
     def _bad(self) -> Term:
         def spoils(x: Value) -> Term:
-            return any_of(x.bad, x.plus_inf, all_of(x.minus_inf, x.soft))
+            high = x.plus_inf if self.by_rounds else FALSE
+            return any_of(x.bad, high, all_of(x.infinite, x.soft))
 
         return binders.some(self.size, lambda i: spoils(self.entry(i)))
 

@@ -63,7 +63,7 @@ def _binder(op: str, variables: Index, args: Index) -> Term:
     if op == "exists":
         closed = args[0].free.isdisjoint(variables)
         return args[0] if closed else make(op, Sort.BOOL, args, variables)
-    if op != "fold" and (args[0] is logic.FALSE or args[1] is reals.ZERO):
+    if op != "fold" and (args[0] is logic.FALSE or (op != "nth" and args[1] is reals.ZERO)):
         return reals.ZERO
     return make(op, Sort.REAL, args, variables)
 

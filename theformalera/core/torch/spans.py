@@ -54,15 +54,22 @@ def span(term: Term) -> Span:
             return _hull(a, b, (0, 0))
         case "sum" | "top" if len(term.data) == 1:
             return _reduction(term)
+        case "nth":
+            return _hull(_extent(term), (0, 0))
     if term.sort is Sort.INT:
         return term.lo, term.hi
     return _ANYTHING if -1 in reals.signs_of(term) else (0, math.inf)
 
 
-def _reduction(term: Term) -> Span:
-    (variable,), (guard, _) = opened(term)
+def _extent(term: Term) -> Span:
+    """Of a binder's variable."""
+    (variable,), (guard, *_) = opened(term)
     pairs = [p for c in logic.conjuncts(guard) if (p := binders.bounds_on(variable, c))]
     lo = max((t.lo for lower, _ in pairs for t in lower), default=-math.inf)
-    hi = max(lo, min((t.hi for _, upper in pairs for t in upper), default=math.inf))
+    return lo, max(lo, min((t.hi for _, upper in pairs for t in upper), default=math.inf))
+
+
+def _reduction(term: Term) -> Span:
+    lo, hi = _extent(term)
     each = _hull(span(opened(term, (fresh("j", lo, hi),))[1][1]), (0, 0))
     return each if term.op == "top" else ints.times(each, (0, hi - lo + 1))

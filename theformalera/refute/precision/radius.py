@@ -156,6 +156,8 @@ class _Intervals(Scope):
                 return self._choice(*term.args)
             case "sum" | "top":
                 return self._total(term)
+            case "nth":
+                return self._position(term)
         args = [self.value(arg) for arg in term.args]
         match term.op:
             case "app":
@@ -277,6 +279,15 @@ class _Intervals(Scope):
         else:
             result = _interval(value, lo, hi, value)
         return _unless(unsure, result)
+
+    def _key(self, term: Term) -> Array:
+        return self.value(term)["value"]
+
+    def _position(self, term: Term) -> Array:
+        """Rounding may reorder keys that are computed."""
+        guard, key, rank, _ = term.args
+        exact = (_is_copied(key) or _is_whole(key)) and not any(map(_tests_reals, (guard, key)))
+        return _unless((self.doubt(rank) > 0) | (not exact), _interval(*[self._nth(term)] * 4))
 
     def _any_doubt(self, terms: tuple[Term, ...]) -> Array:
         return reduce(np.logical_or, (self.doubt(t) > 0 for t in terms), np.False_)

@@ -223,8 +223,15 @@ def _iterate(
         elif state in sums and len(tiles) == len(initial):
             precision.check_accumulator(machine, op.result_types[n])
     conditions, accesses = machine.ledger.conditions, machine.memory.accesses
-    conditions[first[0] :] = [item.map(summary.resolve) for item in conditions[first[0] :]]
-    accesses[first[1] :] = [item.map(summary.resolve) for item in accesses[first[1] :]]
+    tables = machine.memory.tables
+
+    def resolve(term: Term) -> Term:
+        return tables.named(summary.resolve(term))
+
+    conditions[first[0] :] = [item.map(resolve) for item in conditions[first[0] :]]
+    accesses[first[1] :] = [item.map(resolve) for item in accesses[first[1] :]]
+    for item in (c for c in conditions[first[0] :] if c.suspicion is Reason.OUT_OF_BOUNDS):
+        tables.note_address(item.goal)
     whole = Prefix(count, lambda k: all_of(le(0, k), lt(k * step, room)))
     finals = dict(zip(states, summary.at(whole), strict=False))
     results = [

@@ -1,0 +1,47 @@
+"""How an attempt at a proof treats tables: it leaves them as they are, or it names them."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from theformalera.core.algebra.tables.integers import has_table
+from theformalera.core.program.tensors import Formula
+from theformalera.core.terms.core import Index, Term
+
+
+class NeedsNames(Exception):
+    """A table decides where something is read or written, which only its name will show."""
+
+
+class Unnamed:
+    """Leaves every term as it is. If it `watches`, it raises `NeedsNames` instead of going on."""
+
+    def __init__(self, watches: bool = False) -> None:
+        self._watches = watches
+
+    def named(self, term: Term) -> Term:
+        return term
+
+    def formula(self, formula: Formula, shape: Index) -> Formula:
+        return formula
+
+    def inverse(self, entry: Term, value: Term) -> Term | None:
+        """What the first operand of a named function may be, where it has this value."""
+        return None
+
+    def segment(self, entry: Term, value: Term) -> Term | None:
+        """For a running total, the item during which it passes this value."""
+        return None
+
+    def note_address(self, address: Term) -> None:
+        if self._watches and has_table(address):
+            raise NeedsNames
+
+    def note_value(self, term: Term) -> None:
+        if self._watches and _reads_by_table(term):
+            raise NeedsNames
+
+
+@cache
+def _reads_by_table(term: Term) -> bool:
+    return has_table(term) and (term.op == "app" or any(map(_reads_by_table, term.args)))
