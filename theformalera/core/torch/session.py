@@ -45,6 +45,8 @@ class Session:
     """The first problem, kept so that a spec which catches it cannot go on as if all were well."""
     sorts: bool = False
     """Whether a formula may mention `FREE_TIES`."""
+    is_host: bool = False
+    """The code is what runs, so it may not count on any one order of ties."""
     splits: bool = False
     """Whether the caller can take each case of a shape rule by itself."""
 

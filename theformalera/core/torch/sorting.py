@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from functools import cache
 from typing import Any
 
@@ -20,22 +21,26 @@ def _first(x: Array, axis: int, count: Term, descending: bool, stable: bool) -> 
     """The first `count` entries in order. Unless `stable`, torch may give ties in any order."""
     if x.kind is Sort.BOOL:
         raise unsupported("sorting a boolean tensor")
-    CURRENT.get().sorts |= not stable
-    model = x.read(x.generic()).term
+    session, model = CURRENT.get(), x.read(x.generic()).term
+    # One call, on equal tensors of one type, is taken to give equal results.
+    is_open = session.is_host and not stable and min(count.hi, x.sizes[axis].hi) > ranks.FEW
+    ties = 1 + zlib.crc32(f"{x.dtype} {x.sizes} {axis} {count}".encode()) if is_open else 0
+    is_fixed = stable or is_open
+    session.sorts |= not is_fixed
 
     @cache
     def ranking(row: Index) -> ranks.Ranking:
         def entry(i: Term) -> Value:
             return ranks.key(x.read((*row[:axis], i, *row[axis:])), descending)
 
-        return ranks.Ranking(x.sizes[axis], entry, count.hi)
+        return ranks.Ranking(x.sizes[axis], entry, count.hi, ties)
 
     def value(index: Index) -> Value:
         return ranks.of_key(ranking(put(index, axis)).value(index[axis]), descending, model)
 
     def position(index: Index) -> Value:
         row, rank = ranking(put(index, axis)), index[axis]
-        free = logic.FALSE if stable else logic.all_of(FREE_TIES, row.is_tied(rank))
+        free = logic.FALSE if is_fixed else logic.all_of(FREE_TIES, row.is_tied(rank))
         return v.tainted(row.position(rank), free)
 
     sizes = put(x.sizes, axis, count)

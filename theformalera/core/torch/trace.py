@@ -86,7 +86,7 @@ def trace_function(
 ) -> Traced:
     """Trace host code, giving it the arguments that it names. Absent entries are garbage to it."""
     title = field or str(getattr(fn, "__name__", fn))
-    current = Session(title, _start(fn), tuple(facts), tuple(axioms))
+    current = Session(title, _start(fn), tuple(facts), tuple(axioms), is_host=True)
     traced = _trace(current, fn, arguments, results, values.garbage)
     for result in results if current.sorts else ():
         value = traced.outputs[result.name](tuple(fresh("i") for _ in result.shape))
