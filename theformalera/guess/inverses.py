@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from theformalera.core.algebra.tables.modes import Unnamed
+from theformalera.core.algebra.tables.shapes import parts
 from theformalera.core.loops.searches import FOUND
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
 from theformalera.core.terms.logic import TRUE, conjuncts
 from theformalera.core.terms.remainders import recombined
-from theformalera.core.terms.rewrite import assign, replacing, substitute
+from theformalera.core.terms.rewrite import assign, rebuild, replacing, substitute
 
 Equation = tuple[Term, Term]
 """The left side mentions the unknowns, and the right side does not."""
@@ -114,6 +115,8 @@ class _Solver:
 
     def peel(self, left: Term, right: Term) -> list[Equation]:
         """Read `sum(c * atom) == right` as a number in mixed radix, one digit to an atom."""
+        if left.names and (picked := self.by_segment(self.exclusive(left), right)) is not None:
+            return picked
         digits: dict[Term, Term] = {}
         for monomial, times in left.poly.items():
             mine = [atom for atom in monomial if self.unknown(atom)]
@@ -124,10 +127,6 @@ class _Solver:
                 digits[mine[0]] = digits.get(mine[0], ints.ZERO) + factor
             else:
                 right -= factor
-        for atom, c in digits.items():
-            if c.lo > 0 and (found := self.segment_of(atom, right // c)):
-                rest = ints.total([k * a for a, k in digits.items()])
-                return [found, *self.peel(replacing(dict([found]))(rest), right)]
         for atom, c in list(digits.items()):
             # An entry of a table is matched with the entry that stands on the other side.
             twins = [
@@ -155,18 +154,35 @@ class _Solver:
             for n, ((_, a), digit) in enumerate(zip(places, found, strict=True))
         ]
 
-    def segment_of(self, atom: Term, value: Term) -> Equation | None:
-        """For an offset that a running total gives: what picks the item, and the item at `value`."""
-        if atom.op == "ite":
-            return next(filter(None, (self.segment_of(x, value) for x in atom.args[1:])), None)
-        if atom.op != "app" or any(map(self.unknown, atom.args[1:])):
-            return None
-        if (item := self.tables.segment(atom, value)) is None:
-            return None
-        picks = atom.args[0]
-        while picks.op in ("poly", "min", "max", "ite"):
-            picks = next((x for x in picks.args[::-1] if self.unknown(x)), ints.ZERO)
-        return (picks, item) if self.unknown(picks) else None
+    def by_segment(self, left: Term, right: Term) -> list[Equation] | None:
+        """Where an offset is a running total, pick the item during which it passes the value."""
+        for (atom, *others), c in ((m, c) for m, c in left.poly.items() if m and c > 0):
+            total = self.tables.total(atom)
+            if not total or others or any(map(self.unknown, atom.args[1:])):
+                continue
+            picks = parts(atom.args[0], self.unknown)[0]
+            item = total.segment((right - parts(left, self.unknown)[1]) // c, atom.args[1:])
+            if len(picks.poly) > 1:
+                return self.peel(atom.args[0], item)
+            if picks is not ints.ZERO and (found := self.peel(picks, item)):
+                return found + self.peel(replacing(dict(found))(left), right)
+        return None
+
+    def exclusive(self, term: Term) -> Term:
+        """A guess at an index, with each total up to an item written as the total before it."""
+        if not any(map(self.tables.total, subterms(term))):
+            return term
+        if term.op in ("min", "max", "ite"):
+            sides = [side for side in term.args[term.op == "ite" :] if self.unknown(side)]
+            return self.exclusive(sides[0]) if sides else term
+        if (total := self.tables.total(term)) and self.unknown(end := term.args[0]):
+            while end.op in ("min", "max"):
+                end = next(filter(self.unknown, end.args))
+            if end.poly.get(()) != 1:
+                return total.at(end, term.args[1:])
+            item = total.item(end - 1, term.args[1:])
+            return total.at(end - 1, term.args[1:]) + (1 if item.op == "ite" else item)
+        return rebuild(term, tuple(map(self.exclusive, term.args))) if term.op == "poly" else term
 
     def unpack(self, known: dict[Term, Term]) -> list[Equation]:
         """Turn what is known of compound atoms into equations on their operands."""

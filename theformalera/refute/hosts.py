@@ -41,10 +41,12 @@ def _call(node: Node, arguments: dict[str, Any], precision: Any = None) -> dict[
     import torch
 
     from theformalera.nodes import running
+    from theformalera.refute.stable import EarlierFirst
 
     try:
         inputs = {name: arguments.pop(name) for name in node.inputs}
-        outputs = running.call(node, inputs, arguments, precision or torch.float64)
+        with EarlierFirst():
+            outputs = running.call(node, inputs, arguments, precision or torch.float64)
         return {name: x.numpy() for name, x in outputs.items()}
     except Exception as error:
         raise Inconclusive(f"PyTorch raised {error!r}") from error

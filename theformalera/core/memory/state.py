@@ -14,11 +14,12 @@ from theformalera.core.memory import packed
 from theformalera.core.memory.access import Access, Kind, Site, shared_loops
 from theformalera.core.memory.addresses import find_element
 from theformalera.core.memory.ledger import Ledger
+from theformalera.core.memory.routes import by_entry
 from theformalera.core.memory.writers import Writer, accumulated, latest
 from theformalera.core.program.strides import dense_strides
 from theformalera.core.program.tensors import Buffer, Formula, Tensor, View
 from theformalera.core.solver.context import Context
-from theformalera.core.terms import values
+from theformalera.core.terms import ints, values
 from theformalera.core.terms.core import Index, Sort, Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, le, lt, not_, same
 from theformalera.core.terms.rewrite import substitute
@@ -59,6 +60,7 @@ class Memory:
         nothing = values.garbage(view.tensor.sort)
         if view.before is not None:
             given = self.tables.formula(view.before.value, view.before.shape)(index)
+            self.tables.note_address(given.term if view.tensor.sort is Sort.INT else ints.ZERO)
             return values.select(Value(view.before.filled(index)), given, nothing)
         return Value(nothing.term) if buffer.zeros else nothing
 
@@ -202,6 +204,8 @@ class Memory:
         writes = self.writes(view)
         start = partial(self.initial, buffer, view)
         if any(access.kind is not Kind.STORE for access in writes):
+            given = self.guesses.solve, self.tables, self.context
+            writes = [by_entry(*given, atomic) or atomic for atomic in writes]
             return lambda index: accumulated(writes, index, start(index), exact)
         writers = [
             Writer(self.guesses.solve, self.context, store, store.variables) for store in writes

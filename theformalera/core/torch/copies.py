@@ -172,10 +172,7 @@ def repeat(input: Array, *repeats: Any) -> Array:
     return input
 
 
-@op("repeat_interleave")
-def repeat_interleave(input: Array, repeats: Any, dim: Any = None) -> Array:
-    if isinstance(repeats, Array) and repeats.rank:
-        raise unsupported("repeat_interleave with a count for each entry")
+def each_repeated(input: Array, repeats: Any, dim: Any) -> Array:
     x = views.flatten(input) if dim is None else input
     axis, (count,) = (
         axis_of(0 if dim is None else dim, x.rank),

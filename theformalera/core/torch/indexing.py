@@ -13,7 +13,7 @@ from theformalera.core.terms import binders, ints, logic
 from theformalera.core.terms import values as v
 from theformalera.core.terms.core import Index, Sort, Term, fresh
 from theformalera.core.terms.values import Value
-from theformalera.core.torch import pointwise, session, views
+from theformalera.core.torch import copies, pointwise, session, views
 from theformalera.core.torch.array import (
     Array,
     array,
@@ -253,7 +253,10 @@ def _reduced_into(x: Array, places: _Places, source: Array, how: str, with_old: 
 @op("bincount")
 def bincount(input: Array, weights: Array | None = None, minlength: Any = 0) -> Array:
     size = size_of(minlength)
-    if input.rank != 1 or not input.within(0, size - 1):
+    current, index = session.CURRENT.get(), input.generic()
+    fits = logic.implies(logic.inside(index, input.sizes), logic.below(input.read(index).term, size))
+    # A caller that splits wants only the shape, and traces the values later.
+    if input.rank != 1 or not (current.splits or current.context.proves(fits, hard=True)):
         raise unsupported("bincount of values that are not shown to lie below minlength")
     bins = full((size,), 0, dtype=torch.int64 if weights is None else floating(weights).dtype)
     return _scattered(bins, _along(bins, 0, input), 1 if weights is None else weights, "sum")
@@ -280,6 +283,29 @@ def searchsorted(
 
     counts = entrywise(rule, torch.int64, below.sum(-1), disorder)
     return cast(counts, torch.int32 if out_int32 else None)
+
+
+@op("repeat_interleave")
+def repeat_interleave(
+    input: Array, repeats: Any = None, dim: Any = None, *, output_size: Any = None
+) -> Array:
+    """With a count for each entry, the result is `bad` unless they add up to `output_size`."""
+    if repeats is None:
+        input, repeats = positions(input.sizes[0]), input
+    if not (isinstance(repeats, Array) and repeats.rank):
+        return copies.each_repeated(input, repeats, dim)
+    if output_size is None:
+        raise unsupported("repeat_interleave with a count for each entry and no output_size")
+    x, axis = (views.flatten(input), 0) if dim is None else (input, axis_of(dim, input.rank))
+    session.require_shape(repeats.sizes, (x.sizes[axis],), "the counts")
+    every = positions(size_of(output_size))
+    wrong = repeats.lt(0).any().logical_or(repeats.sum().ne(output_size))
+    owner = searchsorted(repeats.cumsum(0), every, right=True)
+
+    def rule(at: Value, wrong: Value) -> Value:
+        return v.tainted(at, logic.any_of(wrong.term, wrong.bad))
+
+    return x.index_select(axis, entrywise(rule, torch.int64, owner, wrong))
 
 
 op("torch.bucketize")(lambda input, boundaries, **how: searchsorted(boundaries, input, **how))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
+from theformalera.core.algebra.tables.functions import Total
 from theformalera.core.algebra.tables.integers import has_table
 from theformalera.core.program.tensors import Formula
 from theformalera.core.terms.core import Index, Term
@@ -29,8 +30,8 @@ class Unnamed:
         """What the first operand of a named function may be, where it has this value."""
         return None
 
-    def segment(self, entry: Term, value: Term) -> Term | None:
-        """For a running total, the item during which it passes this value."""
+    def total(self, entry: Term) -> Total | None:
+        """The running total of which this is an entry, if any."""
         return None
 
     def note_address(self, address: Term) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from theformalera.core.algebra.tables.functions import A, B, Order, Placement
+from theformalera.core.algebra.tables.functions import A, B, Order, Placement, Total
 from theformalera.core.algebra.tables.integers import as_ratio, as_whole, has_table, is_integral
 from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.algebra.tables.shapes import (
@@ -70,9 +70,8 @@ class Tables(Unnamed):
         known = self._inverses.get(entry.data)
         return known(value, entry.args[1:]) if known else None
 
-    def segment(self, entry: Term, value: Term) -> Term | None:
-        total = self._totals.by_name.get(entry.data)
-        return total.segment(value, entry.args[1:]) if total else None
+    def total(self, entry: Term) -> Total | None:
+        return self._totals.by_name.get(entry.data) if entry.op == "app" else None
 
     def formula(self, formula: Formula, shape: Index) -> Formula:
         """An equal formula inside the shape, without the flags that are shown never to hold."""
@@ -117,6 +116,8 @@ class Tables(Unnamed):
         if is_ours and term.op in ("sum", "exists"):
             args = self._flattened(term.op, variables[0], args)
         args, found = tuple(map(self.named, args)), None
+        if not is_ours and len(variables) == 1 and term.op in ("sum", "exists"):
+            args = self._unsorted(variables[0], *args)
         if is_ours and term.op == "exists":
             return self._exists(variables[0], args[0])
         if is_ours and term.op != "top" and (body := as_whole(args[1])) is not None:
@@ -143,12 +144,14 @@ class Tables(Unnamed):
         if inner.op != op or len(inner.data) != 1:
             return args
         (j,), (within, *body) = opened(inner)
-        rows, columns = self._count(i, guard), self._count(j, within)
+        rows, columns = binders.stretch(i, guard), self._count(j, within)
         entries = (t for t in subterms(within, *body) if t.op == "app")
-        if not (rows and columns and columns[0].lo > 0 and any({i, j} <= t.free for t in entries)):
+        if not (rows and rows[0] is ints.ZERO and columns and columns[0].lo > 0):
+            return args
+        if not any({i, j} <= t.free for t in entries):
             return args
         change = assign((i, j), (i // columns[0], i % columns[0]))
-        whole = all_of(below(i, rows[0] * columns[0]), change(all_of(rows[1], columns[1])))
+        whole = all_of(below(i, rows[1] * columns[0]), change(all_of(rows[2], columns[1])))
         return self._flattened(op, i, (whole, *map(change, body)))
 
     def _exists(self, j: Term, claim: Term) -> Term:
@@ -175,10 +178,11 @@ class Tables(Unnamed):
             order, given, i = orders[at.data], at.args[1:], fresh("position")
             if order.size(given) is whole[0] and all(j not in t.free for t in given):
                 rest, *others = map(replacing({at: i}), (whole[1], *body))
-                solved = any(c.op == "eq" and binders.bounds_on(i, c) for c in conjuncts(rest))
+                solved = any(c.op == "eq" and {i, j} & c.free == {i} for c in conjuncts(rest))
                 if solved or all(j not in t.free for t in (rest, *others)):
                     change = assign((i, j), (j, order.rank(j, given)))
-                    return all_of(below(j, whole[0]), change(rest)), *map(change, others)
+                    guard = all_of(below(j, whole[0]), change(rest))
+                    return _within_a_row(j, guard, *map(change, others))
         return guard, *body
 
     def _placed(self, j: Term, guard: Term) -> tuple[Term, Term] | None:
@@ -245,6 +249,19 @@ class Tables(Unnamed):
             found.append(Axiom((rank,), implies(below(A, count), fact), deep=True))
         return found
 
+
+
+def _within_a_row(j: Term, guard: Term, *body: Term) -> Index:
+    """Where the guard fixes `j // d`, run over the remainder. Side condition: `d` is positive."""
+    for literal in (c for c in conjuncts(guard) if c.op == "eq"):
+        moving, steady = parts(literal.args[0], lambda atom: j in atom.free)
+        row, number = (moving, -steady) if leads_up(moving) else (-moving, steady)
+        if row.op == "div" and row.args[0] is j and (d := row.args[1]).lo > 0 and j not in d.free:
+            column = fresh("column")
+            digits, rest = replacing({row: number, j % d: column}), assign((j,), (number * d + column,))
+            found = (all_of(below(column, d), rest(digits(guard))), *(rest(digits(t)) for t in body))
+            return tuple(map(assign((column,), (j,)), found))
+    return guard, *body
 
 
 def _sides(j: Term, fixed: frozenset[Term], gap: Term) -> tuple[Term, Term]:

@@ -55,6 +55,12 @@ class Totals:
             return self.over(j, guard, body, cuts)
         within = all_of(*(c for c in conjuncts(guard) if c not in conjuncts(rest)))
         item = self.tidied(self._context.assume(within), ite(rest, body, ints.ZERO))
+        if (whole := self._telescoped(j, within, item)) is not None:
+            first, last = (substitute(whole, {j: end}) for end in (start, stop))
+            return ite(lt(start, stop), last - first, ints.ZERO)
+        if (shift := _shift(j, item)) is not ints.ZERO and (start + shift).lo >= 0:
+            moved = (substitute(t, {j: j - shift}) for t in (within, item))
+            return self.over(j, *moved, cuts)
         if cuts and (cut := _cut(j, item)) is not None:
             yes, no = (replacing({cut: answer})(item) for answer in (TRUE, FALSE))
             there, others = (yes - no, TRUE) if cut.op == "eq" else (yes, not_(cut))
@@ -83,6 +89,16 @@ class Totals:
                 if context.plainly(when) or (is_start and context.proves(eq(term, side))):
                     return side
         return term
+
+    def _telescoped(self, j: Term, within: Term, item: Term) -> Term | None:
+        """A function of `j` that each item is shown to be the step of, as a block's count is."""
+        ends = [t for t in subterms(item) if t.op == "app" and t.data in self.by_name]
+        moving = [t for t in ends if j in t.args[0].free and t.free <= item.free]
+        for end in moving if len(moving) == 2 and moving[0].data == moving[1].data else ():
+            before = substitute(end, {j: j - 1})
+            if self._context.assume(within).proves(eq(item, end - before)):
+                return before
+        return None
 
     def _linear(self, j: Term, item: Term) -> Term:
         """The same for `j >= 0`, in the atoms that other spellings of it would have."""
@@ -229,6 +245,13 @@ def _test_in(item: Term) -> Term | None:
     """The comparison, if an item only counts where one holds."""
     counts = item.op == "ite" and item.args[1:] == (ints.ONE, ints.ZERO)
     return item.args[0] if counts and item.args[0].op in ("eq", "ge") else None
+
+
+def _shift(j: Term, item: Term) -> Term:
+    """Where a block starts, if the item reads tensors only at that place plus `j`."""
+    indices = {i for t in subterms(item) if t.op == "app" for i in t.args if j in i.free}
+    shift = indices.pop() - j if len(indices) == 1 else ints.ZERO
+    return shift if shift.free and j not in shift.free and shift.free <= item.free else ints.ZERO
 
 
 def _cut(j: Term, item: Term) -> Term | None:
