@@ -112,7 +112,9 @@ def tile_owners(ids, T, E):
 
 def tile_rows(ids, T, E):
     owner = tile_owners(ids, T, E)
-    return offsets(ids, E)[owner] + (torch.arange(owner.shape[0]) - tile_offsets(ids, E)[owner]) * 16
+    return (
+        offsets(ids, E)[owner] + (torch.arange(owner.shape[0]) - tile_offsets(ids, E)[owner]) * 16
+    )
 
 
 @tfe.implements(

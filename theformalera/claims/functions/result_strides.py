@@ -34,6 +34,7 @@ _KEEP_ROW_MAJOR = {
     *("max", "min", "var", "std", "var_mean", "norm", "vector_norm", "normalize", "rms_norm"),
     *("instance_norm", "flip", "roll", "tril", "triu", "outer", "cumprod", "repeat_interleave"),
     *("scatter", "scatter_add", "index_add", "index_put", "masked_fill", "glu", "prelu"),
+    *("index", "sort", "argsort", "topk", "searchsorted"),
 }
 """These give row-major for row-major operands."""
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from theformalera.core.algebra.atoms import same_atom
 from theformalera.core.algebra.cases import outside_binders
-from theformalera.core.algebra.comparisons import plainer
+from theformalera.core.algebra.comparisons import plainer, plainer_throughout
 from theformalera.core.algebra.decays import has_decay, in_closed_form
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.maxima import named_alike
 from theformalera.core.algebra.normal import Normaliser, Split, is_total, on_data
+from theformalera.core.algebra.orders import Orders, has_sort
 from theformalera.core.algebra.polynomials import TooLarge
 from theformalera.core.algebra.positions import Positions, has_rounds
 from theformalera.core.solver.context import Context
@@ -29,6 +30,8 @@ def against_spec(
     comparison: Comparison, context: Context, actual: Value, expected: Value
 ) -> Reason | None:
     """None if the value is the spec's, wherever the spec's is not NaN."""
+    if has_sort(*actual, *expected):
+        return _by_orders(comparison, context, actual, expected)
     first = has_rounds(actual.term, expected.term)
     if first and _by_positions(comparison, context, actual, expected):
         return None
@@ -36,6 +39,19 @@ def against_spec(
     if reason is not None and not first and _orders(expected):
         return None if _by_positions(comparison, context, actual, expected) else reason
     return reason
+
+
+def _by_orders(
+    comparison: Comparison, context: Context, actual: Value, expected: Value
+) -> Reason | None:
+    """The same question, with each sorted row as a permutation of the row."""
+    orders = Orders(context)
+    values = expected.map(orders.named), actual.map(orders.named)
+    known = orders.context.assume(*map(orders.named, context.facts))
+    expected, actual = (value.map(partial(plainer_throughout, known)) for value in values)
+    if _by_positions(comparison, known, actual, expected, plainer_throughout):
+        return None
+    return _as_written(comparison, known, actual, expected)
 
 
 def _orders(value: Value) -> bool:
@@ -46,14 +62,20 @@ def _orders(value: Value) -> bool:
     )
 
 
-def _by_positions(comparison: Comparison, context: Context, actual: Value, expected: Value) -> bool:
+def _by_positions(
+    comparison: Comparison,
+    context: Context,
+    actual: Value,
+    expected: Value,
+    strip: Callable[[Context, Term], Term] = plainer,
+) -> bool:
     """The same question, with maxima as items at positions and with comparisons bare."""
     positions, attempt = Positions(context), Comparison()
     expected, actual = expected.map(positions.named), actual.map(positions.named)
     facts = [positions.named(fact) for fact in context.facts if on_data(fact)]
     known = positions.context
     known = known.assume(*facts, *(plainer(known, fact) for fact in facts))
-    bare = partial(plainer, known)
+    bare = partial(strip, known)
     if _as_written(attempt, known, actual.map(bare), expected.map(bare)) is not None:
         return False
     comparison.approximations.update(attempt.approximations)

@@ -12,7 +12,7 @@ import itertools
 from dataclasses import dataclass
 
 from theformalera.core.algebra import maxima
-from theformalera.core.algebra.comparisons import is_defined, plainer
+from theformalera.core.algebra.comparisons import at_least, is_defined, plainer, plainer_throughout
 from theformalera.core.algebra.indices import Range
 from theformalera.core.algebra.normal import Normaliser, Split, on_data, tidy
 from theformalera.core.algebra.polynomials import TooLarge
@@ -133,7 +133,7 @@ class Positions:
         for item in moving[1:]:
             body = ite(item.guard, item.body, body)
         inner = self.context.assume(_plain(guard))
-        if all(inner.proves(plainer(inner, reals.le(c, body)), hard=True) for c in fillers):
+        if all(at_least(inner, body, c) for c in fillers):
             return Range((_I,), guard, body) if self._is_occupied(guard) else None
         return None
 
@@ -146,11 +146,11 @@ class Positions:
         if not on_data(guard):
             ways = (substitute(guard, {_I: i}) for i in (*near, *known))
             return self.context.proves(any_of(*ways), hard=True)
-        ways = (self.named(substitute(guard, {_I: i})) for i in known)
+        ways = (self.named(substitute(guard, {_I: i})) for i in (*known, *starts))
         return any(self._shows(way) for way in ways)
 
     def _shows(self, goal: Term) -> bool:
-        return self.context.proves(plainer(self.context, goal))
+        return self.context.proves(plainer_throughout(self.context, goal))
 
     def _is_same(self, new: _Position, old: _Position) -> bool:
         facts = all_of(new.has(new.at), old.has(old.at), new.against(old.at), old.against(new.at))

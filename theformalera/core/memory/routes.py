@@ -9,7 +9,7 @@ from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints
-from theformalera.core.terms.core import Index, Term, fresh, subterms
+from theformalera.core.terms.core import Index, fresh, subterms
 from theformalera.core.terms.logic import all_of, conjuncts, eq, inside, same
 from theformalera.core.terms.rewrite import replacing, substitution
 

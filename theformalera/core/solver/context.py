@@ -97,6 +97,10 @@ class Context:
             child._parent, child._newest, child.axioms = self, new, self.axioms
         return self._children[new]
 
+    def apart(self) -> Context:
+        """The same hypotheses, to which `define` adds without adding to these."""
+        return Context(self.facts, self.axioms, self._meter)
+
     def define(self, axioms: Iterable[Axiom]) -> None:
         """Add facts about new functions, for every context that shares this one's root."""
         self.axioms.extend(axioms)

@@ -32,10 +32,11 @@ class Ranking:
     def __init__(
         self, size: Term, entry: Callable[[Term], Value], most: Bound, ties: int = 0
     ) -> None:
-        """`ties` is as in `binders.nth`."""
+        """`ties` is as in `binders.nth`. Ranks that are found `by_rounds` do not heed it."""
         self.size, self.entry, self.ties = size, entry, ties
         self.most = min(most, size.hi)
-        self.by_rounds = self.most <= FEW and not ties
+        is_table = most >= size.hi and reals.as_integer(entry(fresh("i")).term) is not None
+        self.by_rounds = self.most <= FEW and not is_table
 
     def value(self, rank: Term) -> Value:
         if self.by_rounds:

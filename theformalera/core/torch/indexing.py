@@ -254,7 +254,9 @@ def _reduced_into(x: Array, places: _Places, source: Array, how: str, with_old: 
 def bincount(input: Array, weights: Array | None = None, minlength: Any = 0) -> Array:
     size = size_of(minlength)
     current, index = session.CURRENT.get(), input.generic()
-    fits = logic.implies(logic.inside(index, input.sizes), logic.below(input.read(index).term, size))
+    fits = logic.implies(
+        logic.inside(index, input.sizes), logic.below(input.read(index).term, size)
+    )
     # A caller that splits wants only the shape, and traces the values later.
     if input.rank != 1 or not (current.splits or current.context.proves(fits, hard=True)):
         raise unsupported("bincount of values that are not shown to lie below minlength")

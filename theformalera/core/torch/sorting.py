@@ -23,10 +23,9 @@ def _first(x: Array, axis: int, count: Term, descending: bool, stable: bool) -> 
         raise unsupported("sorting a boolean tensor")
     session, model = CURRENT.get(), x.read(x.generic()).term
     # One call, on equal tensors of one type, is taken to give equal results.
-    is_open = session.is_host and not stable and min(count.hi, x.sizes[axis].hi) > ranks.FEW
-    ties = 1 + zlib.crc32(f"{x.dtype} {x.sizes} {axis} {count}".encode()) if is_open else 0
-    is_fixed = stable or is_open
-    session.sorts |= not is_fixed
+    call = zlib.crc32(f"{x.dtype} {x.sizes} {axis} {count}".encode())
+    ties = 1 + call if session.is_host and not stable else 0
+    session.sorts |= not stable
 
     @cache
     def ranking(row: Index) -> ranks.Ranking:
@@ -40,7 +39,8 @@ def _first(x: Array, axis: int, count: Term, descending: bool, stable: bool) -> 
 
     def position(index: Index) -> Value:
         row, rank = ranking(put(index, axis)), index[axis]
-        free = logic.FALSE if is_fixed else logic.all_of(FREE_TIES, row.is_tied(rank))
+        is_settled = stable or (ties and not row.by_rounds)
+        free = logic.FALSE if is_settled else logic.all_of(FREE_TIES, row.is_tied(rank))
         return v.tainted(row.position(rank), free)
 
     sizes = put(x.sizes, axis, count)

@@ -128,7 +128,9 @@ class Placement:
         given, others = holes(self.arity), holes(self.arity, "other")
         place, j = self.place(A, given), self.source(B, others)
         yield Axiom((place,), eq(place, filled(self.shape, A, given)), deep)
-        yield Axiom((j,), implies(le(0, j), all_of(lt(j, self.count), eq(self.place(j, others), B))))
+        yield Axiom(
+            (j,), implies(le(0, j), all_of(lt(j, self.count), eq(self.place(j, others), B)))
+        )
         found = all_of(same(given, others), below(A, self.count), eq(place, B))
         yield Axiom((place, j), implies(found, eq(j, A)))
 

@@ -23,7 +23,6 @@ from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import BINDERS, Index, Sort, Term, fresh, subterms
 from theformalera.core.terms.logic import (
-    FALSE,
     TRUE,
     all_of,
     any_of,
@@ -250,7 +249,6 @@ class Tables(Unnamed):
         return found
 
 
-
 def _within_a_row(j: Term, guard: Term, *body: Term) -> Index:
     """Where the guard fixes `j // d`, run over the remainder. Side condition: `d` is positive."""
     for literal in (c for c in conjuncts(guard) if c.op == "eq"):
@@ -258,8 +256,14 @@ def _within_a_row(j: Term, guard: Term, *body: Term) -> Index:
         row, number = (moving, -steady) if leads_up(moving) else (-moving, steady)
         if row.op == "div" and row.args[0] is j and (d := row.args[1]).lo > 0 and j not in d.free:
             column = fresh("column")
-            digits, rest = replacing({row: number, j % d: column}), assign((j,), (number * d + column,))
-            found = (all_of(below(column, d), rest(digits(guard))), *(rest(digits(t)) for t in body))
+            digits, rest = (
+                replacing({row: number, j % d: column}),
+                assign((j,), (number * d + column,)),
+            )
+            found = (
+                all_of(below(column, d), rest(digits(guard))),
+                *(rest(digits(t)) for t in body),
+            )
             return tuple(map(assign((column,), (j,)), found))
     return guard, *body
 
