@@ -95,9 +95,9 @@ class Orders:
         beats = plainer(both, reals.lt(substitute(key, {A: B}), key))
         for row in self._rows:
             alike = all_of(le(count, row.order.count), le(row.order.count, count))
-            if row.ties is ties is ints.ZERO and self.context.proves(alike):
-                if both.proves(iff(beats, row.beats), hard=True):
-                    return row.order
+            is_alike = row.ties is ties is ints.ZERO and self.context.proves(alike)
+            if is_alike and both.proves(iff(beats, row.beats), hard=True):
+                return row.order
         order = Order(count, 0)
         self._rows.append(_Row(order, beats, ties))
         self.context.define([*order.facts(), order.in_order(beats)])

@@ -168,7 +168,7 @@ class Tables(Unnamed):
         return self._totals.over(j, guard, body)
 
     def _unsorted(self, j: Term, guard: Term, *body: Term) -> Index:
-        """Run over positions in place of ranks. Side condition: the guard keeps `j` to the ranks."""
+        """Run over positions in place of ranks. Side condition: `j` runs over all the ranks."""
         whole = self._count(j, guard)
         orders = {order.name: order for order in self._orders.values()}
         for at in subterms(guard, *body) if whole else ():

@@ -200,9 +200,9 @@ class Totals:
         shape, j = total.shape, fresh("j")
         if shape.lo >= 0:
             yield from total.growth(TRUE)
-        if shape.op == "ite" and shape.args[1:] == (ints.ONE, ints.ZERO):
-            if shape.names.isdisjoint(self.by_name):
-                yield total.witnesses(both=shape.args[0].op != "eq")
+        counts = shape.op == "ite" and shape.args[1:] == (ints.ONE, ints.ZERO)
+        if counts and shape.names.isdisjoint(self.by_name):
+            yield total.witnesses(both=shape.args[0].op != "eq")
         if shape.op == "div" and shape.args[1].op == "const":
             # Each quotient is short of its dividend by less than the divisor.
             (a, d), item = shape.args, total.item(j)
