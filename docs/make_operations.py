@@ -39,7 +39,7 @@ it lowers to are. Some are supported in part:
 | Operation | Limit |
 |---|---|
 | Unlisted assembly or external function | Garbage, which blocks a proof only if it is used. |
-| Atomics | Add, max and min. |
+| Atomics | Add, max and min. Swaps and old values only in [locks and counters](cooperation.md). |
 | A float's bits | Sign, exponent, and whether the fraction is 0. One made from bits is exact. |
 | `tl.dot_scaled` | e8m0 or float scales, on fp4, fp8 and bf16. A scale byte of 255 is NaN. |
 | `tt.int_to_ptr` | One tensor's address, plus a whole number of its elements. |

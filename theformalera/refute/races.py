@@ -9,6 +9,7 @@ import numpy as np
 from theformalera.core.program.tensors import Role
 from theformalera.errors import Place
 from theformalera.refute.replay import Replay, Schedule, Trace
+from theformalera.refute.state import handed
 from theformalera.refute.state.memory import Memory, Site, together
 from theformalera.refute.state.storage import Allocation
 from theformalera.refute.state.world import Point
@@ -104,6 +105,26 @@ def _effect(replay: Replay) -> str | None:
     return None
 
 
+def _unordered(replay: Replay) -> Fault | None:
+    """A load that no atomic orders after another program's store, where an output shows it."""
+    memory = handed.Handed(replay.world)
+    try:
+        replay.again(Schedule.FORWARD, memory)
+    except (Halt, Inconclusive):
+        replay.budget.spend(0)
+        return None
+    if memory.stale is None or (change := changed_output(replay.memory, memory)) is None:
+        return None
+    (reader, writer, element), (number, address, x, y) = memory.stale, change
+    p, q = (_name(replay, reader.stage, site.program) for site in (reader, writer))
+    text = (
+        f"program {p} may load {element} before it sees program {q}'s store"
+        f"{at_line(writer.place, reader.place)}, since no release and acquire of one atomic lie "
+        f"between them: {memory.storages[number].name(address)} is then {y} instead of {x}"
+    )
+    return Fault(Reason.RACE, text, reader.place, reader.stage, (reader.program, writer.program))
+
+
 def changed_output(
     usual: Memory, other: Memory, among: Mapping[int, Array] | None = None
 ) -> tuple[int, int, str, str] | None:
@@ -153,8 +174,10 @@ def find(replay: Replay) -> Fault | None:
             )
             programs = (traces[0].program, traces[1].program)
             suspect = Fault(Reason.RACE, "what an atomic returns is used", atomic, stage, programs)
-    if suspect is None or (effect := _effect(replay)) is None:
+    if suspect is None:
         return None
+    if (effect := _effect(replay)) is None:
+        return _unordered(replay) if replay.synchronised else None
     return Fault(
         Reason.RACE, f"{suspect.message}: {effect}", suspect.place, suspect.stage, suspect.programs
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 
+from theformalera.core.algebra.crossings import crossing, is_dealt
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import Index, Sort, Term, fresh, subterms
@@ -185,6 +186,15 @@ def eliminate(
     return None
 
 
+def _undeal(context: Context, item: Range) -> Range | None:
+    """Drop a variable that only says in whose share of a range each point is."""
+    unread = [v for v in item.variables if v not in item.body.free]
+    for v in (v for v in unread if is_dealt(v, item.guard)):
+        if (guard := crossing(context, v, item.guard, exactly=True)) is not None:
+            return Range(item.without(v), guard, item.body)
+    return None
+
+
 def pruned(context: Context, item: Range) -> Range:
     """Drop what is left of the bounds on blocks, where the rest of the guard implies it."""
     kept = list(conjuncts(item.guard))
@@ -218,6 +228,7 @@ def canonical(context: Context, item: Range, enclosing: frozenset[Term] = frozen
             or eliminate(context, item, tuple(fixed), enclosing=enclosing)
             or _unflatten(context, item, fixed)
             or _unrotate(context, item, fixed)
+            or _undeal(context, item)
             or (_rescale(item, fixed) if item.body.free.isdisjoint(enclosing) else None)
         )
         if changed is None:

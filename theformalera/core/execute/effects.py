@@ -14,6 +14,7 @@ from theformalera.core.execute import (
     typings,
 )
 from theformalera.core.execute.machine import Conventions, Machine
+from theformalera.core.execute.ops import signals
 from theformalera.core.execute.typings import Typing
 from theformalera.core.execute.visits import Run
 from theformalera.core.guesses import Guesses
@@ -148,6 +149,7 @@ class Execution:
         arguments = [_argument(machine, launch, typing, name, kind) for name, kind in typed]
         with machine.given(all_of(*map(lt, ids, launch.axes))):
             machine.call(module.entry, arguments)
+        signals.settle(machine, launch)
         self.warnings.update(memory.ledger.warnings)
         self.infer([MASKED_LOADS] * memory.ledger.zeroed_loads)
         return Effects(

@@ -93,6 +93,8 @@ class Machine:
         """Where each buffer starts, if the kernel has asked."""
         self.probing = False
         """A loop body is being run only to see how its integers advance."""
+        self.spinning: Term | None = None
+        """In a loop that waits for a lock: what its atomic finds there."""
         self.runs: list[Run] = []
         """The regions that the current operation has run; at the end, the kernel's own."""
         self.visit: Visit | None = None

@@ -270,6 +270,8 @@ class Graph:
         has_other = plain and len(operands) == 3
         self.steering += [(x, visit.scope) for x in operands[: 2 if plain else None]]
         stored = [s.node for s in self.stores if not set(s.buffers).isdisjoint(buffers)]
+        if not self.effects.memory.sharing.totals.isdisjoint(buffers):
+            stored.append(make("other", stored, "a total that programs share"))
         read = make("read", stored, buffers)
         accesses = self.effects.memory.accesses
         if visit.scope.counters and any(a.carried and a.buffer in buffers for a in accesses):

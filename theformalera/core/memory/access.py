@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import NamedTuple
 
 from theformalera.core.program.tensors import Buffer, View
 from theformalera.core.terms.core import Index, Term, var
@@ -21,6 +22,19 @@ class Kind(Enum):
     ADD = "sum"
     MAX = "max"
     MIN = "min"
+    LOCK = "lock"
+    """Its value is what the lock holds when it is free."""
+    UNLOCK = "unlock"
+
+
+class Sync(NamedTuple):
+    """Of a scalar atomic: how it orders accesses between programs."""
+
+    name: str
+    acquires: bool
+    releases: bool
+    held: int
+    """What a lock holds once it is taken."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Site:
     lanes: Index
     place: Place | None
     trail: Trail
+    sync: Sync | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +69,13 @@ class Access:
     trail: Trail
     carried: bool = False
     """A load that sees the stores of the earlier iterations of its innermost loop."""
+    sync: Sync | None = None
+    last: str = ""
+    """The counter's atomic at which a program must be the last to arrive, to make this access."""
+    locked: bool = False
+    """It stands for all that is done to the element under a lock."""
+    starts: bool = False
+    """The first of these atomics to reach an element overwrites it."""
 
     @property
     def variables(self) -> Index:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,12 +10,13 @@ from functools import partial
 from theformalera import dtypes
 from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.guesses import Guesses
-from theformalera.core.loops.summary import State
+from theformalera.core.loops.summary import State, is_settled
 from theformalera.core.memory import packed
 from theformalera.core.memory.access import Access, Kind, Site, shared_loops
 from theformalera.core.memory.addresses import find_element
 from theformalera.core.memory.ledger import Ledger
 from theformalera.core.memory.routes import by_entry
+from theformalera.core.memory.sharing import ARRIVAL, Sharing, instance_of, unknown
 from theformalera.core.memory.writers import Writer, accumulated, latest
 from theformalera.core.program.strides import dense_strides
 from theformalera.core.program.tensors import Buffer, Formula, Tensor, View
@@ -27,6 +29,21 @@ from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile
 from theformalera.core.triton.ir import Trail
 from theformalera.results import Reason
+
+
+def held(lock: Access, load: Access) -> Value:
+    """What a load finds under a lock. It is for `locks` to say more."""
+    assert lock.sync is not None and load.view is not None
+    name, sort = f"{lock.sync.name}.{load.view.tensor.name}", load.view.tensor.sort
+    bounds = (-math.inf, math.inf) if sort is Sort.REAL else dtypes.INTEGERS[load.buffer.dtype]
+    return unknown(name, (*instance_of(lock), *load.index), sort, *bounds)
+
+
+def returned(arrival: Access) -> Value:
+    """What an atomic addition finds in a counter. It is for `arrivals` to say more."""
+    assert arrival.sync is not None
+    bounds = dtypes.INTEGERS[arrival.buffer.dtype]
+    return unknown(arrival.sync.name, instance_of(arrival), Sort.INT, *bounds)
 
 
 class Memory:
@@ -51,8 +68,27 @@ class Memory:
         """For the counter of each loop: where it is, what holds there, and when it runs at all."""
         self.unrolled: set[Trail] = set()
         """The accesses in loops that were run once for each iteration, and so have no counter."""
+        self.sharing = Sharing()
 
-    def initial(self, buffer: Buffer, view: View, index: Index) -> Value:
+    def holding(self) -> Access | None:
+        """The lock that has been taken, in the source's order, and not yet released."""
+        marks = (a for a in reversed(self.accesses) if a.kind in (Kind.LOCK, Kind.UNLOCK))
+        mark = next(marks, None) if self.sharing.is_used else None
+        return mark if mark and mark.kind is Kind.LOCK else None
+
+    def is_at(self, site: Site, access: Access) -> bool:
+        """Whether a site is surely at the element that an access was."""
+        context = self.context.assume(site.guard)
+        found = (index for view, index, _ in self._targets(site) if view is access.view)
+        return any(context.proves(same(index, access.index)) for index in found)
+
+    @staticmethod
+    def arrival_behind(guard: Term) -> str:
+        """The name of a counter's atomic on whose result a guard depends, if there is one."""
+        found = (name for name in guard.names if name.startswith(f"{ARRIVAL}#"))
+        return min(found, default="").partition(".")[0]
+
+    def at_launch(self, buffer: Buffer, view: View, index: Index) -> Value:
         """What an element that the view owns holds when the launch starts."""
         for tensor in (view.after, view.before):
             if tensor is not None and tensor in self.written:
@@ -115,7 +151,11 @@ class Memory:
             value,
             site.place,
             site.trail,
+            sync=site.sync,
+            last=self.arrival_behind(guard),
         )
+        self.sharing.note(site.trail)
+        self.sharing.is_used |= site.sync is not None
         self.accesses.append(access)
         return access
 
@@ -135,7 +175,7 @@ class Memory:
                 self._record(site, Kind.LOAD, None, (site.address,), not_(lands), None)
         result = values.garbage(Sort.REAL if buffer.dtype in dtypes.FLOATS else Sort.INT)
         for view, index, hit in targets:
-            value = self.initial(buffer, view, index)
+            value = self.at_launch(buffer, view, index)
             if view.after is not None:
                 value = self._current(self._record(site, Kind.LOAD, view, index, hit, None), value)
             if value.bad.op != "const" and context.assume(hit).proves(not_(value.bad)):
@@ -151,6 +191,12 @@ class Memory:
         that it does see the stores of earlier iterations.
         """
         context, earlier = self.context.assume(load.guard), self.accesses
+        if load.last:
+            own = [access for access in earlier if access.last == load.last]
+            return self._after(own, load, self._left_by_all(load), context)
+        if lock := self.holding():
+            self.sharing.totals.add(load.buffer)
+            return self._after(earlier[earlier.index(lock) :], load, held(lock, load), context)
         counter = load.counters[-1] if load.counters else None
         steady = counter is not None and all(
             counter not in i.free and not i.names for i in load.index
@@ -163,6 +209,19 @@ class Memory:
             self.kept.setdefault(counter, []).append((state, load))
             self.accesses[-1], value = replace(load, carried=True), state.current.value
         return self._after(earlier, load, value, context)
+
+    def _left_by_all(self, load: Access) -> Value:
+        """What the last program to arrive finds. `arrivals` shows that all the rest is done."""
+        assert load.view is not None
+        writes = [a for a in self._every_write(load.view) if not a.last]
+        kinds = {access.kind for access in writes}
+        terms = (t for a in writes for t in (a.guard, *a.index, *(a.value or ())))
+        locked = writes and any(access.kind is Kind.LOCK for access in self.accesses)
+        if len(kinds) > 1 or locked or not all(map(is_settled, terms)):
+            return values.garbage(load.view.tensor.sort)
+        if kinds - {Kind.STORE}:
+            self.sharing.totals.add(load.buffer)
+        return self._over(writes, partial(self.at_launch, load.buffer, load.view))(load.index)
 
     def at_end(self, counter: Term, context: Context) -> dict[State, Value]:
         """What each element that a loop keeps in memory holds at the end of the iteration."""
@@ -196,18 +255,28 @@ class Memory:
         for view, index, hit in targets:
             self._record(site, kind, view, index, hit, value)
 
-    def writes(self, view: View) -> list[Access]:
+    def _every_write(self, view: View) -> list[Access]:
         return [a for a in self.accesses if a.view is view and a.kind is not Kind.LOAD]
+
+    def writes(self, view: View) -> list[Access]:
+        """Those of the last arrivals, if they make any, and otherwise all."""
+        every = self._every_write(view)
+        return [access for access in every if access.last] or every
+
+    def initial(self, buffer: Buffer, view: View, index: Index) -> Value:
+        """What an element holds before the `writes`."""
+        late = self.writes(view)
+        early = [access for access in self._every_write(view) if access not in late]
+        return self._over(early, partial(self.at_launch, buffer, view))(index)
 
     def final(self, buffer: Buffer, view: View, exact: bool = True) -> Formula:
         """What the view holds after the launch, given that it is free of races."""
-        writes = self.writes(view)
-        start = partial(self.initial, buffer, view)
+        return self._over(self.writes(view), partial(self.initial, buffer, view), exact)
+
+    def _over(self, writes: list[Access], start: Formula, exact: bool = True) -> Formula:
+        solve, context = self.guesses.solve, self.context
         if any(access.kind is not Kind.STORE for access in writes):
-            given = self.guesses.solve, self.tables, self.context
-            writes = [by_entry(*given, atomic) or atomic for atomic in writes]
-            return lambda index: accumulated(writes, index, start(index), exact)
-        writers = [
-            Writer(self.guesses.solve, self.context, store, store.variables) for store in writes
-        ]
+            writes = [by_entry(solve, self.tables, context, atomic) or atomic for atomic in writes]
+            return lambda index: accumulated(solve, context, writes, index, start(index), exact)
+        writers = [Writer(solve, context, store, store.variables) for store in writes]
         return lambda index: latest(writers, index, start(index))

@@ -7,15 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 
 from theformalera import dtypes
+from theformalera.core.algebra.crossings import crossing
 from theformalera.core.guesses import Solve
 from theformalera.core.memory import packed
 from theformalera.core.memory.access import Access, Kind, earlier, shared_loops
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, logic, reals, values
 from theformalera.core.terms.core import Index, Sort, Term, fresh
-from theformalera.core.terms.logic import all_of, same
-from theformalera.core.terms.rewrite import assign
+from theformalera.core.terms.logic import all_of, any_of, eq, same
+from theformalera.core.terms.rewrite import assign, substitution
 from theformalera.core.terms.values import Value
+
+COMBINE = {Kind.ADD: values.add, Kind.MAX: values.maximum, Kind.MIN: values.minimum}
+IDENTITY = {Kind.ADD: values.real(0), Kind.MAX: values.MINUS_INF, Kind.MIN: values.PLUS_INF}
 
 
 def writing(
@@ -110,25 +114,64 @@ def _reaching(access: Access, index: Index) -> tuple[Index, Access]:
     )
 
 
+def reaching(solve: Solve, context: Context, access: Access, index: Index) -> tuple[Index, Access]:
+    """As `_reaching`. Where a loop starts at the tile in which the program's share does, the
+    variables that the element and the program determine are dropped, which leaves the program's.
+
+    Side condition: the view owns the element.
+    """
+    variables, instance = _reaching(access, index)
+    ids = variables[: sum(v.op == "var" for v in access.program)]
+    if not (ids and access.counters):
+        return variables, instance
+    element, own = tuple(fresh("element") for _ in index), (*access.counters, *access.lanes)
+    guessed = solve(own, list(zip(access.index, element, strict=True)), access.guard)
+    firsts = (t for k in access.counters for t in guessed[k].args if t.op == "div")
+    if not any(t.free.isdisjoint(element) and t.free & {*access.program} for t in firsts):
+        return variables, instance
+    bound = dict(zip((v for v in access.variables if v.op == "var"), variables, strict=True))
+    named = substitution(bound | dict(zip(element, index, strict=True)))
+    choice = {bound[v]: named(value) for v, value in guessed.items()}
+    inside = context.assume(instance.guard)
+    if not all(inside.proves(eq(v, value), hard=True) for v, value in choice.items()):
+        return variables, instance
+    assert access.view is not None
+    instance, owned = instance.map(substitution(choice)), context.assume(access.view.owns(index))
+    return ids, replace(instance, guard=owned.simplify(instance.guard))
+
+
+def is_reached(solve: Solve, context: Context, access: Access, index: Index) -> Term:
+    """As `is_written`, beside simpler conditions that imply it."""
+    variables, instance = reaching(solve, context, access, index)
+    assert access.view is not None
+    context = context.assume(access.view.owns(index))
+    dealt = crossing(context, variables[0], instance.guard, False) if len(variables) == 1 else None
+    simpler = writing(solve, access, access.variables, index).guard if dealt is None else dealt
+    return any_of(binders.exists_all(variables, instance.guard), simpler)
+
+
 def is_written(store: Access, index: Index) -> Term:
     variables, instance = _reaching(store, index)
     return binders.exists_all(variables, instance.guard)
 
 
-def accumulated(atomics: list[Access], index: Index, before: Value, exact: bool) -> Value:
+def accumulated(
+    solve: Solve, context: Context, atomics: list[Access], index: Index, before: Value, exact: bool
+) -> Value:
     """What an element holds after atomics that all commute.
 
     An integer is right modulo its width. If it must be `exact`, it is bad where it has wrapped.
     """
     sort, result = before.term.sort, values.to_real(before)
     for atomic in atomics:
-        variables, instance = _reaching(atomic, index)
+        variables, instance = reaching(solve, context, atomic, index)
         assert instance.value is not None
+        if atomic.starts:
+            written = is_reached(solve, context, atomic.bare(), index)
+            result = values.select(Value(written), IDENTITY[atomic.kind], result)
         item = values.to_real(instance.value)
         part = values.combine_all(atomic.kind.value, variables, instance.guard, item)
-        result = {Kind.ADD: values.add, Kind.MAX: values.maximum, Kind.MIN: values.minimum}[
-            atomic.kind
-        ](result, part)
+        result = COMBINE[atomic.kind](result, part)
     if sort is Sort.REAL:
         return result
     whole, (lo, hi) = values.strict(reals.floor, result), dtypes.INTEGERS[atomics[0].buffer.dtype]

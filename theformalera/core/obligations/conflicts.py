@@ -24,11 +24,13 @@ class Conflict:
     second: Access
     in_order: bool
     """Whether `first` also comes before `second` within an iteration."""
+    shared: int = 0
+    """They are in one iteration of so many outer loops."""
     _answers: dict[Term, bool] = field(default_factory=lambda: {FALSE: True})
 
     @property
     def _own(self) -> Index:
-        return (*self.first.counters, *self.first.lanes)
+        return (*self.first.counters[self.shared :], *self.first.lanes)
 
     @cached_property
     def earlier(self) -> Access:
@@ -83,14 +85,23 @@ class Conflict:
 
 
 def conflicts(effects: Effects) -> Iterator[Conflict]:
-    """`races` leaves no atomic to meet a load or a store, and no load outside the views."""
-    memory = effects.memory
-    plain = (a for a in memory.accesses if a.kind in (Kind.LOAD, Kind.STORE) and a.view)
+    """`races` leaves no atomic to meet a load or a store, and no load outside the views.
+
+    A barrier and an atomic order each turn at a lock or a counter with all else that it meets.
+    """
+    free = [a for a in effects.memory.accesses if not (a.locked or a.last)]
+    for accesses, depth in ((free, 0), *effects.memory.sharing.turns):
+        yield from _within(effects, accesses, depth)
+
+
+def _within(effects: Effects, accesses: list[Access], depth: int) -> Iterator[Conflict]:
+    solve, context = effects.memory.guesses.solve, effects.memory.context
+    plain = (a for a in accesses if a.kind in (Kind.LOAD, Kind.STORE) and a.view)
     for a, b in itertools.combinations_with_replacement(plain, 2):
         if a.view is not b.view or Kind.STORE not in (a.kind, b.kind):
             continue
         if a is not b:
-            both = Conflict(effects, a, b, True), Conflict(effects, b, a, False)
+            both = Conflict(effects, a, b, True, depth), Conflict(effects, b, a, False, depth)
             yield from (conflict for conflict in both if not conflict.plainly_never())
-        elif a.counters and not Writer(memory.guesses.solve, memory.context, a, a.variables).exact:
-            yield Conflict(effects, a, a, False)
+        elif a.counters[depth:] and not Writer(solve, context, a, a.variables).exact:
+            yield Conflict(effects, a, a, False, depth)

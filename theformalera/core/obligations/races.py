@@ -9,6 +9,7 @@ from theformalera.core.algebra.equality import equal_values
 from theformalera.core.execute.effects import Effects
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, earlier, shared_loops
+from theformalera.core.obligations.conditions import unmet
 from theformalera.core.outcome import Gap
 from theformalera.core.program.strides import is_packed_densely, nested, nesting
 from theformalera.core.program.tensors import Buffer, View
@@ -31,12 +32,20 @@ def gaps(effects: Effects) -> Iterator[Gap]:
     for a, b in itertools.combinations_with_replacement(memory.accesses, 2):
         write, other = (b, a) if a.kind is Kind.LOAD else (a, b)
         related = other.view is write.view or (other.view is None and other.buffer is write.buffer)
-        if write.kind is not Kind.LOAD and related and not _harmless(solve, context, write, other):
+        if (a.last or b.last) or write.kind is Kind.LOAD or not related:
+            continue  # `arrivals` has said what the last program must not meet
+        if not _harmless(solve, context, write, other):
             what = "reads" if other.kind is Kind.LOAD else "writes"
             line = f" (line {write.place.line})" if write.place else ""
             rival = f"another program, lane or iteration may write{line}"
             message = f"this {what} an element of {write.buffer.name} that {rival}"
             yield Gap(Reason.RACE, message, other.place, (_collision(write, other),))
+    yield from unmet(effects, Reason.RACE)
+    for first, second, unordered, message in memory.sharing.exclusions:
+        if not never_differ(solve, context, first, first.variables, second, unordered):
+            twin = first.twin(first.variables)
+            meet = all_of(second.guard, twin.guard, eq(twin.address, second.address), unordered)
+            yield Gap(Reason.RACE, message, second.place, (meet,))
 
 
 def _aliasing(context: Context, buffer: Buffer, view: View) -> Term:
@@ -80,7 +89,7 @@ def _unordered(write: Access, twin: Access, other: Access) -> Term:
 
 
 def _harmless(solve: Solve, context: Context, write: Access, other: Access) -> bool:
-    if write.kind is other.kind is not Kind.STORE:
+    if write.kind is other.kind is not Kind.STORE or (write is other and write.locked):
         return True
     if write.kind is not other.kind and other.kind is not Kind.LOAD:
         return False  # `Memory.final` reads stores or one kind of atomic, not a mixture

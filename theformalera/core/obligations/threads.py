@@ -41,6 +41,9 @@ class ThreadGap(Gap):
 
 
 def gaps(effects: Effects) -> Iterator[Gap]:
+    if effects.memory.sharing.turns:
+        source = simplified(effects.module)
+        effects.infer(builds.relied_on(effects.step, effects.launch, source, {"num_ctas"}))
     if found := sorted(conflicts(effects), key=lambda pair: pair.first.kind is Kind.LOAD):
         trails = (access.trail for pair in found for access in (pair.first, pair.second))
         is_gluon = effects.launch.kernel.is_gluon()

@@ -13,7 +13,7 @@ from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, shared_loops
 from theformalera.core.memory.state import Memory
-from theformalera.core.memory.writers import is_written, writing
+from theformalera.core.memory.writers import is_reached, is_written, writing
 from theformalera.core.obligations import blame
 from theformalera.core.outcome import Gap, element
 from theformalera.core.program.steps import Launch
@@ -206,6 +206,7 @@ class Checker:
         # Where data picks the element there is no formula for its writer, only the question.
         return any_of(
             *ways,
+            *(is_reached(self.solve, context, store, index) for store in writes if store.last),
             *(is_written(store, index) for store in writes if any(i.names for i in store.index)),
         )
 

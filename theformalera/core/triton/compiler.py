@@ -179,6 +179,13 @@ def _backend(on: Gpu) -> tuple[Any, Any, Any]:
         return target, made, made.parse_options({"sanitize_overflow": False, "debug": True})
 
 
+def waits_to_release() -> bool:
+    """Whether this Triton puts a barrier before each atomic that releases."""
+    import triton
+
+    return tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+
+
 def launch_options() -> set[str]:
     """The keywords that a launch takes beside the kernel's parameters."""
     return set(vars(backend()[2]))

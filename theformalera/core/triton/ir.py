@@ -99,6 +99,12 @@ def walk(region: Region) -> Iterator[Op]:
                 yield from walk(inner)
 
 
+def orders(atomic: Op) -> tuple[bool, bool]:
+    """Whether an atomic acquires, and whether it releases."""
+    sem = atomic.attributes.get("sem")
+    return sem in (2, 4), sem in (3, 4)
+
+
 def reachable(region: Region) -> Region:
     """A region without the blocks that nothing leads to, which Triton leaves after a `return`."""
     blocks, labels = {block.label: block for block in region}, [region[0].label]

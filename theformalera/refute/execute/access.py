@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from theformalera.core.hardware import DESCRIPTOR_BYTES, gpu
-from theformalera.core.triton.ir import Op, Type
+from theformalera.core.triton.ir import Op, Type, orders
 from theformalera.errors import Unsupported
 from theformalera.refute.execute import floats, integers
 from theformalera.refute.execute.casts import element_bytes, reinterpret
@@ -92,11 +93,23 @@ def _read(
     for storage, lanes, addresses in _targets(m, pointer, mask, kind.shape, "a load"):
         if storage.writable:
             m.unsettled_reads.add(op)
-        found = m.memory.load(storage, addresses, m.place)
+        if storage.writable and _is_uncached(op):
+            m.memory.pass_cache(storage, addresses)
+        if op.name == "tt.atomic_cas":
+            with m.memory.atomically(storage, addresses, False, False):
+                found = m.memory.load(storage, addresses, None)
+        else:
+            found = m.memory.load(storage, addresses, m.place)
         found = _scattered(_retyped(found, storage.type, Type(kind.element)), lanes)
         whole = addresses.size == lanes.size
         result = found if whole else select(ConcreteTile(lanes), found, result or _masked(m, kind))
     return result or _masked(m, kind)
+
+
+def _is_uncached(op: Op) -> bool:
+    """Whether a load goes past the L1 cache, and so finds what is there with no acquire."""
+    policy = re.search(r"modifier = c[gv]", op.attributes.get("cachePolicy", ""))
+    return bool(policy or op.attributes.get("isVolatile") or op.attributes.get("cache") in (3, 7))
 
 
 def _masked(m: Machine, kind: Type) -> ConcreteTile:
@@ -207,10 +220,11 @@ def _update(
             tail = select(ConcreteTile(twins), combine(left, right), right)
             total, reach = merge(lambda *a: np.concatenate(a), (head, tail)), 2 * reach
         last = np.append(ordered[1:] != ordered[:-1], True)
-        old = m.memory.load(storage, ordered[last], None)
-        new = integers.used(combine(old, total.map(operator.itemgetter(last))))
         family = {"umin": "max", "umax": "min"}.get(name, name) if punned else name
-        m.memory.store(storage, ordered[last], new, m.place, atomic=family)
+        with m.memory.atomically(storage, ordered[last], *orders(op)):
+            old = m.memory.load(storage, ordered[last], None)
+            new = integers.used(combine(old, total.map(operator.itemgetter(last))))
+            m.memory.store(storage, ordered[last], new, m.place, atomic=family)
         if reach == 1 and not punned:
             old = old.map(operator.itemgetter(np.searchsorted(ordered, addresses)))
             result = select(ConcreteTile(lanes), _scattered(old, lanes), result)

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from theformalera.refute.replay import Schedule
+from theformalera.refute.execute.slices import dependencies
+from theformalera.refute.replay import Schedule, module_for
 from theformalera.refute.reproduce import language, staging
 from theformalera.refute.reproduce.interpreted import Options, Run
 from theformalera.refute.reproduce.record import Record, Shown
+from theformalera.refute.state import handed
 from theformalera.refute.state.memory import Memory
 from theformalera.refute.state.world import Point, World
 from theformalera.refute.threads.swaps import Swapped
+from theformalera.refute.tiles import Inconclusive
 from theformalera.refute.wording import pair
 
 _MOST_STEPS = 20_000
@@ -38,11 +42,19 @@ def _difference(a: Memory, b: Memory) -> tuple[str, str, str] | None:
 
 
 def _check_orders(usual: Run, programs: dict[int, list[Point]]) -> None:
-    for schedule in (Schedule.AT_ONCE, Schedule.BACKWARD):
-        other = Run(usual.world, programs, replace(usual.options, schedule=schedule))
-        if found := _difference(usual.memory, other.memory):
-            name, x, y = found
-            raise Shown(f"{name} is {x} {usual.options.schedule.value}, and {y} {schedule.value}")
+    world = usual.world
+    modules = (module_for(launch, world) for launch in world.variant.launches)
+    ways: list[tuple[str, Schedule, Memory | None]] = [
+        (schedule.value, schedule, None) for schedule in (Schedule.AT_ONCE, Schedule.BACKWARD)
+    ]
+    if any(dependencies(module).synchronises for module in modules):
+        ways[0] = handed.ACCOUNT, Schedule.FORWARD, handed.Handed(world)
+    for account, schedule, memory in ways:
+        with suppress(Inconclusive):
+            other = Run(world, programs, replace(usual.options, schedule=schedule), memory)
+            if found := _difference(usual.memory, other.memory):
+                name, x, y = found
+                raise Shown(f"{name} is {x} {usual.options.schedule.value}, and {y} {account}")
 
 
 def check_threads(record: Record, world: World) -> None:

@@ -195,26 +195,29 @@ class Run:
         for storage, lanes, addresses in self._targets(pointers, mask, True):
             self._write(storage, addresses, np.broadcast_to(values, pointers.shape)[lanes])
 
-    def _update(self, pointers: Array, values: Array, mask: Array, change: Any) -> Array:
+    def _update(self, pointers: Array, values: Array, mask: Array, sem: Any, change: Any) -> Array:
         result = np.zeros(pointers.shape, values.dtype)
         for storage, lanes, addresses in self._targets(pointers, mask, True):
             self._atomic.add(storage)
             cells, at = np.unique(addresses, return_inverse=True)
-            data, olds = self._read(storage, cells, values.dtype), []
-            for cell, value in zip(at, np.broadcast_to(values, pointers.shape)[lanes], strict=True):
-                olds.append(data[cell])
-                data[cell] = change(data[cell], value)
-            result[lanes] = olds
-            self._write(storage, cells, data)
+            given = np.broadcast_to(values, pointers.shape)[lanes]
+            with self.memory.atomically(storage, cells, "ACQ" in sem.name, "RELEASE" in sem.name):
+                data, olds = self._read(storage, cells, values.dtype), []
+                for cell, value in zip(at, given, strict=True):
+                    olds.append(data[cell])
+                    data[cell] = change(data[cell], value)
+                result[lanes] = olds
+                self._write(storage, cells, data)
         return result
 
-    def atomic_rmw(self, kind: Any, pointers: Array, values: Array, mask: Array, _: Any) -> Array:
-        return self._update(pointers, values, mask, _ATOMICS.get(kind.name, lambda old, new: new))
+    def atomic_rmw(self, kind: Any, pointers: Array, values: Array, mask: Array, sem: Any) -> Array:
+        change = _ATOMICS.get(kind.name, lambda old, new: new)
+        return self._update(pointers, values, mask, sem, change)
 
-    def atomic_cas(self, pointers: Array, wanted: Array, values: Array, _: Any) -> Array:
+    def atomic_cas(self, pointers: Array, wanted: Array, values: Array, sem: Any) -> Array:
         wants = iter(np.broadcast_to(wanted, pointers.shape).ravel())
         return self._update(
-            pointers, values, True, lambda old, new: new if old == next(wants) else old
+            pointers, values, True, sem, lambda old, new: new if old == next(wants) else old
         )
 
     def __getattr__(self, name: str) -> Any:

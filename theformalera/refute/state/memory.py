@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -122,6 +123,15 @@ class Memory:
     def begin(self, stage: int, program: Point) -> None:
         self.own, self.reads = defaultdict(Layer), defaultdict(list)
         self._running = Site(stage, program, None)
+
+    def atomically(
+        self, storage: Allocation, addresses: Array, acquires: bool, releases: bool
+    ) -> AbstractContextManager[None]:
+        """Around an atomic's read and write. Here every program sees all that is shared."""
+        return nullcontext()
+
+    def pass_cache(self, storage: Allocation, addresses: Array) -> None:
+        """The next load goes past the L1 cache."""
 
     def junk(self, kind: Type) -> Array:
         return storages.junk(self.world.scenario.junk, kind)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from theformalera import dtypes
 from theformalera.core import hardware
 from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.execute.ops import signals
 from theformalera.core.loops.summary import PROBED
 from theformalera.core.memory.access import Kind, Site
 from theformalera.core.program.tensors import Buffer
@@ -164,9 +165,33 @@ def store(machine: Machine, op: Op, pointer: Operand, tile: Tile, *mask: Tile) -
     _store(machine, op.operand_types[1], pointer, tile, active)
 
 
+def _signal(
+    machine: Machine, op: Op, pointer: Tile, tile: Tile, mask: Value, wanted: Tile | None = None
+) -> list[Value]:
+    kind, result = op.result_types[0], garbage(op)[0]
+    if machine.probing:
+        return [signals.probed()]
+    for chosen, site in _sites(machine, pointer, mask):
+        _check_type(machine, site.buffer, kind)
+        new, old = (x and _stored(site.buffer, x, kind) for x in (tile, wanted))
+        assert new is not None
+        found = signals.signal(machine, op, site, new, old)
+        result = values.select(Value(all_of(chosen, mask.term)), found, result)
+    return [result]
+
+
+@handles("tt.atomic_cas")
+def compare_and_swap(machine: Machine, op: Op, pointer: Tile, old: Tile, new: Tile) -> list[Value]:
+    if not signals.is_signal(op):
+        raise machine.unsupported("a compare-and-swap of floats or of a tile")
+    return _signal(machine, op, pointer, new, Value(TRUE), old)
+
+
 @handles("tt.atomic_rmw")
 def atomic(machine: Machine, op: Op, pointer: Tile, tile: Tile, *mask: Tile) -> list[Value]:
     code, active = op.attributes["atomic_rmw_op"], mask[0].value if mask else Value(TRUE)
+    if signals.is_signal(op):
+        return _signal(machine, op, pointer, tile, active)
     if tile.bits_of is not None and code in _ON_BITS:
         how, negative = _ON_BITS[code]
         # Either way round, a zero leaves the same number.
@@ -182,7 +207,7 @@ def atomic(machine: Machine, op: Op, pointer: Tile, tile: Tile, *mask: Tile) -> 
     elif code in _ATOMICS:
         _store(machine, op.operand_types[1], pointer, tile, active, _ATOMICS[code])
     else:
-        raise machine.unsupported("an atomic other than add, max or min")
+        raise machine.unsupported("an atomic other than add, max, min or a lock's")
     return garbage(op)  # the old value depends on the order of programs
 
 

@@ -7,9 +7,10 @@ from functools import partial, reduce
 
 from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, handles, merge
+from theformalera.core.execute.ops import segments, signals
 from theformalera.core.execute.ops.integers import checked
 from theformalera.core.execute.ops.reductions import in_order
-from theformalera.core.execute.ops.searching import search
+from theformalera.core.execute.ops.searching import Test, search
 from theformalera.core.loops.closing import summarise
 from theformalera.core.loops.induction import Summed
 from theformalera.core.loops.summary import PROBED, Prefix, State, is_settled
@@ -360,10 +361,44 @@ def _as_a_bound(machine: Machine, k: Term, condition: Value) -> Value:
     return condition._replace(term=next(same, condition.term))
 
 
+def _by_segments(
+    machine: Machine, op: Op, initial: list[Operand], known: dict[int, Closed], test: Test
+) -> list[Operand] | None:
+    """Side conditions: the guess is right at the start, and the test holds just as it says."""
+
+    def probe(tiles: list[Tile]) -> tuple[Term, list[Tile]]:
+        goes_on, passed = test(unflatten(initial, tiles))
+        return goes_on.term, _flat(machine.run(op.regions[1], passed))
+
+    cut = segments.guess(machine, _flat(initial), probe)
+    if cut is None or cut.cursor in known:
+        return None
+
+    def expect(operands: list[Operand], outcome: bool) -> list[Operand]:
+        goes_on, passed = test(operands)
+        right = all_of(not_(goes_on.bad), iff(goes_on.term, truth(outcome)))
+        machine.require(right, Reason.UNSUPPORTED, "a while loop with this test is not supported")
+        return passed
+
+    def body(counter: Term, operands: list[Operand]) -> list[Operand]:
+        tiles = _flat(operands)
+        tiles[cut.cursor] = tiles[cut.cursor].map(machine.context.simplify)
+        return machine.run(op.regions[1], expect(unflatten(initial, tiles), True))
+
+    machine.require(lt(0, cut.size), Reason.GRID, "the while loop may never end")
+    _confirm(machine, cut.start, cut.at(ints.ZERO))
+    known = known | {cut.cursor: cut.at}
+    finals = _flat(_iterate(machine, op, body, initial, known, cut.room, cut.size)[1])
+    finals[cut.cursor] = cut.final
+    return expect(unflatten(initial, finals), False)
+
+
 @handles("scf.while")
 def while_loop(machine: Machine, op: Op, *carried: Operand) -> list[Operand]:
     """Side condition: the test is `k * step < room` in iteration `k`, for a positive `step`."""
     initial = list(carried)
+    if signals.is_spin(machine.module, op):
+        return signals.spin(machine, op, initial)
 
     def test(operands: list[Operand]) -> tuple[Value, list[Operand]]:
         before = len(machine.memory.accesses)
@@ -386,6 +421,11 @@ def while_loop(machine: Machine, op: Op, *carried: Operand) -> list[Operand]:
             return test(unflatten(initial, current))[0]
 
     condition = goes_on()
+    if condition.bad is TRUE:
+        del machine.ledger.conditions[first:]
+        if (results := _by_segments(machine, op, initial, known, test)) is not None:
+            return results
+        condition = goes_on()
     if condition.bad is TRUE and known and not machine.probing:
         known |= _read_ahead(machine, body, initial, known)
         condition = _as_a_bound(machine, k, goes_on())

@@ -21,16 +21,18 @@ def assertion(machine: Machine, op: Op, condition: Tile) -> None:
     machine.require(holds, Reason.ASSERTION, f"this {what} may be false")
 
 
+@handles("gpu.barrier", "ttg.barrier")
+def barrier(machine: Machine, op: Op) -> None:
+    """Accesses are run in source order. `obligations.threads` shows that threads keep to it."""
+    if not machine.probing:
+        machine.memory.sharing.note_barrier(machine.trail, machine.path, machine.counters)
+
+
 @handles(
-    "gpu.barrier",
-    "ttg.barrier",
-    "ttg.local_barrier",
-    "tt.print",
-    "tt.griddepcontrol_wait",
-    "tt.griddepcontrol_launch_dependents",
+    "ttg.local_barrier", "tt.print", "tt.griddepcontrol_wait", "tt.griddepcontrol_launch_dependents"
 )
 def nothing(machine: Machine, op: Op, *operands: Operand) -> None:
-    """Accesses are run in source order. `obligations.threads` shows that threads keep to it."""
+    pass
 
 
 @handles("ub.poison")

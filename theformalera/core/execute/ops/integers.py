@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from theformalera.core.algebra.equality import equal
 from theformalera.core.execute.machine import Machine, handles
+from theformalera.core.execute.ops import segments
 from theformalera.core.execute.ops.bits import with_sign_changed
 from theformalera.core.outcome import program_ids
 from theformalera.core.terms import ints, logic, reals, values
@@ -138,7 +140,8 @@ def modular(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
 
 @handles(*_EXTREMES)
 def extreme(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
-    value = values.strict(_EXTREMES[op.name], *_views(machine, op, a, b, op.name.endswith("si")))
+    pick = partial(segments.later, machine) if op.name == "arith.maxsi" else _EXTREMES[op.name]
+    value = values.strict(pick, *_views(machine, op, a, b, op.name.endswith("si")))
     if a.term.sort is Sort.BOOL:
         value = Value(logic.ne(value.term, 0), value.bad)
     return _result(value, a, b)
@@ -153,7 +156,8 @@ def divide(machine: Machine, op: Op, a: Tile, b: Tile) -> Tile:
     plain = all_of(le(0, x.term), lt(0, y.term))
     if not machine.probing and machine.context.proves(plain):
         value = values.strict(ints.div if quotient else ints.mod, x, y)
-        if any(g.op != "const" for g, _ in shared_factors(x.term, y.term)):
+        is_cut = any(t.op == "size" and t.args[0].op == "max" for t in x.term.args)
+        if is_cut or any(g.op != "const" for g, _ in shared_factors(x.term, y.term)):
             # It will be cancelled in addresses, so masks should have the same form.
             value = value.map(machine.context.simplify)
     else:
