@@ -26,7 +26,8 @@ def refute(ground: Ground, hard: bool, expect: Callable[[int], None] = lambda wo
     if answer is Answer.UNKNOWN:
         text = linear + products.lemmas(ground.terms, hard)
         expect(_LONG_WORK if hard and len(text) > _LONG_LINEAR else 0)
-        answer = backend.check(text, _HARD_EFFORT if hard else _EFFORT, afresh=hard)
+        afresh = hard and not ground.has_tables  # solving equations hides equal indices
+        answer = backend.check(text, _HARD_EFFORT if hard else _EFFORT, afresh)
     if hard and answer is not Answer.UNSAT and any(map(smtlib.is_nonlinear, inexact)):
         exact = smtlib.query(ground, exact=True)
         expect(_LONG_WORK if len(exact) > _LONG_EXACT else 0)

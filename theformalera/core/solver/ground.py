@@ -43,10 +43,10 @@ class Ground:
         for term in mentioned:
             self._visit(term, _BOTH)
         self._drain()
+        self._layered = {p.data for axiom in axioms if axiom.deep for p in axiom.patterns}
         axioms = [axiom for axiom in axioms if deep or not axiom.deep]
-        layered = {pattern.data for axiom in axioms if axiom.deep for pattern in axiom.patterns}
         for number in range(_DEEP_ROUNDS):
-            if number >= _ROUNDS and layered.isdisjoint(self._entries):
+            if number >= _ROUNDS and not (deep and self.has_tables):
                 break
             size = len(self.terms)
             self.instances = self._axiom_instances(axioms)
@@ -58,6 +58,11 @@ class Ground:
                 break
         self._pending += facts.binades(self.terms)
         self._drain()
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether it has a function with deep axioms, whose proofs turn on equal indices."""
+        return not self._layered.isdisjoint(self._entries)
 
     def _drain(self) -> None:
         while self._pending:

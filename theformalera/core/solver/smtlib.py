@@ -132,10 +132,20 @@ def query(ground: Ground, exact: bool) -> str:
             _EXACT if exact else _ABSTRACT,
             *dict.fromkeys(declaration for declaration, _ in parts),
             *(definition for _, definition in parts),
+            _as_functions(ground.terms) if ground.has_tables else "",
             *(f"(assert {name(formula)})" for formula in ground.formulas),
             *(f"(assert (=> {name(a)} {name(b)}))" for a, b in ground.links),
         ]
     )
+
+
+def _as_functions(terms: list[Term]) -> str:
+    """Equal numbers have equal quotients and remainders, which is slow to see by arithmetic."""
+    found = (t for t in terms if t.op in ("div", "mod") and t.args[1].op == "const")
+    uses = (
+        f"(assert (= {name(t)} (by_{t.op} {name(t.args[0])} {name(t.args[1])})))" for t in found
+    )
+    return "(declare-fun by_div (Int Int) Int)(declare-fun by_mod (Int Int) Int)" + "".join(uses)
 
 
 def is_nonlinear(term: Term) -> bool:

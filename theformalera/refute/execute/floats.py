@@ -133,8 +133,16 @@ def compare(
     taint = worst(a.taint, b.taint)
     if a.slack is not None or b.slack is not None:
         slack = _slack(a) + _slack(b)
-        taint = worst(taint, where((np.abs(a.data - b.data) <= slack) & (slack > 0), UNSURE))
+        close = (np.abs(a.data - b.data) <= slack) & (slack > 0)
+        taint = worst(taint, where(close & ~_is_copy(a, b), UNSURE))
     return ConcreteTile(test(a.data, b.data), taint)
+
+
+def _is_copy(a: ConcreteTile, b: ConcreteTile) -> Array:
+    """A cut-off that was picked from a row meets itself: all 53 bits are in use, and all agree."""
+    is_full = np.frexp(a.data)[0] * 2.0**32 % 1 != 0
+    is_sharp = np.maximum(_slack(a), _slack(b)) < 2.0**-36 * np.abs(a.data)
+    return (a.data == b.data) & is_full & is_sharp & (_slack(a) > 0) & (_slack(b) > 0)
 
 
 def apply(
