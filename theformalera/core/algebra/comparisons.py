@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 
 from theformalera.core.algebra import polynomials as polys
-from theformalera.core.algebra.cases import outside_binders
 from theformalera.core.algebra.normal import Normaliser, by_cases, on_data
 from theformalera.core.algebra.polynomials import Poly, to_term
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, reals
-from theformalera.core.terms.core import BINDERS, Sort, Term, var
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, ite, not_, truth
-from theformalera.core.terms.rewrite import close, opened, rebuild, substitute
+from theformalera.core.terms.core import BINDERS, Term
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, ite, not_, truth
+from theformalera.core.terms.rewrite import opened, rebuild
 
 _MOST_LAYERS = 4
 _MOST_SPLITS = 12
@@ -107,15 +106,6 @@ def _comparison(context: Context, atom: Term) -> Term:
     return atom if notes else found
 
 
-def at_least(context: Context, a: Term, b: Term) -> bool:
-    """Whether `a >= b`. It knows that a sum of what is never negative is at least each term."""
-    goal = plainer(context, reals.le(b, a))
-    totals = (t for t in outside_binders(goal) if t.op == "sum" and -1 not in reals.signs_of(t))
-    beaten = (binders.some_term(t, partial(reals.lt, t)) for t in totals)
-    known = (not_(plainer_throughout(context, claim)) for claim in beaten)
-    return context.proves(goal) or context.assume(*known).proves(goal, hard=True)
-
-
 def plainer(context: Context, term: Term) -> Term:
     """An equal term wherever the hypotheses hold, with its comparisons outside binders bare."""
 
@@ -134,68 +124,3 @@ def plainer(context: Context, term: Term) -> Term:
         return _comparison(context, new)
 
     return visit(context, term)
-
-
-def plainer_throughout(context: Context, term: Term) -> Term:
-    """As `plainer`, but inside sums and maxima too, and with each mask settled where it can be."""
-
-    @cache
-    def visit(context: Context, term: Term, depth: int) -> Term:
-        def inner(part: Term, *facts: Term) -> Term:
-            return visit(context.assume(*map(_on_integers, facts)), part, depth)
-
-        if "real" not in term.names:
-            new = context.simplify(term)
-            known = context.decide(new) if new.sort is Sort.BOOL else None
-            return new if known is None else truth(known)
-        if term.op in ("sum", "top", "exists"):
-            variables = tuple(var(f"inner.{depth + n}") for n in range(len(term.data)))
-            guard, *body = opened(term, variables)[1]
-            ends = binders.stretch(variables[0], guard) if len(variables) == 1 else None
-            if term.op == "sum" and ends and ends[1] is ends[0] + 1:
-                return inner(substitute(ite(guard, *body, reals.ZERO), {variables[0]: ends[0]}))
-            deeper = depth + len(variables)
-            guard = all_of(*_needed(context, guard))
-            there = context.assume(_on_integers(guard))
-            tests = (visit(there, c, deeper) if on_data(c) else c for c in conjuncts(guard))
-            return close(
-                term.op, variables, (all_of(*tests), *(visit(there, x, deeper) for x in body))
-            )
-        if term.op in (*BINDERS, "opaque"):
-            return term
-        if term.op == "ite":
-            c = inner(term.args[0])
-            if c.op == "const":
-                return inner(term.args[1 if c.data else 2])
-            return ite(c, inner(term.args[1], c), inner(term.args[2], not_(c)))
-        if term.op in ("and", "or"):
-            plain = [c if term.op == "and" else not_(c) for c in term.args if not on_data(c)]
-            parts = (inner(c, *plain) if on_data(c) else inner(c) for c in term.args)
-            return rebuild(term, tuple(parts))
-        new = rebuild(term, tuple(map(inner, term.args)))
-        if new.op == "mul" and new.args[0].op == "const" and len(new.args) == 2:
-            return _scaled(*new.args)
-        return _comparison(context, new) if new.op == term.op in ("pos", "zero") else new
-
-    return visit(context, term, 0)
-
-
-def _scaled(factor: Term, term: Term) -> Term:
-    """A minimum is a maximum of negatives, whose choices must show."""
-    if term.op != "ite":
-        return reals.mul(factor, term)
-    return ite(term.args[0], *(_scaled(factor, side) for side in term.args[1:]))
-
-
-def _on_integers(condition: Term) -> Term:
-    return all_of(*(c for c in conjuncts(condition) if not on_data(c)))
-
-
-def _needed(context: Context, guard: Term) -> list[Term]:
-    """Its parts, less the bounds that the others imply, as the end of a padded tile is."""
-    kept = list(conjuncts(guard))
-    for part in (c for c in conjuncts(guard) if c.op == "ge" and len(c.free) == 1):
-        others = [c for c in kept if c is not part]
-        if context.assume(_on_integers(all_of(*others))).plainly(part):
-            kept = others
-    return kept

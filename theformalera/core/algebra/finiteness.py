@@ -8,7 +8,7 @@ from functools import partial
 
 from theformalera.core.algebra.atoms import same_atom
 from theformalera.core.algebra.cases import outside_binders
-from theformalera.core.algebra.comparisons import plainer, plainer_throughout
+from theformalera.core.algebra.comparisons import plainer
 from theformalera.core.algebra.decays import has_decay, in_closed_form
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.maxima import named_alike
@@ -16,6 +16,7 @@ from theformalera.core.algebra.normal import Normaliser, Split, is_total, on_dat
 from theformalera.core.algebra.orders import Orders, has_sort
 from theformalera.core.algebra.polynomials import TooLarge
 from theformalera.core.algebra.positions import Positions, has_rounds
+from theformalera.core.algebra.throughout import throughout
 from theformalera.core.solver.context import Context
 from theformalera.core.solver.facts import is_count
 from theformalera.core.terms import reals, values
@@ -45,11 +46,13 @@ def _by_orders(
     comparison: Comparison, context: Context, actual: Value, expected: Value
 ) -> Reason | None:
     """The same question, with each sorted row as a permutation of the row."""
-    orders = Orders(context)
+    orders = Orders(context, *expected, *actual)
     values = expected.map(orders.named), actual.map(orders.named)
     known = orders.context.assume(*map(orders.named, context.facts))
-    expected, actual = (value.map(partial(plainer_throughout, known)) for value in values)
-    if _by_positions(comparison, known, actual, expected, plainer_throughout):
+    strip = partial(throughout, rule=orders.reduced)
+    expected, actual = (value.map(partial(strip, known)) for value in values)
+    positions = Positions(known, orders.leaders() if has_rounds(*expected, *actual) else ())
+    if _by_positions(comparison, known, actual, expected, positions, strip):
         return None
     return _as_written(comparison, known, actual, expected)
 
@@ -67,10 +70,11 @@ def _by_positions(
     context: Context,
     actual: Value,
     expected: Value,
+    positions: Positions | None = None,
     strip: Callable[[Context, Term], Term] = plainer,
 ) -> bool:
     """The same question, with maxima as items at positions and with comparisons bare."""
-    positions, attempt = Positions(context), Comparison()
+    positions, attempt = positions or Positions(context), Comparison()
     expected, actual = expected.map(positions.named), actual.map(positions.named)
     facts = [positions.named(fact) for fact in context.facts if on_data(fact)]
     known = positions.context

@@ -9,18 +9,21 @@ after a softmax with one taken before, and round after round of striking the win
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from theformalera.core.algebra import maxima
-from theformalera.core.algebra.comparisons import at_least, is_defined, plainer, plainer_throughout
+from theformalera.core.algebra.comparisons import is_defined, plainer
 from theformalera.core.algebra.indices import Range
 from theformalera.core.algebra.normal import Normaliser, Split, on_data, tidy
 from theformalera.core.algebra.polynomials import TooLarge
+from theformalera.core.algebra.tables.functions import A, B
+from theformalera.core.algebra.throughout import at_least, on_integers, throughout
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, reals
 from theformalera.core.terms.core import Term, fresh, subterms, var
 from theformalera.core.terms.logic import all_of, any_of, conjuncts, eq, implies, ite, lt, not_
-from theformalera.core.terms.rewrite import opened, rebuild, substitute
+from theformalera.core.terms.rewrite import assign, opened, rebuild, substitute
 
 _I, _J = var("ranked.0"), var("ranked.1")
 _MOST_MAXIMA = 64
@@ -58,10 +61,12 @@ def has_rounds(*terms: Term) -> bool:
 
 
 class Positions:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, known: Iterable[tuple[Term, Term, Term]] = ()) -> None:
+        """`known` has positions that are the first of their maxima, as `Orders.leaders` gives."""
         self.context = context
         """The given hypotheses, and that each position is one of its range's."""
-        self._found: list[_Position] = []
+        rename = assign((A, B), (_I, _J))
+        self._found = [_Position(at, rename(guard), rename(beats)) for at, guard, beats in known]
         self._named: dict[Term, Term] = {}
         self._count = 0
 
@@ -100,12 +105,12 @@ class Positions:
         if item is None:
             return None
         other = item.put({_I: _J}, (_J,))
-        both = self.context.assume(_plain(item.guard), _plain(other.guard))
+        both = self.context.assume(on_integers(item.guard), on_integers(other.guard))
         new = _Position(
             fresh("position"), item.guard, plainer(both, reals.lt(other.body, item.body))
         )
         before, known = self.context, list(self._found)
-        self.context = tried = before.assume(_plain(new.has(new.at)))
+        self.context = tried = before.assume(on_integers(new.has(new.at)))
         at = next((old.at for old in known[::-1] if self._is_same(new, old)), new.at)
         if at is new.at:
             self._found.append(new)
@@ -114,7 +119,7 @@ class Positions:
         return self.named(substitute(item.body, {_I: at}))
 
     def _tidied(self, item: Range) -> Range:
-        inner = self.context.assume(_plain(item.guard))
+        inner = self.context.assume(on_integers(item.guard))
         body = tidy(inner, item.body) if is_defined(inner, item.body) else None
         guard = plainer(self.context, item.guard)
         return Range(item.variables, guard, item.body if body is None else body)
@@ -132,7 +137,7 @@ class Positions:
         guard, body = any_of(*(item.guard for item in moving)), moving[0].body
         for item in moving[1:]:
             body = ite(item.guard, item.body, body)
-        inner = self.context.assume(_plain(guard))
+        inner = self.context.assume(on_integers(guard))
         if all(at_least(inner, body, c) for c in fillers):
             return Range((_I,), guard, body) if self._is_occupied(guard) else None
         return None
@@ -150,14 +155,10 @@ class Positions:
         return any(self._shows(way) for way in ways)
 
     def _shows(self, goal: Term) -> bool:
-        return self.context.proves(plainer_throughout(self.context, goal))
+        return self.context.proves(throughout(self.context, goal))
 
     def _is_same(self, new: _Position, old: _Position) -> bool:
         facts = all_of(new.has(new.at), old.has(old.at), new.against(old.at), old.against(new.at))
         if (named := self.named(facts)) is not facts:  # of blocks, each with a maximum of its own
             facts = plainer(self.context, named)
         return self.context.assume(facts).proves(eq(new.at, old.at))
-
-
-def _plain(guard: Term) -> Term:
-    return all_of(*(c for c in conjuncts(guard) if not on_data(c)))

@@ -111,12 +111,16 @@ def top_over(variable: Term, guard: Term, body: Term) -> Term:
     return reals.ZERO if guard is FALSE else close("top", (variable,), (guard, body))
 
 
+ANY_TIES = -1
+
+
 def nth(variable: Term, guard: Term, key: Term, rank: Term, ties: int = 0) -> Term:
     """The value of an unbounded variable that has this rank among those that satisfy the guard.
 
-    The largest key has rank 0. A rank past either end means that end, and with no value it is 0.
+    The largest key has rank 0. Use it only for a rank that there is: any other means the nearest.
     With `ties` 0, the lesser value comes first among equal keys. Any other number stands for an
-    order of ties that is not known, but is the same wherever the keys and the number are.
+    order of ties that is not known, but is the same wherever the keys and the number are. A
+    result with `ANY_TIES` is used only to read its own key, so any order may stand for it.
     """
     return close("nth", (variable,), (guard, key, rank, ints.const(ties)))
 

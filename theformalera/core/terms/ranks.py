@@ -35,14 +35,14 @@ class Ranking:
         """`ties` is as in `binders.nth`. Ranks that are found `by_rounds` do not heed it."""
         self.size, self.entry, self.ties = size, entry, ties
         self.most = min(most, size.hi)
-        is_table = most >= size.hi and reals.as_integer(entry(fresh("i")).term) is not None
-        self.by_rounds = self.most <= FEW and not is_table
+        self.is_whole = reals.as_integer(entry(fresh("i")).term) is not None
+        self.by_rounds = self.most <= FEW and not (self.is_whole and most >= size.hi)
 
     def value(self, rank: Term) -> Value:
         if self.by_rounds:
             return self._chosen(rank, [best for best, _ in self._rounds])
         high, finite = self._count(self._is_high), self._count(self._is_finite)
-        at = self._among(self._is_finite, rank - high, lambda i: self.entry(i).term)
+        at = self._finite(rank - high, self.ties if self.is_whole else binders.ANY_TIES)
         top = FALSE if high is ints.ZERO else lt(rank, high)
         bottom = FALSE if finite is self.size else le(high + finite, rank)
         return Value(self.entry(at).term, self._bad, bottom, top)
@@ -51,7 +51,7 @@ class Ranking:
         if self.by_rounds:
             return self._chosen(rank, [Value(at, self._bad) for _, at in self._rounds])
         value, high = self.value(rank), self._count(self._is_high)
-        at = self._among(self._is_finite, rank - high, lambda i: self.entry(i).term)
+        at = self._finite(rank - high, self.ties)
         low = self._among(self._is_low, rank - high - self._count(self._is_finite))
         at = ite(value.plus_inf, self._among(self._is_high, rank), ite(value.minus_inf, low, at))
         return Value(at, self._bad)
@@ -65,15 +65,19 @@ class Ranking:
     def _is_finite(self, i: Term) -> Term:
         return not_(self.entry(i).infinite)
 
-    def _among(
-        self,
-        test: Callable[[Term], Term],
-        rank: Term,
-        key: Callable[[Term], Term] = lambda _: reals.ZERO,
-    ) -> Term:
+    def _finite(self, rank: Term, ties: int) -> Term:
         i = fresh("i")
-        at = binders.nth(i, all_of(below(i, self.size), test(i)), key(i), rank, self.ties)
-        return reals.floor(at, 0, max(self.size.hi - 1, 0))
+        guard = all_of(below(i, self.size), self._is_finite(i))
+        return self._whole(binders.nth(i, guard, self.entry(i).term, rank, ties))
+
+    def _among(self, test: Callable[[Term], Term], rank: Term) -> Term:
+        """Of entries that are all alike."""
+        i = fresh("i")
+        guard = all_of(below(i, self.size), test(i))
+        return self._whole(binders.nth(i, guard, reals.ZERO, rank, self.ties))
+
+    def _whole(self, position: Term) -> Term:
+        return reals.floor(position, 0, max(self.size.hi - 1, 0))
 
     def is_tied(self, rank: Term) -> Term:
         """Whether another entry equals the one of this rank."""
@@ -104,7 +108,7 @@ class Ranking:
             best = values.max_over(i, left, self.entry(i))._replace(bad=self._bad)
             hit = all_of(left, values.equal(self.entry(i), best).term)
             least = reals.neg(binders.top_over(i, hit, reals.neg(reals.of_int(i))))
-            found.append((best, reals.floor(least, 0, max(self.size.hi - 1, 0))))
+            found.append((best, self._whole(least)))
         return found
 
     @staticmethod

@@ -20,11 +20,12 @@ def is_integral(term: Term) -> bool:
 
 
 @cache
-def has_table(term: Term, ops: tuple[str, ...] = ("sum", "nth")) -> bool:
-    """Whether it has one of these reductions, of integers alone."""
+def has_table(term: Term, ops: tuple[str, ...] = ("sum", "nth"), floats: bool = False) -> bool:
+    """Whether it has one of these reductions of integers alone, or if `floats` any sort."""
     if not term.height:
         return False
-    return (term.op in ops and is_integral(term)) or any(has_table(t, ops) for t in term.args)
+    is_one = (term.op in ops and is_integral(term)) or (floats and term.op == "nth")
+    return is_one or any(has_table(arg, ops, floats) for arg in term.args)
 
 
 @cache

@@ -35,7 +35,7 @@ class Unnamed:
         return None
 
     def note_address(self, address: Term) -> None:
-        if self._watches and has_table(address):
+        if self._watches and has_table(address, floats=True):
             raise NeedsNames
 
     def note_value(self, term: Term) -> None:

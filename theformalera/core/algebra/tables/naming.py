@@ -8,6 +8,7 @@ from functools import cache
 from theformalera.core.algebra.tables.functions import A, B, Order, Placement, Total
 from theformalera.core.algebra.tables.integers import as_ratio, as_whole, has_table, is_integral
 from theformalera.core.algebra.tables.modes import Unnamed
+from theformalera.core.algebra.tables.permuting import unsorted
 from theformalera.core.algebra.tables.shapes import (
     STEP,
     filled,
@@ -38,7 +39,7 @@ from theformalera.core.terms.logic import (
     lt,
     not_,
 )
-from theformalera.core.terms.rewrite import assign, close, opened, rebuild, replacing, substitute
+from theformalera.core.terms.rewrite import assign, close, opened, rebuild, substitute
 
 _NAMED = ("sum", "nth", "exists")
 Inverse = Callable[[Term, Index], Term]
@@ -95,7 +96,7 @@ class Tables(Unnamed):
 
     def named(self, term: Term) -> Term:
         """An equal term, wherever the program's facts hold."""
-        if not has_table(term, _NAMED) or term.op == "opaque":
+        if not has_table(term, _NAMED, True) or term.op == "opaque":
             return term
         if term not in self._named:
             self._named[term] = self._binder(term) if term.op in BINDERS else self._plain(term)
@@ -110,18 +111,18 @@ class Tables(Unnamed):
         return new
 
     def _binder(self, term: Term) -> Term:
-        is_ours = len(term.data) == 1 and is_integral(term) and self._is_settled(term)
+        is_simple = len(term.data) == 1 and self._is_settled(term)
+        adds = is_simple and term.op in ("sum", "exists")
         variables, args = opened(term)
-        if is_ours and term.op in ("sum", "exists"):
-            args = self._flattened(term.op, variables[0], args)
-        args, found = tuple(map(self.named, args)), None
-        if not is_ours and len(variables) == 1 and term.op in ("sum", "exists"):
-            args = self._unsorted(variables[0], *args)
-        if is_ours and term.op == "exists":
-            return self._exists(variables[0], args[0])
-        if is_ours and term.op != "top" and (body := as_whole(args[1])) is not None:
-            rule = self._sum if term.op == "sum" else self._nth
-            found = rule(variables[0], args[0], body, *args[2:])
+        j, is_whole, found = variables[0], adds and is_integral(term), None
+        args = tuple(map(self.named, self._flattened(term.op, j, args) if is_whole else args))
+        args = unsorted(self._orders.values(), j, *args) if adds else args
+        if adds and term.op == "exists":
+            return self._exists(j, *args) if is_whole else binders.exists(j, *args)
+        if is_whole and (body := as_whole(args[1])) is not None:
+            found = self._sum(j, args[0], body)
+        elif is_simple and term.op == "nth":
+            found = self._nth(j, *args)
         return close(term.op, variables, args) if found is None else reals.of_int(found)
 
     def _count(self, j: Term, guard: Term) -> tuple[Term, Term] | None:
@@ -154,7 +155,6 @@ class Tables(Unnamed):
         return self._flattened(op, i, (whole, *map(change, body)))
 
     def _exists(self, j: Term, claim: Term) -> Term:
-        (claim,) = self._unsorted(j, claim)
         if found := self._placed(j, claim):
             return substitute(found[1], {j: found[0]})
         return binders.exists(j, claim)
@@ -162,27 +162,10 @@ class Tables(Unnamed):
     def _sum(self, j: Term, guard: Term, body: Term) -> Term:
         while body.op == "ite" and body.args[2] is ints.ZERO:
             guard, body = all_of(guard, body.args[0]), body.args[1]
-        guard, body = self._unsorted(j, guard, body)
+        guard, body = unsorted(self._orders.values(), j, guard, body)
         if found := self._placed(j, guard):
             return substitute(ite(found[1], body, ints.ZERO), {j: found[0]})
         return self._totals.over(j, guard, body)
-
-    def _unsorted(self, j: Term, guard: Term, *body: Term) -> Index:
-        """Run over positions in place of ranks. Side condition: `j` runs over all the ranks."""
-        whole = self._count(j, guard)
-        orders = {order.name: order for order in self._orders.values()}
-        for at in subterms(guard, *body) if whole else ():
-            if not (whole and at.op == "app" and at.data in orders and at.args[0] is j):
-                continue
-            order, given, i = orders[at.data], at.args[1:], fresh("position")
-            if order.size(given) is whole[0] and all(j not in t.free for t in given):
-                rest, *others = map(replacing({at: i}), (whole[1], *body))
-                solved = any(c.op == "eq" and {i, j} & c.free == {i} for c in conjuncts(rest))
-                if solved or all(j not in t.free for t in (rest, *others)):
-                    change = assign((i, j), (j, order.rank(j, given)))
-                    guard = all_of(below(j, whole[0]), change(rest))
-                    return _within_a_row(j, guard, *map(change, others))
-        return guard, *body
 
     def _placed(self, j: Term, guard: Term) -> tuple[Term, Term] | None:
         """The only `j` that can satisfy the guard, and the guard as it reads for that one."""
@@ -227,7 +210,9 @@ class Tables(Unnamed):
         ends = binders.stretch(j, guard)
         if ends is None or ends[0] is not ints.ZERO or ends[2] is not TRUE:
             return None
-        shapes, given = shape_of(j, self._fixed, ends[1], -key, ties)
+        whole, ties = as_whole(key), ints.const(max(ties.data, 0))
+        rising = reals.neg(key) if whole is None else -whole
+        shapes, given = shape_of(j, self._fixed, ends[1], rising, ties)
         if (shapes, len(given)) not in self._orders:
             order = self._orders[shapes, len(given)] = Order(shapes[0], len(given))
             self._inverses |= {order.name: order.rank, f"{order.name} rank": order.position}
@@ -238,6 +223,8 @@ class Tables(Unnamed):
         """A rank counts the lesser keys, and then some of the equal ones."""
         given, j = holes(order.arity), fresh("j")
         mine, other, theirs = (filled(key, i, given) for i in (A, B, j))
+        if key.sort is Sort.REAL:
+            return [order.in_order(reals.lt(mine, other))]
         found = [order.in_order(lt(mine, other))]
         if key.lo > -ints.INF:
             rank, count = order.rank(A, given), order.size(given)
@@ -247,25 +234,6 @@ class Tables(Unnamed):
             fact = eq(ahead, alike) if ties is ints.ZERO else below(ahead, alike)
             found.append(Axiom((rank,), implies(below(A, count), fact), deep=True))
         return found
-
-
-def _within_a_row(j: Term, guard: Term, *body: Term) -> Index:
-    """Where the guard fixes `j // d`, run over the remainder. Side condition: `d` is positive."""
-    for literal in (c for c in conjuncts(guard) if c.op == "eq"):
-        moving, steady = parts(literal.args[0], lambda atom: j in atom.free)
-        row, number = (moving, -steady) if leads_up(moving) else (-moving, steady)
-        if row.op == "div" and row.args[0] is j and (d := row.args[1]).lo > 0 and j not in d.free:
-            column = fresh("column")
-            digits, rest = (
-                replacing({row: number, j % d: column}),
-                assign((j,), (number * d + column,)),
-            )
-            found = (
-                all_of(below(column, d), rest(digits(guard))),
-                *(rest(digits(t)) for t in body),
-            )
-            return tuple(map(assign((column,), (j,)), found))
-    return guard, *body
 
 
 def _sides(j: Term, fixed: frozenset[Term], gap: Term) -> tuple[Term, Term]:
