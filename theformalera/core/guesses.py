@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from theformalera.core.algebra.tables.modes import Unnamed
+from theformalera.core.chunks.proof import Guess
 from theformalera.core.loops.induction import Proposer
 from theformalera.core.loops.searches import Search
 from theformalera.core.program.tensors import Buffer
@@ -35,3 +36,5 @@ class Guesses(NamedTuple):
     """What each step of a loop does to a carried value. Checked by `loops.induction`."""
     invariants: Callable[[Search], Iterable[Term]]
     """What may hold throughout a binary search. Checked by `Search.invariants`."""
+    chunks: Guess
+    """What the tiles and loops of a chunked recurrence hold. Checked by `chunks.proof`."""

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from theformalera.core.algebra.tables.modes import NeedsNames
+from theformalera.core.chunks.names import naming
+from theformalera.core.chunks.proof import Prover, prover_of
+from theformalera.core.chunks.scans import scan_in
 from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.execute.machine import Conventions
 from theformalera.core.guesses import Guesses
@@ -15,6 +18,7 @@ from theformalera.core.program.model import Program
 from theformalera.core.program.sizes import Sizes, unwrapped
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.solver.context import Context, Meter
+from theformalera.core.terms.core import fresh
 from theformalera.core.terms.literals import Literals
 from theformalera.core.terms.values import ONLY_GARBAGE
 from theformalera.core.torch.trace import Traced
@@ -50,6 +54,7 @@ def prove(
     sizes = Sizes(program, Context(program.facts).proves)
 
     names_tables: bool | None = None
+    chunks = _chunks(sizes, expected, guesses) if expected.scans else None
 
     def attempt(soft_masks: bool) -> tuple[Outcome, set[float]]:
         """Tables get names once they are found to need them. That may hide a plain equality."""
@@ -69,7 +74,8 @@ def prove(
         literals = Literals(expected.numbers, fixed)
         reading = Conventions(literals, settings, soft_masks, sizes=sizes, names_tables=named)
         execution = Execution(sizes.program, reading, guesses, work)
-        outcome = _checked(execution, expected if values_too else None)
+        with naming(chunks is not None):
+            outcome = _checked(execution, expected if values_too else None, chunks)
         outcome = outcome if sizes.program is program else outcome.map(unwrapped)
         return outcome, {m for effects in execution.effects for m in effects.memory.ledger.masks}
 
@@ -90,13 +96,24 @@ def prove(
     return exact
 
 
-def _checked(execution: Execution, expected: Traced | None) -> Outcome:
+def _chunks(sizes: Sizes, expected: Traced, guesses: Guesses) -> Prover | None:
+    """A prover for the spec's scan, if that is of a form which kernels take a chunk at a time."""
+    tensors = sizes.program.tensors
+    entries = (
+        formula(tuple(fresh("i") for _ in tensors[name].shape))
+        for name, formula in expected.outputs.items()
+    )
+    scan = scan_in(*(sizes.factored(entry.term) for entry in entries))
+    return prover_of(scan, guesses.chunks) if scan else None
+
+
+def _checked(execution: Execution, expected: Traced | None, chunks: Prover | None) -> Outcome:
     notes: dict[str, None] = {}
     gaps, proved = _safety(execution)
     is_safe = not gaps
     if is_safe and expected is not None:
         try:
-            gaps = list(values.gaps(execution, expected.outputs, notes))
+            gaps = list(values.gaps(execution, expected.outputs, notes, chunks))
         except Unsupported as error:
             gaps = [_unsupported(error)]
         proved |= set() if gaps else {Obligation.VALUES}

@@ -1,6 +1,13 @@
 """Untrusted guesses for the core. It checks each, so a fault here can only cost a proof."""
 
+from theformalera.core.chunks.proof import Guess
 from theformalera.core.guesses import Guesses
-from theformalera.guess import addresses, inverses, recurrences, searches
+from theformalera.guess import addresses, chunks, inverses, recurrences, searches
 
-GUESSES = Guesses(inverses.solve_for, addresses.find_cell, recurrences.propose, searches.invariants)
+GUESSES = Guesses(
+    inverses.solve_for,
+    addresses.find_cell,
+    recurrences.propose,
+    searches.invariants,
+    Guess(chunks.solved, chunks.states),
+)

@@ -9,6 +9,8 @@ from functools import partial
 from theformalera import dtypes
 from theformalera.core.algebra.equality import Comparison
 from theformalera.core.algebra.finiteness import against_spec
+from theformalera.core.chunks import names
+from theformalera.core.chunks.proof import Prover
 from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, shared_loops
@@ -31,7 +33,10 @@ from theformalera.results import Reason
 
 
 def gaps(
-    execution: Execution, expected: Mapping[str, Formula], approximations: dict[str, None]
+    execution: Execution,
+    expected: Mapping[str, Formula],
+    approximations: dict[str, None],
+    chunks: Prover | None = None,
 ) -> Iterator[Gap]:
     """Check the last version of each output. Side condition: every step is safe."""
     program, solve = execution.program, execution.guesses.solve
@@ -42,7 +47,7 @@ def gaps(
         launches = [step] if isinstance(step, Launch) else program.launches
         place = definition(launches[-1].kernel) if launches else None
         wanted = partial(_factored, execution, expected[tensor.name], tensor)
-        given = tensor, wanted, place, approximations
+        given = tensor, wanted, place, approximations, chunks
         if not isinstance(step, Launch):
             contents = partial(_factored, execution, execution.contents[version], tensor)
             found = list(Checker(solve, execution.context, *given).whole(contents))
@@ -93,6 +98,7 @@ class Checker:
     expected: Formula
     place: Place | None
     approximations: dict[str, None] = field(default_factory=dict)
+    chunks: Prover | None = None
     effects: Effects | None = None
     """Of the launch that wrote it, if one did."""
 
@@ -119,8 +125,13 @@ class Checker:
         context = context.assume(
             *(c for c in conjuncts(self.checked(index)) if not context.plainly(c))
         )
-        comparison = Comparison()
-        if self.tensor.unspecified:
+        is_equal, obstacle = self._by_chunks(context, actual, index)
+        if is_equal:
+            return
+        comparison, actual = Comparison(), actual if obstacle else actual.map(names.written_out)
+        if obstacle:
+            reason: Reason | None = Reason.MISMATCH
+        elif self.tensor.unspecified:
             bad = actual.unusable if self.tensor.is_passed_on else actual.bad
             reason = None if context.proves(not_(bad), hard=True) else Reason.UNDEFINED
         else:
@@ -137,8 +148,21 @@ class Checker:
             back = substitution({variable: digit for digit, variable in digits.items()})
             leads = tuple(back(all_of(where, lead)) for lead in (*comparison.leads, TRUE))
             recurs = PREVIOUS in actual.term.names
-            advice = partial(self._advice, reason, context, actual, index, place)
+            usual = partial(self._advice, reason, context, actual, index, place)
+            advice = (lambda: obstacle) if obstacle else usual
             yield Gap(reason, message, place, leads, output=name, advice=advice, recurs=recurs)
+
+    def _by_chunks(self, context: Context, actual: Value, index: Index) -> tuple[bool, str]:
+        """Whether the value is a chunked form of the spec's; if no other rule can help, why not."""
+        if self.chunks is None or self.tensor.unspecified or not names.has_names(actual.term):
+            return False, ""
+        expected = self.expected(index)
+        if not context.proves(not_(any_of(actual.unusable, expected.unusable)), hard=True):
+            return False, ""
+        terms = (values.to_real(x).term for x in (actual, expected))
+        if (obstacle := self.chunks.obstacle(context, *terms)) is None:
+            return True, ""
+        return False, obstacle if self.chunks.is_chunked(actual.term) else ""
 
     def _advice(
         self, reason: Reason, context: Context, actual: Value, index: Index, place: Place | None

@@ -50,7 +50,7 @@ def _step_once(
 ) -> tuple[list[Array], Any, list[Array]]:
     current = session.CURRENT.get()
     given = [proxy(x) for x in slices]
-    current.depth += 1
+    current.depth, current.scans = current.depth + 1, True
     result = step(_like(init, state), *given)
     current.depth -= 1
     if not (isinstance(result, tuple | list) and len(result) == 2):

@@ -47,6 +47,8 @@ class Session:
     """Whether a formula may mention `FREE_TIES`."""
     is_host: bool = False
     """The code is what runs, so it may not count on any one order of ties."""
+    scans: bool = False
+    """Whether a formula may have a fold."""
     splits: bool = False
     """Whether the caller can take each case of a shape rule by itself."""
 

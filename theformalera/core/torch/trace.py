@@ -43,6 +43,8 @@ class Traced:
 
     In `outputs`, a reference takes the earlier entry first, which is one of the right answers.
     """
+    scans: bool = False
+    """Whether it calls `tfe.scan`."""
 
     @property
     def binding(self) -> Mapping[str, Formula]:
@@ -135,7 +137,8 @@ def _trace(
         TRACING.reset(tokens[1])
     if current.failure is not None:
         raise current.failure
-    return Traced(outputs, frozenset(current.numbers), tuple(dict.fromkeys(current.called)))
+    called = tuple(dict.fromkeys(current.called))
+    return Traced(outputs, frozenset(current.numbers), called, scans=current.scans)
 
 
 def _argument(x: Any, absent: Callable[[Sort], Value]) -> Any:

@@ -7,6 +7,7 @@ from functools import partial
 
 from theformalera.core.algebra.equality import equal
 from theformalera.core.algebra.merges import merged
+from theformalera.core.chunks import names
 from theformalera.core.execute import precision
 from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.loops.closing import summarise
@@ -42,12 +43,13 @@ def dot(machine: Machine, op: Op, a: Tile, b: Tile, accumulator: Tile) -> Value:
     precision.check_dot(machine, op)
     *batch, row, column = lanes(accumulator.shape)
     left, right = _operand(a, op.operand_types[0]), _operand(b, op.operand_types[1])
+    left, right = (x.holding(names.named(machine.context, x.value)) for x in (left, right))
 
     def product(k: Term) -> Value:
         x, y = left.at((*batch, row, k)), right.at((*batch, k, column))
         return values.mul(x, y) if x.term.sort is Sort.REAL else values.strict(ints.mul, x, y)
 
-    total = values.reduce("sum", ints.const(a.shape[-1]), product)
+    total = names.named(machine.context, values.reduce("sum", ints.const(a.shape[-1]), product))
     return _KINDS[total.term.sort]["sum"](accumulator.value, total)
 
 
