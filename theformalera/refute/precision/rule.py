@@ -1,7 +1,8 @@
 """Says when an output of a replay in the kernel's own types is too far from the spec's value.
 
 An entry is a witness if the spec in fp32 gets it right, the output's type has room for its terms,
-and the kernel gives NaN or a value outside the spec's radius.
+and the kernel gives NaN or a value outside the spec's radius. A NaN does not count on inputs for
+which the spec's own recurrence overflows.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import numpy as np
 from theformalera import dtypes
 from theformalera.core.program.tensors import Formula, Role, Tensor
 from theformalera.core.terms import reals
+from theformalera.core.terms.binders import PREVIOUS
 from theformalera.core.terms.core import Sort
 from theformalera.core.terms.evaluate import evaluate_value
 from theformalera.core.terms.values import Value
@@ -33,7 +35,7 @@ from theformalera.refute.tiles import GARBAGE, Array, ConcreteTile, Inconclusive
 RELATIVE = 2.0**-6
 _MOST_LANES = 2**11
 _MOST_CLOSE_LOOKS = 48
-_FEWEST = 3
+_FEWEST, _FEW_LOST = 3, 6
 _MOST_READ = 2**14
 """How many input entries may be read to compare an output, beyond its first few entries."""
 _MOST_SQUARED = 2**26
@@ -152,9 +154,32 @@ class Rule:
         with np.errstate(all="ignore"), world.charging(replay.budget):
             for tensor in (t for t in outputs if 0 not in world.numbers(t.shape)):
                 for suspect in self._suspects(replay, tensor):
+                    if not math.isfinite(suspect.actual) and self._diverges(replay):
+                        return None
                     if confirmed := self._confirmed(world, suspect):
                         return confirmed
         return None
+
+    def _diverges(self, replay: Replay) -> bool:
+        """Whether a scan of the spec leaves fp32's range, at an entry that the kernel has lost.
+
+        A product with a chunk's triangular matrix takes that infinity to the earlier tokens too.
+        """
+        world = replay.world
+        for tensor in (t for name, t in world.variant.tensors.items() if name in self.formulas):
+            if PREVIOUS not in self._value(tensor).term.names or 0 in world.numbers(tensor.shape):
+                continue
+            index = judge.written(replay, tensor, _MOST_LANES)
+            if (index and not index[0].size) or (found := held(replay, tensor, index)) is None:
+                continue
+            lost = np.flatnonzero(~np.isfinite(found.data) & judge.checked(world, tensor, index))
+            if lost.size:
+                some = lost[np.linspace(0, lost.size - 1, min(lost.size, _FEW_LOST), dtype=int)]
+                narrow = partial(evaluate_value, dtype=np.float32)
+                plain = Reads(world).at(narrow, self._value(tensor), tuple(i[some] for i in index))
+                if not np.isfinite(plain).all():
+                    return True
+        return False
 
     def _suspects(self, replay: Replay, tensor: Tensor) -> Iterator[Wrong]:
         world, index = replay.world, judge.written(replay, tensor, _MOST_LANES)
