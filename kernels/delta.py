@@ -10,7 +10,9 @@ from .common import LAYER, PACKED, PAD_SLOT
 
 BLOCK = 512
 STEP_COLUMNS = 32
-PREFILL_COLUMNS = 16
+CHUNK = 64
+SPREAD = 8
+"""How many programs share the inverses of one head of one prompt."""
 
 # v is read where the convolution left it, in the last columns of a wider row.
 V_ROWS = tfe.layout.strided("stride_v", "DV", 1)
@@ -93,41 +95,120 @@ def delta_step(q, k, v, g, beta, pool, slots, scale=128**-0.5):
     return o
 
 
-@tfe.implements(
-    LAYER + "gdn.prefill",
-    grid=("DV // BLOCK_V", "v_heads", "B"),
-    bind=IN_POOL,
-    layout={
-        **dict.fromkeys(("Q", "K", "Decay", "Beta", "O"), PACKED),
-        "V": tfe.layout.ragged("cu_seqlens", inner=V_ROWS),
-        "Pool": tfe.layout.recurrent_state("Slots"),
-    },
-)
+@triton.jit
+def decays_between(total, visible):
+    """What is left at each token of a chunk of what each one that it sees has written."""
+    return tl.exp(tl.where(visible, total[:, None] - total[None, :], float("-inf")))
+
+
+@triton.jit
+def delta_inverse_kernel(
+    K, Decay, Beta, O, cu_seqlens, v_heads: tl.constexpr, G: tl.constexpr, DK: tl.constexpr,
+    DV: tl.constexpr, CHUNK: tl.constexpr, SPREAD: tl.constexpr,
+):  # fmt: skip
+    """Invert the triangular system by which a chunk's tokens correct each other.
+
+    The inverse waits in the chunk's own rows of `O`, once in each block of CHUNK columns.
+    """
+    tl.static_assert(CHUNK == 2**6)
+    h, b = tl.program_id(1), tl.program_id(2)
+    begin = tl.load(cu_seqlens + b)
+    length = tl.load(cu_seqlens + b + 1) - begin
+    i = tl.arange(0, CHUNK)
+    row, column = i[:, None], i[None, :]
+    for start in range(tl.program_id(0) * CHUNK, length, SPREAD * CHUNK):
+        live, t = start + i < length, begin.to(tl.int64) + start + i
+        head = t * v_heads + h
+        key = (t * (v_heads // G) + h // G)[:, None] * DK + tl.arange(0, DK)[None, :]
+        k = tl.load(K + key, mask=live[:, None], other=0.0)
+        beta = tl.load(Beta + head, mask=live, other=0.0)
+        total = tl.cumsum(tl.load(Decay + head, mask=live, other=0.0), 0)
+        overlap = -beta[:, None] * tl.dot(k, tl.trans(k)) * decays_between(total, row > column)
+        # Each round joins the inverses of neighbouring diagonal blocks.
+        inverse = tl.where(row == column, 1.0, tl.where(row // 2 == column // 2, overlap, 0.0))
+        for n in tl.static_range(1, 6):
+            across = (row // (2 << n) == column // (2 << n)) & (
+                row // (1 << n) > column // (1 << n)
+            )
+            left = tl.dot(inverse, tl.where(across, overlap, 0.0), input_precision="tf32")
+            inverse = tl.dot(left, inverse, inverse, input_precision="tf32")
+        for dv in tl.static_range(0, DV, CHUNK):
+            rows = O + head[:, None] * DV + dv + column
+            tl.store(rows, inverse.to(O.dtype.element_ty), mask=live[:, None])
+
+
 @triton.jit
 def delta_prefill_kernel(
     Q, K, V, Decay, Beta, O, Pool, Slots, cu_seqlens, stride_v, scale, v_heads: tl.constexpr,
-    G: tl.constexpr, DK: tl.constexpr, DV: tl.constexpr, BLOCK_V: tl.constexpr,
+    G: tl.constexpr, DK: tl.constexpr, DV: tl.constexpr, CHUNK: tl.constexpr,
 ):  # fmt: skip
+    """Take CHUNK columns of a head's state through a prompt. Outputs replace the inverses."""
     h, b = tl.program_id(1), tl.program_id(2)
     slot = tl.load(Slots + b).to(tl.int64)
-    dv = tl.program_id(0) * BLOCK_V + tl.arange(0, BLOCK_V)
+    begin = tl.load(cu_seqlens + b)
+    length = tl.load(cu_seqlens + b + 1) - begin
+    i = tl.arange(0, CHUNK)
+    dv = tl.program_id(0) * CHUNK + i
     tile = Pool + ((slot * v_heads + h) * DK + tl.arange(0, DK)[:, None]) * DV + dv[None, :]
-    begin = tl.load(cu_seqlens + b).to(tl.int64)
-    end = tl.load(cu_seqlens + b + 1).to(tl.int64)
     state = tl.load(tile)
-    for t in tl.range(begin, end, num_stages=3):
-        state = advance(
-            state, t, h, dv, Q, K, V, Decay, Beta, O, stride_v, scale, v_heads, G, DK, DV
-        )
+    for start in range(0, length, CHUNK):
+        live, t = start + i < length, begin.to(tl.int64) + start + i
+        head = t * v_heads + h
+        key = (t * (v_heads // G) + h // G)[:, None] * DK + tl.arange(0, DK)[None, :]
+        rows = O + head[:, None] * DV + dv[None, :]
+        q = tl.load(Q + key, mask=live[:, None], other=0.0)
+        k = tl.load(K + key, mask=live[:, None], other=0.0)
+        v = tl.load(V + t[:, None] * stride_v + h * DV + dv[None, :], mask=live[:, None], other=0.0)
+        inverse = tl.load(rows, mask=live[:, None], other=0.0)
+        beta = tl.load(Beta + head, mask=live, other=0.0)
+        g = tl.load(Decay + head, mask=live, other=0.0)
+        total, whole = tl.cumsum(g, 0), tl.sum(g, 0)
+        kept, before = tl.exp(total)[:, None], state.to(k.dtype)
+        error = beta[:, None] * (v - kept * tl.dot(k, before))
+        delta = tl.dot(inverse, error.to(k.dtype))
+        scores = tl.dot(q, tl.trans(k)) * decays_between(total, i[:, None] >= i[None, :])
+        o = tl.dot(scores.to(k.dtype), delta.to(k.dtype), kept * tl.dot(q, before))
+        tl.debug_barrier()
+        tl.store(rows, (o * scale).to(O.dtype.element_ty), mask=live[:, None])
+        delta *= tl.exp(whole - total)[:, None]
+        state = tl.dot(tl.trans(k), delta.to(k.dtype), state * tl.exp(whole))
     tl.store(tile, state)
 
 
+ROWS = dict.fromkeys(("K", "Decay", "Beta", "O"), PACKED)
+
+tfe.pipeline(
+    LAYER + "gdn.prefill",
+    stages=[
+        tfe.stage(
+            delta_inverse_kernel, grid=("SPREAD", "v_heads", "B"), bind={"Decay": "g"}, layout=ROWS
+        ),
+        tfe.stage(
+            delta_prefill_kernel,
+            grid=("DV // CHUNK", "v_heads", "B"),
+            bind=IN_POOL,
+            layout={
+                **ROWS,
+                "Q": PACKED,
+                "V": tfe.layout.ragged("cu_seqlens", inner=V_ROWS),
+                "Pool": tfe.layout.recurrent_state("Slots"),
+            },
+        ),
+    ],
+)
+
+
 def delta_prefill(q, k, v, g, beta, pool, slots, cu_seqlens, scale=128**-0.5):
-    """Packed prompts, token by token with the state in registers. The states change in place."""
-    (_, k_heads, DK), (_, v_heads, DV) = q.shape, v.shape
+    """Packed prompts, CHUNK tokens at a time. The states change in place."""
+    (_, k_heads, DK), (_, v_heads, DV), B = q.shape, v.shape, slots.shape[0]
     o = v.new_empty(v.shape)
-    guarded(delta_prefill_kernel)[(DV // PREFILL_COLUMNS, v_heads, slots.shape[0])](
+    guarded(delta_inverse_kernel)[(SPREAD, v_heads, B)](
+        k, g, beta, o, cu_seqlens,
+        v_heads=v_heads, G=v_heads // k_heads, DK=DK, DV=DV, CHUNK=CHUNK, SPREAD=SPREAD,
+        num_stages=1,
+    )  # fmt: skip
+    guarded(delta_prefill_kernel)[(DV // CHUNK, v_heads, B)](
         q, k, v, g, beta, o, pool, slots, cu_seqlens, v.stride(0), scale,
-        v_heads=v_heads, G=v_heads // k_heads, DK=DK, DV=DV, BLOCK_V=PREFILL_COLUMNS, num_warps=1,
+        v_heads=v_heads, G=v_heads // k_heads, DK=DK, DV=DV, CHUNK=CHUNK,
     )  # fmt: skip
     return o

@@ -163,7 +163,7 @@ def convolution():
 
 
 def delta_rule():
-    lengths = [2] if ON_CPU else [200, 1]
+    lengths = [66] if ON_CPU else [200, 1]
     tokens, slots = sum(lengths), ints([2, 0][: len(lengths)])
     q, k = (random(tokens, 16, 128) / 11 for _ in range(2))
     v = random(tokens, C)[:, 4096:].unflatten(1, (48, 128))
