@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from theformalera.cli import options, output
+from theformalera.cli.flags import Flags, verifying
 from theformalera.cli.verify import Verification
 from theformalera.emit import wording
 from theformalera.emit.files import write_atomically
@@ -40,7 +40,9 @@ _MOST_FILES = 25
 _UNREACHED = "kernels that no call reached"
 
 
+@verifying
 def audit(
+    flags: Flags,
     command: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND...")] = None,
     write: Annotated[
         Path | None, options.path("--write", "DIR", "Save the claims, to add references to.")
@@ -52,24 +54,13 @@ def audit(
     kinds: Annotated[
         int, typer.Option(min=1, metavar="N", help="Kinds of call to audit of each function.")
     ] = 4,
+    once: Annotated[
+        bool, options.switch("--once", "Audit only one of the functions that reach each kernel.")
+    ] = False,
     seconds: Annotated[
         float, typer.Option(min=0, metavar="N", help="How long each kernel may be interpreted.")
     ] = 1,
-    select: options.Select = None,
-    json: options.Json = None,
-    junit: options.Junit = None,
-    sarif: options.Sarif = None,
-    html: options.Html = None,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
-    no_cache: options.NoCache = False,
-    reproducers: options.Reproducers = None,
-    profile: options.Profile = None,
-    scheduler: options.Scheduler = None,
-    baseline: options.Baseline = None,
-    watch: options.Watch = False,
-    verbose: options.Verbose = False,
-) -> None:
+) -> Verification:
     """Run tests with no GPU, and find the memory, overflow and race faults of what they launch.
 
     For example: theformalera audit -- pytest tests
@@ -78,26 +69,11 @@ def audit(
         raise UsageError("give a command, as in `theformalera audit -- pytest tests`, or --resume")
     if write is not None and write.exists() and not write.is_dir():
         raise UsageError(f"--write {write}: expected a folder")
-    formats = {"json": json, "junit": junit, "sarif": sarif, "html": html}
-    run = _Audit(
-        paths=(),
-        outputs={name: path for name, path in formats.items() if path is not None},
-        select=select,
-        jobs=jobs,
-        timeout=timeout,
-        cache=not no_cache,
-        reproducers=reproducers,
-        profile=profile,
-        scheduler=scheduler,
-        baseline=baseline,
-        verbose=verbose,
-        command=command or (),
-        write=write,
-        force=force,
-        kinds=kinds,
-        seconds=seconds,
-    )
-    sys.exit(run.watch() if watch else run.run())
+    if flags["profile"] is not None:
+        how = "save its claims with --write DIR, and run `theformalera verify DIR --profile`"
+        raise UsageError(f"--profile: an audit makes up the names of its dims; {how}")
+    own = {"write": write, "force": force, "kinds": kinds, "once": once, "seconds": seconds}
+    return _Audit((), command=command or (), **own | flags)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,10 +82,12 @@ class _Audit(Verification):
     write: Path | None
     force: bool
     kinds: int
+    once: bool
     seconds: float
 
     def _project(self) -> Project:
-        return project_without_files(self.profile)
+        project = project_without_files(None)
+        return project.on(project.gpus[:1])
 
     def _inputs(self) -> Iterator[Path]:
         return (Path(word).absolute() for word in self.command if word.endswith(".py"))
@@ -127,7 +105,7 @@ class _Audit(Verification):
             terminal.tell(_listed(_UNREACHED, kernels.unreached(recorded), project, self.verbose))
             raise self._nothing_launched(recorded, log)
         plan, auditor = (
-            Plan(recorded, self.kinds),
+            Plan(recorded, self.kinds, self.once),
             Auditor(pool, self.cache, cluster, folder.parent),
         )
         while functions := auditor.next_functions(plan, self.select or ""):
@@ -187,7 +165,6 @@ class _Audit(Verification):
             [*map(summary.result, summary.functions)],
             problems,
             root=summary.project.root,
-            profile=self.profile,
             reproducers={n: shown[id(verdict)] for n, verdict in verdicts if id(verdict) in shown},
             audit=summary.document(scripts),
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from theformalera.cli import options, output
+from theformalera.cli.flags import Flags, verifying
 from theformalera.emit.paths import relative_report, relative_text
 from theformalera.emit.report import Report, render_json
 from theformalera.emit.reproducers import write_reproducers
@@ -33,43 +34,6 @@ from theformalera.tools.check.project import check_first
 if TYPE_CHECKING:
     from theformalera.emit.pictures import Footprint
     from theformalera.run.cluster import Cluster
-
-
-def verify(
-    paths: options.Paths = None,
-    select: options.Select = None,
-    json: options.Json = None,
-    junit: options.Junit = None,
-    sarif: options.Sarif = None,
-    html: options.Html = None,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
-    no_cache: options.NoCache = False,
-    reproducers: options.Reproducers = None,
-    profile: options.Profile = None,
-    gpu: options.Gpu = None,
-    scheduler: options.Scheduler = None,
-    baseline: options.Baseline = None,
-    watch: options.Watch = False,
-    verbose: options.Verbose = False,
-) -> None:
-    """Prove each annotated kernel equal to its spec, or show a shape at which it is wrong."""
-    formats = {"json": json, "junit": junit, "sarif": sarif, "html": html}
-    verification = Verification(
-        paths=paths or (),
-        outputs={name: path for name, path in formats.items() if path is not None},
-        select=select,
-        jobs=jobs,
-        timeout=timeout,
-        cache=not no_cache,
-        reproducers=reproducers,
-        profile=profile,
-        gpus=gpu or (),
-        scheduler=scheduler,
-        baseline=baseline,
-        verbose=verbose,
-    )
-    sys.exit(verification.watch() if watch else verification.run())
 
 
 @dataclass(frozen=True)
@@ -243,6 +207,12 @@ class Verification:
 
                 text = render_page(report, footprints or {}, sources, flows)
             output.deliver(path, text)
+
+
+@verifying
+def verify(flags: Flags, paths: options.Paths = None, gpu: options.Gpu = None) -> Verification:
+    """Prove each annotated kernel equal to its spec, or show a shape at which it is wrong."""
+    return Verification(paths or (), gpus=gpu or (), **flags)
 
 
 def _fingerprints(prover: Prover, rows: Sequence[tuple[ClaimId | None, Result]]) -> dict[int, str]:
