@@ -76,7 +76,7 @@ def matches(reference: Any, **options: Any) -> Callable[[F], F]:
     `reference` is a PyTorch function or module, a function that launches kernels of its own, or
     the target string of a node. The options are `inputs`, `keywords`, `dims`, `requires`,
     `lengths`, `minus_inf`, `assume`, `domain`, `layout`, `grad`, `overwrites`, `may_refuse`,
-    `memory_gb` and `transparent`.
+    `memory_gb`, `transparent` and `warm`.
     """
     target = reference if isinstance(reference, str) else name_of(reference)
     return _recorder(target, NotImplemented if reference is None else reference, options)

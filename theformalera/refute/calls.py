@@ -140,16 +140,20 @@ class Search:
                     real, find(variant, trace(variant), (), self.settings, True)
                 ):
                     return found
-        left = 0 if quick else _MOST_THOROUGH
+        return None if quick else self.led(route, _MOST_THOROUGH)
+
+    def led(self, route: Route, left: int = 1) -> Counterexample | None:
+        """A fault that a proof's gaps lead to, on one of the first real routes that have any."""
         for real, variant in self._candidates(route):
-            if left and (real, False) not in self._searched:
+            if (real, False) not in self._searched:
                 self._searched.add((real, False))
                 with suppress(Unsupported, CompileError):
                     gaps = prove(variant, trace(variant), self.settings, GUESSES).gaps
                     finding = find(variant, trace(variant), gaps, self.settings) if gaps else None
                     if found := self._shown(real, finding):
                         return found
-                    left -= bool(gaps)
+                    if not (left := left - bool(gaps)):
+                        break
         return None
 
     def difference(

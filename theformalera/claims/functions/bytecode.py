@@ -24,7 +24,8 @@ from theformalera.errors import Place
 _PACKAGE = Path(__file__).parents[2]
 _OURS = tuple(f"{p}{os.sep}" for p in (_PACKAGE, *torch.__path__, *triton.__path__))
 _CALLERS = tuple(
-    f"{os.sep}{name}.py" for name in ("calls", "launches", "modes", "plain", "overlays", "running")
+    f"{os.sep}{name}.py"
+    for name in ("calls", "launches", "posers", "modes", "plain", "overlays", "running")
 )
 """Our files that call the user's code."""
 _CUDA = Path(torch.cuda.__file__).parent

@@ -13,6 +13,7 @@ from triton.runtime import Autotuner
 from triton.runtime.jit import JITFunction, KernelInterface
 
 from theformalera.claims.functions.paths import Stuck
+from theformalera.claims.functions.posers import unmasked
 from theformalera.core.hardware import gpu
 from theformalera.core.program.steps import OPTIONS
 from theformalera.core.triton.compiler import launch_options
@@ -163,7 +164,8 @@ class Launcher:
         if any(isinstance(axis, float) for axis in axes):
             raise TypeError("a grid takes integers, not floats")
         noted = {name: options.get(name) for name in OPTIONS}
-        self.backend.launch(kernel, axes, dict(bound.arguments), noted, timing)
+        arguments = {name: unmasked(x) for name, x in bound.arguments.items()}
+        self.backend.launch(kernel, axes, arguments, noted, timing)
         return compiled
 
     def _candidates(self, tuner: Any, given: dict[str, Any], named: Any) -> tuple[list[Any], int]:

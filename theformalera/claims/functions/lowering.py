@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from theformalera.claims.annotated import entries
+from theformalera.claims.annotated.regions import Region
 from theformalera.claims.functions import conditions, graph, views
 from theformalera.claims.functions.graph import Evaluator, Expr, Given, Written
 from theformalera.claims.functions.launching import dtype_name
@@ -74,9 +75,10 @@ def _difference(a: Any, b: Any) -> Any:
 
 
 class Lowering:
-    def __init__(self, signature: Signature, route: Route) -> None:
+    def __init__(self, signature: Signature, route: Route, region: Region | None = None) -> None:
+        """`region` has the bounds of the dims, if they are not the route's own."""
         self.signature, self.trace = signature, route.trace
-        self.region = region_of(route)
+        self.region = region or region_of(route)
         self._items: dict[str, Callable[[Index], Term]] = {}
         self.narrow = lambda term: defining(self._items)(self.region.within(term))
         plain = (self.narrow(fact) for fact in facts_of(route) if fact.names <= {"real"})
@@ -490,5 +492,5 @@ def _memories(launch: Launched) -> list[Memory]:
     return list(dict.fromkeys(x.memory for _, x in launch.arguments if isinstance(x, Pointed)))
 
 
-def lower(signature: Signature, route: Route) -> Lowered:
-    return Lowering(signature, route).variant()
+def lower(signature: Signature, route: Route, region: Region | None = None) -> Lowered:
+    return Lowering(signature, route, region).variant()

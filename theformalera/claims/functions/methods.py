@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -68,6 +69,7 @@ class Methods:
             _Tensor.data.__set__: self.replace_data,
             torch.numel: self.numel,
             torch.equal: self.equal,
+            torch.ops.aten.is_non_overlapping_and_dense: self.is_dense,
             torch.as_strided: self.as_strided,
         }
         for method in (_Tensor.untyped_storage, _Tensor.numpy, _Tensor.set_):
@@ -89,6 +91,11 @@ class Methods:
     def storage_offset(self, x: Any) -> Any:
         w = self.recorder.window(x)
         return self.numbers.of(w.storage.origin + w.offset)
+
+    def is_dense(self, x: Any) -> bool:
+        w = self.recorder.window(x)
+        orders = itertools.permutations(range(w.rank))
+        return any(self.numbers.decide(self.recorder.is_dense(w, order)) for order in orders)
 
     def data_ptr(self, x: Any) -> Any:
         """A tensor that torch has just allocated is aligned. An input may start anywhere."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import math
 import operator
 import sys
@@ -19,6 +20,8 @@ from theformalera.core.terms import ints, logic, reals
 from theformalera.core.terms.core import Sort, Term
 from theformalera.nodes import expressions
 from theformalera.nodes.expressions import as_term
+
+_LARGEST_TILE = 2**20
 
 
 class Numbers:
@@ -154,10 +157,17 @@ class Integer(Number, torch.SymInt):
         return -1 - self
 
     def __or__(self, other: Any) -> Any:
-        """The last step of `next_power_of_2` settles the power: it nearly always sizes a tile."""
+        """The last step of `next_power_of_2` settles the power, if it can be a tile's size."""
         result = super().__or__(other)
         settles = isinstance(result, Integer) and result._smear[1] == 1 and other is not self
-        return result.__index__() if settles and getattr(other, "_shift", None) else result
+        if not (settles and getattr(other, "_shift", None)):
+            return result
+        base, width = self._smear
+        if base.lo < 0 or other._shift[0] is not self or other._shift[1] != width:
+            return result.__index__()
+        if self.oracle.decide(logic.lt(base, _LARGEST_TILE)):
+            return (1 << _bits(base, self.oracle)) - 1
+        return self.oracle.of(ints.maximum(result.term, 2 * _LARGEST_TILE - 1))
 
     def bit_length(self) -> Any:
         """It is often only a key for the tuner, so the path splits only when its value is used."""
@@ -213,6 +223,22 @@ _MATH: dict[str, tuple[Callable[[Term], Term], Callable[[Any], bool]]] = {
     "log2": (lambda x: reals.div(reals.log(x), reals.log(reals.const(2))), lambda x: x > 0),
 }
 FUNCTIONS = tuple(_MATH)
+_EXACT_BITS = 40
+"""A double holds the logarithm or the root of such an integer well enough to round it rightly."""
+
+
+def _bits(size: Term, oracle: Numbers) -> int:
+    """The `bit_length()` of a size that is less than a tile's, with a path for each."""
+    counts = range((_LARGEST_TILE - 1).bit_length())
+    return bisect.bisect_left(counts, True, key=lambda n: oracle.decide(logic.lt(size, 1 << n)))
+
+
+def _root(x: Integer) -> Any:
+    """`math.isqrt`, with a path for each count of its bits: it nearly always sizes a tile."""
+    bits = bisect.bisect_left(range(_EXACT_BITS // 2), True, key=lambda n: x < 4**n)
+    least, most = 2**bits // 2, 2**bits - 1
+    root = reals.floor(reals.sqrt(as_term(x.oracle.term(x * 1.0))))
+    return x.oracle.of(ints.minimum(ints.maximum(root, least), most)) if least < most else least
 
 
 def math_function(name: str) -> Callable[..., Any]:
@@ -226,10 +252,12 @@ def math_function(name: str) -> Callable[..., Any]:
             return plain(710 if name == "exp" else -1)
         result = x.oracle.of(formula(as_term(x.oracle.term(x * 1.0))))
         result.recipe = lambda: plain(_pinned(x))
-        # A double holds the logarithm of such an integer well enough to round it rightly.
-        if name == "log2" and isinstance(x, Integer) and x.oracle.decide(logic.lt(x.term, 2**40)):
+        if name == "log2" and isinstance(x, Integer) and x < 2**_EXACT_BITS:
             result.down = lambda: x.bit_length() - 1
             result.up = lambda: (x - 1).bit_length()
+        if name == "sqrt" and isinstance(x, Integer) and x < 2**_EXACT_BITS:
+            result.down = lambda: _root(x)
+            result.up = lambda: _root(x - 1) + 1 if x else 0
         return result
 
     return apply

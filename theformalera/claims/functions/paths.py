@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from theformalera.claims.annotated.regions import Region, interval
+from theformalera.claims.functions import products
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Sort, Term, ordered, subterms
@@ -126,13 +127,25 @@ class Path:
 
         def options() -> Sequence[int]:
             is_alone = len(near.free) == 1 and self._tied.isdisjoint(condition.free)
-            known = None if is_alone and _is_bound(condition) else self.context.decide(condition)
+            known = None if is_alone and _is_bound(condition) else self._known(condition, near)
             return (1, 0) if known is None else (known,)
 
         answer = self._answer(condition, options)
         if answer.splits:
             self._learn(condition if answer.value else not_(condition))
         return bool(answer.value)
+
+    def _known(self, condition: Term, near: Term) -> bool | None:
+        if len(near.free) > 1:
+            facts = [self.region.within(fact) for fact in self.context.facts]
+            if simpler := products.as_one(facts, near):
+                known, asked = simpler
+                inside = (Region().narrowed(all_of(*known)) or Region()).within(asked)
+                if inside.op == "const":
+                    return bool(inside.data)
+                is_plain = all(map(_is_bound, (*known, asked)))
+                return None if is_plain else Context(known).decide(asked)
+        return self.context.decide(condition)
 
     def pick(self, key: Hashable, count: int, multiplies: bool = True) -> int:
         """One of `count` options: the same one whenever the key is the same."""

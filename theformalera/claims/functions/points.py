@@ -21,6 +21,7 @@ from theformalera.core.terms.rewrite import substitute
 
 _SIZES = (3, 2, 5, 4, 7)
 _MOST_GUESSES = 60
+_MOST_BITS = 37
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,31 @@ def _strides(sizes: Sequence[int], rng: random.Random | None) -> list[int]:
     return strides
 
 
+def _for_products(
+    hypotheses: Sequence[Term], region: Region, values: Mapping[str, Any]
+) -> dict[str, int]:
+    """For the sizes whose product is tested, values that make it a fitting power of two."""
+    found: dict[str, int] = {}
+    tied = (f.free for f in hypotheses if len(f.free) > 1 and not f.names)
+    for factors in dict.fromkeys(tied):
+        if any(type(values.get(v.data)) is not int for v in factors):
+            continue
+        own = logic.all_of(*(f for f in hypotheses if f.free <= factors))
+        if Point({**values, **found}).of(own) is False:
+            spans = {v.data: region.within(v) for v in ordered(factors)}
+            tries = (_sharing(2**bits, spans) for bits in range(_MOST_BITS))
+            found |= next((each for each in tries if Point(each).of(own)), {})
+    return found
+
+
+def _sharing(product: int, spans: Mapping[str, Term]) -> dict[str, int]:
+    found = {}
+    for name, span in spans.items():
+        found[name] = int(max(min(product, span.hi), span.lo))
+        product = -(-product // max(found[name], 1))
+    return found
+
+
 def _guesses(route: Route) -> Iterator[Point]:
     """First small sizes that differ from each other, with dense inputs. Then other calls."""
     trace, region, hypotheses = route.trace, region_of(route), _hypotheses(route)
@@ -87,6 +113,8 @@ def _guesses(route: Route) -> Iterator[Point]:
             usual = _SIZES[n % len(_SIZES)]
             wanted = rng.choice((*_SIZES, 1, 2 ** rng.randrange(14))) if rng else usual
             values[variable.data] = int(min(max(wanted, lo), hi))
+        if turn == 1:
+            values |= _for_products(hypotheses, region, values)
         for x in (x for x in trace.inputs if x.free):
             # A size that a tensor's entries give has no value yet.
             strides = _strides([n or 0 for n in Point(values).each(x.sizes)], rng)

@@ -21,7 +21,7 @@ from theformalera.claims.functions.recorder import Volatile
 from theformalera.claims.functions.reuse import contents
 from theformalera.claims.functions.reuse.lemmas import Restart, Reusing
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.state import State
+from theformalera.claims.functions.state import Filled, State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.traces import Pointed, Refused, Route, Trace
 from theformalera.claims.functions.watcher import machine
@@ -117,6 +117,8 @@ class Explorer:
                     return routes
             except Restart as restart:
                 restart.prepare()
+            except Filled:
+                continue
             except Volatile as written:
                 self._volatile |= {written.args[0]}
             except TooManyPaths:

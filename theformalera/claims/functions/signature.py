@@ -32,7 +32,7 @@ from theformalera.spec import Node, Spec
 GRAD, PARAMETERS = "grad", "parameters"
 OPTIONS = (
     *("inputs", "keywords", "dims", "requires", "lengths", "minus_inf", "assume", "domain"),
-    *("layout", "grad", "overwrites", "may_refuse", "memory_gb", "transparent"),
+    *("layout", "grad", "overwrites", "may_refuse", "memory_gb", "transparent", "warm"),
 )
 REFUSALS = (Reason.CRASH, Reason.COMPILE, Reason.GRID)
 """The faults that end a call with an exception."""
@@ -93,6 +93,8 @@ class Signature:
     """A call whose tensors take more is outside the claim."""
     transparent: frozenset[str] = frozenset()
     """The classes round kernels that are taken to launch what Triton's own would."""
+    warm: bool = False
+    """The call that adds a constant to a cache is taken to launch what the next one does."""
 
     @property
     def declaration(self) -> Declaration:
@@ -311,6 +313,12 @@ def _memory(given: Any) -> float | None:
     return given
 
 
+def _warm(given: Any) -> bool:
+    if not isinstance(given, bool):
+        raise AnnotationError("warm", f"expected True or False, not {brief(given)}")
+    return given
+
+
 def _transparent(given: Any, problems: Problems) -> frozenset[str]:
     names = problems.sequence(given, "transparent", "['CachedLauncher']")
     for odd in (name for name in names if not isinstance(name, str)):
@@ -392,4 +400,5 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         ),
         memory_gb=_memory(options.get("memory_gb")),
         transparent=_transparent(options.get("transparent"), problems),
+        warm=_warm(options.get("warm", False)),
     )

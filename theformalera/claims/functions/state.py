@@ -17,8 +17,13 @@ from theformalera.claims.functions.paths import Stuck
 
 _MOST_OBJECTS = 200_000
 _DEEPEST = 64
+_MOST_FILLS = 16
 _PLAIN = (int, float, str, bytes, type(None), torch.dtype, torch.device)
 _EMPTY = object()
+
+
+class Filled(BaseException):
+    """A cache has been filled for good, so the paths so far are out of date."""
 
 
 def _is_users(kind: type) -> bool:
@@ -80,6 +85,7 @@ class State:
         self._saved: list[tuple[Any, dict[Any, Any]]] = []
         self.ever_changed: dict[int, set[Any]] = {}
         """For the id of each holder that some run has changed, its keys that are strings."""
+        self._fills = 0
 
     def _save(self, holder: Any) -> None:
         self._seen[id(holder)] = holder
@@ -119,6 +125,32 @@ class State:
                 pairs += [(key, _EMPTY) for key in old if key not in new]
                 found += [(id(holder), *pair) for pair in pairs if _counts(*pair)]
         return found
+
+    def fill(self) -> None:
+        """Keep each new entry that holds no tensor and no size. Raises Filled if there is one."""
+        saved = {id(holder): old for holder, old in self._saved if isinstance(holder, dict | set)}
+        added = [
+            (saved[holder], key, x)
+            for holder, key, x in self.changes()
+            if holder in saved and key not in saved[holder] and self._is_constant(key, x)
+        ]
+        if added and self._fills < _MOST_FILLS:
+            self._fills += 1
+            for old, key, x in added:
+                old[key] = x
+                self.watch(x)
+            raise Filled
+
+    def _is_constant(self, *values: Any) -> bool:
+        waiting, met = list(values), {}
+        while waiting:
+            x = waiting.pop()
+            if isinstance(x, torch.Tensor | torch.SymInt | torch.SymFloat):
+                return False
+            if id(x) not in met and id(x) not in self._seen:
+                met[id(x)] = x
+                waiting += (*_inside(x), *(x if isinstance(x, dict) else ()))
+        return True
 
     def restore(self) -> None:
         changed = set()

@@ -341,6 +341,8 @@ class SymbolicRun(Run):
     def _earlier_call(self) -> None:
         self.call(Side.EARLIER)
         self._state_before, storages = self._left()
+        if not self._state_before:
+            raise Abandoned  # The next call is a first one again.
         if not any(
             isinstance(x, Term | Expr) and _varies(x) for x in graph.parts(self._state_before)
         ):
@@ -388,6 +390,8 @@ class SymbolicRun(Run):
                     ending, checks = self._calls()
             except Ended as ended:
                 ending = ended.ending
+            if self.signature.warm:
+                self.state.fill()
             state = self._left()[0]
         except Stuck as stuck:
             place = stuck.args[1] if stuck.args[1:] else bytecode.place_of(stuck)

@@ -49,8 +49,9 @@ def described(result: Result, signature: Signature) -> Result:
 
 
 def limits(signature: Signature) -> list[str]:
-    """What `transparent`, `may_refuse` and `memory_gb` assume."""
+    """What `transparent`, `warm`, `may_refuse` and `memory_gb` assume."""
     found = [f"{name} launches what Triton would" for name in sorted(signature.transparent)]
+    found += ["a call that fills a cache launches what the next does"] * signature.warm
     found += ["no grid is too large to launch"] * (Reason.GRID in signature.may_refuse)
     return found + [f"the tensors fit in {gb:g} GB" for gb in filter(None, [signature.memory_gb])]
 

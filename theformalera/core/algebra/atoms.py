@@ -37,7 +37,8 @@ def same_atom(
 
 
 def _same_entry(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term) -> bool:
-    return a.data == b.data and _same_integers(comparison, normaliser, a, b)
+    are_indices = all(x.sort is Sort.INT for x in (*a.args, *b.args))
+    return a.data == b.data and are_indices and _same_integers(comparison, normaliser, a, b)
 
 
 def _same_sum(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term) -> bool:

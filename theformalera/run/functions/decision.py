@@ -39,6 +39,8 @@ from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 3
+_OF_LARGE_CALLS = (Reason.OVERFLOW, Reason.GRID)
+"""A glance at small shapes cannot show these."""
 _MOST_MIXTURES = 8 * MOST_ROUTES
 """With those that no call takes."""
 
@@ -210,6 +212,8 @@ class _Decision:
             outcome = prove(variant, trace(variant), self.settings, GUESSES, meter)
         self._note(route, variant, outcome)
         if outcome.gaps:
+            if self.signature.reference is None and outcome.gaps[0].suspicion in _OF_LARGE_CALLS:
+                self._failed(self.search.led(route))
             self._look(route, quick=False)
             gap, labels = outcome.gaps[0], [r.trace.label for r in self.survey.routes]
             where = (f" ({gap.place})" if gap.place else "") + which(variant.label, labels)

@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from theformalera.claims.annotated.regions import Region
 from theformalera.claims.functions import pieces
+from theformalera.claims.functions.flattening import flattened
 from theformalera.claims.functions.formulas import is_finite
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.lowering import lower
@@ -31,6 +33,10 @@ _LONGEST = 3
 Proof = tuple[Variant, Outcome]
 
 
+class _Unsafe(Exception):
+    """A launch has a gap, which it would have in any longer piece too."""
+
+
 def small_meter() -> Meter:
     """It raises TooHard once one piece's share of work is spent."""
     return Meter([(_MOST_WORK, give_up)])
@@ -46,9 +52,9 @@ class Piecewise:
         """Where each route that was proved so was cut."""
         self._hopeless: set[tuple[Expr, ...]] = set()
 
-    def _prove(self, route: Route) -> Proof | None:
+    def _prove(self, route: Route, region: Region | None = None) -> Proof | None:
         with suppress(Unsupported, AnnotationError, TooHard):
-            variant = lower(self.signature, route).variant
+            variant = lower(self.signature, route, region).variant
             # With no reference, a piece is never harder than the whole.
             meter = None if self.signature.reference is None else small_meter()
             return variant, prove(variant, trace(variant), self.settings, GUESSES, meter)
@@ -90,12 +96,24 @@ class Piecewise:
         if count == len(rest.launches) or not all(x.dtype.is_floating_point for x in left):
             return None
         proof = self.proved(Route(pieces.head(rest, count, dict.fromkeys(left)), condition))
+        if proof and not proof[1].proved >= SAFETY:
+            raise _Unsafe
         if proof is None or proof[1].gaps:
             return None
         return proof, pieces.tail(rest, count, {x: pieces.computed(x, before) for x in left})
 
     def proof(self, route: Route) -> Proof | None:
         """The last piece, with what holds of them all. None if cutting does not help."""
+        is_mixed = sum(bool(launch.choice) for launch in route.trace.launches) > 1
+        flat = None if is_mixed else flattened(self.signature, route)
+        if flat and (proof := self._prove(*flat)) and not (proof[1].gaps or proof[1].inferred):
+            return proof
+        try:
+            return self._proof(route)
+        except _Unsafe:
+            return None
+
+    def _proof(self, route: Route) -> Proof | None:
         whole = rest = pieces.bare(route.trace)
         is_safe, condition = self.signature.reference is None, route.condition
         is_plain = is_safe or all(c.expected and not c.expected.is_launched for c in whole.checks)
