@@ -19,6 +19,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 CASES = "THEFORMALERA_BENCHMARK_CASES"
+GENERATED = "/code_cache/"
+OTHER_MACHINES = "dtensor|distributed|fsdp|cute|cutile|tilelang"
+"""The tests that need several GPUs, or another compiler than Triton."""
 
 
 class Library(NamedTuple):
@@ -38,11 +41,16 @@ LIBRARIES = {
 }
 
 
+def pytest_collection():
+    """Collecting is far quicker unwatched. The recorder starts again with each test."""
+    sys.setprofile(None)
+
+
 def pytest_collection_modifyitems(items):
     """As a plugin of the audited run: keep a few cases of each test, chosen with a fixed seed."""
     tests = defaultdict(list)
     for item in items:
-        if not re.search("dtensor|distributed|fsdp", item.nodeid):  # These need several GPUs.
+        if not re.search(OTHER_MACHINES, item.nodeid):
             tests[item.nodeid.partition("[")[0]].append(item)
     most, draw = int(os.environ[CASES]), random.Random(0).sample
     items[:] = [item for cases in tests.values() for item in draw(cases, min(most, len(cases)))]
@@ -53,6 +61,7 @@ def audit(name, checkout, options):
     library, folder = LIBRARIES[name], options.out / name
     folder.mkdir(parents=True, exist_ok=True)
     files = sorted({file for pattern in library.tests for file in checkout.glob(pattern)})
+    files = [file for file in files if random.Random(file.name).random() < options.share]
     files = [str(file) for file in files if re.search(options.tests, str(file))]
     plugin = folder / "plugin" / "few_cases.py"
     plugin.parent.mkdir(exist_ok=True)
@@ -61,11 +70,12 @@ def audit(name, checkout, options):
     tests += ["-p", "no:cacheprovider", "--continue-on-collection-errors", *files]
     done = folder / "recorded.json"
     is_recorded = done.exists() and json.loads(done.read_text()) == [tests, options.cases]
-    is_recorded &= (folder / ".theformalera/audit/recording/ending.json").exists()
+    recording = folder / ".theformalera/audit/recording"
+    is_recorded &= (recording / "ending.json").exists() and any(recording.glob("*.jsonl"))
     done.write_text(json.dumps([tests, options.cases]))
     search = [checkout / library.source, checkout, plugin.parent, os.environ.get("PYTHONPATH")]
     variables = {"PYTHONPATH": os.pathsep.join(map(str, filter(None, search)))}
-    command = [sys.executable, "-m", "theformalera", "audit", "--json", "report.json"]
+    command = [sys.executable, "-m", "theformalera", "audit", "--once", "--json", "report.json"]
     command += ["--seconds", "0", "--reproducers", "reproducers", "--kinds", str(options.kinds)]
     command += ["--timeout", str(options.timeout), "--jobs", str(options.jobs)]
     command += ["-k", options.k] * bool(options.k) + (
@@ -78,11 +88,30 @@ def audit(name, checkout, options):
     return json.loads((folder / "report.json").read_text()).get("audit"), usage.ru_maxrss >> 10
 
 
+def distinct(kernels):
+    """The forms of one generated kernel count once, with the worst of their verdicts."""
+    found = {}
+    order = "PROVED", "UNKNOWN", "FAILED"
+    for kernel in sorted(kernels, key=lambda kernel: order.index(kernel["verdict"])):
+        is_generated = GENERATED in kernel["file"]
+        key = kernel["name"] if is_generated else (kernel["file"], kernel["line"])
+        seconds = kernel["seconds"] + found.get(key, {"seconds": 0})["seconds"]
+        found[key] = kernel | {"seconds": seconds}
+    return list(found.values())
+
+
 def cause(message):
     """A message, less what is particular to one kernel."""
     if message.startswith("FAILED"):
         return "another kernel of its function has a fault"
     return re.sub(r"\d+", "N", re.sub(r" ?\([^()]*\)| with \w+=.*", "", message))[:110]
+
+
+def figures(kernels):
+    verdicts = Counter(kernel["verdict"] for kernel in kernels)
+    decided = f"{1 - verdicts['UNKNOWN'] / len(kernels):.0%}"
+    median = f"{statistics.median(kernel['seconds'] for kernel in kernels):.1f}"
+    return len(kernels), verdicts["PROVED"], verdicts["FAILED"], decided, median
 
 
 def main():
@@ -92,27 +121,27 @@ def main():
     parser.add_argument("checkouts", nargs="+", metavar="NAME=PATH", help=", ".join(LIBRARIES))
     parser.add_argument("--out", type=lambda text: Path(text).absolute(), required=True)
     parser.add_argument("--tests", default="", help="only the test files that match this regex")
+    parser.add_argument("--share", type=float, default=1, help="of the test files, at random")
     parser.add_argument("--cases", type=int, default=3, help="of each parametrised test")
     parser.add_argument("--kinds", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=60)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("-k", help="only the functions whose name or file has this text")
-    options, rows, reasons = parser.parse_args(), [], Counter()
+    options, rows, every = parser.parse_args(), [], []
     for name, _, path in (given.partition("=") for given in options.checkouts):
         if name not in LIBRARIES or not Path(path).expanduser().is_dir():
             parser.error(f"{name}={path}: expected one of {', '.join(LIBRARIES)}, and a folder")
         report, memory = audit(name, Path(path).expanduser().resolve(), options)
-        if not report or not (kernels := report["kernels"]):
+        if not report or not (kernels := distinct(report["kernels"])):
             print(f"{name}: nothing was launched; see {options.out / name}")
             continue
-        verdicts = Counter(kernel["verdict"] for kernel in kernels)
-        reasons.update(cause(k["message"]) for k in kernels if k["verdict"] == "UNKNOWN")
-        decided = f"{1 - verdicts['UNKNOWN'] / len(kernels):.0%}"
-        counts = len(kernels), verdicts["PROVED"], verdicts["FAILED"], decided
-        median = f"{statistics.median(kernel['seconds'] for kernel in kernels):.1f}"
-        rows.append((name, *counts, len(report["unreached"]), median, memory))
+        every += kernels
+        rows.append((name, *figures(kernels), len(report["unreached"]), memory))
+    if len(rows) > 1:
+        rows.append(("all", *figures(every), "", ""))
     print_machine()
-    heading = "Library", "Kernels", "Proved", "At fault", "Decided", "Unreached", "Median s", "MB"
+    heading = "Library", "Kernels", "Proved", "At fault", "Decided", "Median s", "Unreached", "MB"
+    reasons = Counter(cause(k["message"]) for k in every if k["verdict"] == "UNKNOWN")
     print_table(heading, rows)
     print_table(("Kernels", "Why they are undecided"), [(n, w) for w, n in reasons.most_common()])
 

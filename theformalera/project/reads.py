@@ -6,6 +6,7 @@ An observation maps a key, such as `file:/a/b.py` or `env:BLOCK`, to a digest of
 from __future__ import annotations
 
 import hashlib
+import itertools
 import os
 import stat
 import sys
@@ -27,7 +28,7 @@ _UNSEEN_EVENTS = {"os.fork", "ctypes.dlopen", "sqlite3.connect", "socket.sendto"
 _LARGEST_FILE = 2**26
 _stat, _readlink = os.stat, os.readlink
 _seen: dict[str, str] = {}
-_watching = False
+_watching = _forgiving = False
 
 
 def observe(key: str) -> str:
@@ -118,8 +119,30 @@ def _unwatched() -> Iterator[None]:
         _watching = True
 
 
+@contextmanager
+def importing_a_library() -> Iterator[None]:
+    """Meanwhile, what one installed package does as another imports it is not volatile.
+
+    A library's dependencies load dozens of extensions and copy the environment, for their own ends.
+    """
+    global _forgiving
+    _forgiving = True
+    try:
+        yield
+    finally:
+        _forgiving = False
+
+
+def _is_incidental() -> bool:
+    """Whether two installed packages are being imported above the user's innermost code."""
+    codes = (frame.f_code for frame in _frames() if "<frozen" not in frame.f_code.co_filename)
+    above = itertools.takewhile(lambda code: is_installed(code.co_filename), codes)
+    paths = (code.co_filename for code in above if code.co_name == "<module>")
+    return len({path.partition("-packages/")[2].split("/")[0] for path in paths} - {""}) > 1
+
+
 def _note(key: str) -> None:
-    if _watching and key not in _seen:
+    if _watching and key not in _seen and not (key == VOLATILE and _forgiving and _is_incidental()):
         with _unwatched():
             _seen[key] = observe(key)
 

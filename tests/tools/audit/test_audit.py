@@ -157,6 +157,7 @@ def test_a_slow_test_is_ended_and_a_hang_keeps_the_calls(tmp_path, monkeypatch):
         (("--", "absent.py"), "try `-- python absent.py`"),
         (("--resume",), "nothing has been recorded"),
         ((), "give a command"),
+        (("--profile", "decode", "--resume"), "save its claims with --write"),
         (("--write", "file", "--", "true"), "expected a folder"),
     ],
 )
@@ -164,3 +165,24 @@ def test_nothing_to_audit_is_a_usage_error(tmp_path, arguments, words):
     write(tmp_path, {"file": ""})
     code, out, _ = run(tmp_path, *arguments)
     assert code == 2 and words in out and "Traceback" not in out
+
+
+def test_a_watch_audits_each_save_against_a_baseline(audited, tmp_path):
+    shutil.copytree(SAMPLES / "shop", tmp_path / "shop")
+    script = "import torch\nfrom shop import dense\ndense.shift_with_a_race(torch.ones(9))"
+    write(tmp_path, {"script.py": script, "old.json": json.dumps(audited[3])})
+    source, report = tmp_path / "shop/dense.py", tmp_path / "report.json"
+    flags = "-j1", "--watch", "--baseline", "old.json", "--json", report
+    with spawn("audit", *flags, "--", sys.executable, "script.py", cwd=tmp_path) as process:
+
+        def next_report():
+            assert any("watching" in line for line in process.stderr)
+            found = json.loads(report.read_text())
+            return verdicts(found), found["results"][0].get("in_baseline", False)
+
+        try:
+            assert next_report() == ([("shift_with_a_race", "RACE")], True)
+            source.write_text(source.read_text().replace("X + at + 1", "X + at + 2"))
+            assert next_report() == ([("shift_with_a_race", "OUT_OF_BOUNDS")], False)
+        finally:
+            process.terminate()

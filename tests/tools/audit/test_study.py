@@ -15,6 +15,7 @@ from theformalera.annotation import RECORDED
 from theformalera.results import Reason, Settings
 from theformalera.run.functions.decision import verify_function
 from theformalera.tools.audit.model import Reach
+from theformalera.tools.audit.shortcuts import shortcuts
 from theformalera.tools.audit.study import Study
 from theformalera.tools.calls.noting import Callers
 
@@ -34,7 +35,7 @@ def ints(*entries):
     return torch.tensor(entries, dtype=torch.int32)
 
 
-def studied(function, *args, wrappers=()):
+def noted(function, *args, **keywords):
     callers, found = Callers(), []
 
     def launch(*_, **__):
@@ -43,8 +44,12 @@ def studied(function, *args, wrappers=()):
     with pytest.MonkeyPatch.context() as patch, callers.aside():
         patch.setattr(triton.JITFunction, "run", launch)
         callers.start()
-        function(*args)
-    return Study(found[0], [], wrappers)
+        function(*args, **keywords)
+    return found[0]
+
+
+def studied(function, *args, wrappers=()):
+    return Study(noted(function, *args), [], wrappers)
 
 
 def decided(function, options):
@@ -184,7 +189,7 @@ def test_an_error_turns_a_call_away_only_if_the_claim_says_so(refusals, reason):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"may_refuse": ["RACE"]}, {"memory_gb": 0}, {"transparent": [1]}]
+    "wrong", [{"may_refuse": ["RACE"]}, {"memory_gb": 0}, {"transparent": [1]}, {"warm": 1}]
 )
 def test_a_wrong_option_is_named(wrong):
     result = decided(across, {"inputs": {"x": "fp32[4]"}, **wrong})
@@ -235,4 +240,63 @@ KEYED = Keyed(flat_kernel), Keyed(flat_kernel, 1)
 @pytest.mark.parametrize(("more", "names"), [(0, ["Keyed"]), (1, [])])
 def test_a_wrapper_is_seen_through_unless_it_changes_the_launch(more, names):
     study = studied(wrapped, ones(3, 5), more, wrappers=["Keyed"])
-    assert study.options(Reach.LONGER)["transparent"] == names
+    assert study.options(Reach.LONGER).get("transparent", []) == names
+
+
+SEEN = {}
+
+
+def first_is_short(x, less):
+    y, n = torch.empty_like(x), x.shape[1] - less * (less not in SEEN)
+    SEEN[less] = True
+    flat_kernel[(len(x), n)](x, y, n)
+    return y
+
+
+@pytest.mark.parametrize(("less", "warm"), [(0, True), (1, None)])
+def test_a_cache_is_warm_unless_the_first_call_differs(less, warm):
+    call = noted(first_is_short, ones(3, 5), less)
+    SEEN.clear()
+    assert shortcuts(call, []).get("warm") is warm and bool(SEEN) is bool(warm)
+
+
+def spread(*args, **kwargs):
+    return given_an_area(args[0], kwargs["heads"] * kwargs["each"])
+
+
+def test_spread_arguments_have_names_and_counts_tie_a_width():
+    call = noted(spread, ones(3, 20), heads=4, each=5)
+    study = Study(call, [], [])
+    assert [study.general.values[dim] for dim in study.fixed] == [20]
+    assert [*dict(call.arguments)] == ["args_0", "heads", "each"] and len(call.keywords) == 2
+
+
+def by_rows(x):
+    y = torch.empty_like(x)
+    flat_kernel[x.shape](x, y, x.shape[1])
+    return y if x.shape[1] < 100 else y[:, : len(range(x.shape[1]))]
+
+
+def test_a_size_whose_value_python_needs_is_fixed():
+    study = studied(by_rows, ones(3, 5))
+    refused = decided(by_rows, study.options(Reach.ANY))
+    assert refused.reason is Reason.UNSUPPORTED and study.narrow(refused.message)
+    assert decided(by_rows, study.options(Reach.LONGER)).reason is None
+    assert len(study.fixed) == 1 and not study.narrow(refused.message)
+
+
+@triton.jit
+def chosen_kernel(X, Chosen, Y):
+    at = tl.program_id(0)
+    tl.store(Y + at, tl.load(X + at, tl.load(Chosen + at), 0.0))
+
+
+def chosen(x, mask):
+    y = x.new_empty(len(mask))
+    chosen_kernel[(len(mask),)](x, mask, y)
+    return y
+
+
+@pytest.mark.parametrize(("count", "matters"), [(3, True), (5, False)])
+def test_a_fault_may_hang_on_a_mask(count, matters):
+    assert studied(chosen, ones(count), torch.arange(5) < 3).needs_its_flags is matters

@@ -45,6 +45,25 @@ def _restored(data: Mapping[str, Any]) -> Audited:
     return Audited([*map(decided, data["decided"])], data["seconds"])
 
 
+def _as_recorded(audited: Audited, task: Task) -> Audited:
+    """A generated kernel may get a file of another name in each process."""
+    own = {(Path(k.file).parent, *k[1:]): k for k in task.kernels}
+
+    def known(k: Definition) -> Definition:
+        return k if k in task.kernels else own.get((Path(k.file).parent, *k[1:]), k)
+
+    decided = (
+        replace(d, kernels=(*map(known, d.kernels),), culprit=d.culprit and known(d.culprit))
+        for d in audited.decided
+    )
+    return replace(audited, decided=[*decided])
+
+
+def _would_recur(result: Result) -> bool:
+    """Whether the functions between this one and the launcher are likely to end as it did."""
+    return result.verdict is Verdict.FAILED or result.reason is Reason.TIMEOUT
+
+
 def verdict_of(audited: Sequence[Audited]) -> Decided | None:
     """The nearest fault, or else whatever stopped a proof, or else the widest proof."""
     every = [decided for each in audited for decided in each.decided]
@@ -71,7 +90,11 @@ class Auditor:
             chosen = [f for f in callers if select.lower() in f"{f.name} {f.file}".lower()]
             left = [f for f in chosen if f not in self.audited]
             if left and (kernel not in settled or not (in_backward or self._has_verdict(chosen))):
-                wanted[in_backward][left[0]] = None
+                ends = (verdict_of(self.audited.get(f, ())) for f in chosen)
+                if not any(end and _would_recur(end.result) for end in ends):
+                    wanted[in_backward][left[0]] = None
+                elif chosen[-1] in left:
+                    wanted[in_backward][chosen[-1]] = None
         return list(wanted[False] or wanted[True])
 
     def _has_verdict(self, functions: Sequence[Definition]) -> bool:
@@ -89,7 +112,7 @@ class Auditor:
 
     def _key(self, task: Task) -> list[Any]:
         project = self.pool.project
-        return ["audit", task.recorded, project.settings, project.profile, self.seconds]
+        return ["audit", task.recorded, project.settings, project.gpus, self.seconds]
 
     def _claim(self, plan: Plan, task: Task) -> ClaimId | Result:
         """A package is imported only once some task of it is not in the cache."""
@@ -118,8 +141,8 @@ class Auditor:
             if isinstance(answer, Failure):
                 found[task] = Audited([Decided(claim.result(answer))], answer.seconds)
             else:
-                found[task] = answer[0]
-                self._keep(task, plan.token, claim, *answer)
+                found[task] = _as_recorded(answer[0], task)
+                self._keep(task, plan.token, claim, found[task], answer[1])
             step()
 
         self.pool.timeout = _SLACK * max(self.seconds, 5)

@@ -52,6 +52,8 @@ class General(Proposal):
     packings: tuple[Packing, ...] = ()
     given: frozenset[str] = frozenset()
     """The tables that hold just what was recorded."""
+    blocks: frozenset[int] = frozenset()
+    """The powers of two that were constexprs, and so only happen to be a product of sizes."""
 
     @property
     def seen(self) -> dict[str, int]:
@@ -122,7 +124,8 @@ class General(Proposal):
 
     def _factors(self, x: Any) -> list[str]:
         """The dims of some neighbouring axes whose sizes an integer was the product of."""
-        tensors = self.call.tensors if type(x) is int and x not in self.sizes.values() else {}
+        is_free = type(x) is int and x not in (*self.sizes.values(), *self.blocks)
+        tensors = self.call.tensors if is_free else {}
         for name, tensor in tensors.items():
             for start, stop in itertools.combinations(range(len(tensor.sizes) + 1), 2):
                 is_plain = start or not self._packing(name)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -24,7 +25,7 @@ from theformalera.errors import AnnotationError, Unsupported
 from theformalera.function_claim import LibraryFunction
 from theformalera.phrases import listed
 from theformalera.project import reads
-from theformalera.project.subject import OutsideProfile, Subject
+from theformalera.project.subject import Subject
 from theformalera.results import Reason, Result, Verdict
 from theformalera.run.functions.decision import verify_function
 from theformalera.run.functions.survey import Survey
@@ -36,11 +37,18 @@ from theformalera.tools.calls.dims import NoEffect, Unfollowed
 from theformalera.tools.calls.noting import Call, TensorSeen
 from theformalera.tools.draft.claiming import drafted
 
+_OF_ADDRESSES = (Reason.OUT_OF_BOUNDS, Reason.RACE)
+_LAZY = ("torch._dynamo", "torch.fx.experimental.symbolic_shapes")
+"""Torch imports these at the first operation on a large tensor, which most faults need."""
+
 
 def loaded(function: LibraryFunction) -> LibraryFunction:
     """Import it now, once for all the workers. A job reports any failure."""
-    with suppress(AnnotationError), Hollow():
-        loading.load(function)
+    with reads.importing_a_library():
+        for name in _LAZY:
+            import_module(name)
+        with suppress(AnnotationError), Hollow():
+            loading.load(function)
     return function
 
 
@@ -116,20 +124,27 @@ class _Audit:
         if study.unsure:
             self._of_unknown_tables()
             return
-        longer = self._decide(study.options(Reach.LONGER), Reach.LONGER)
+        longer = self._as_far_as(Reach.LONGER)
         is_near = longer.verdict is Verdict.FAILED and not self._is_far(longer)
         may_doubt = study.may_leave_gaps or self._is_inner
         if is_near or (may_doubt and longer.reason is Reason.INCOMPLETE):
             self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
         if longer.reason is None and self._has_long_grids:
             self._decide(study.of_long_grids(), Reach.LONGER)
-        options = study.options(Reach.ANY)
         if longer.reason is None:
-            self._decide(options, Reach.ANY)
+            self._as_far_as(Reach.ANY)
             self._require_breadth()
         elif longer.reason is Reason.OVERFLOW:
             # Only a call's first fault shows, and a wrap is the first of most large calls.
-            self._decide(without_wraps(options or study.options(Reach.LONGER) or {}), Reach.ANY)
+            options = study.options(Reach.ANY) or study.options(Reach.LONGER)
+            self._decide(without_wraps(options or {}), Reach.ANY)
+
+    def _as_far_as(self, reach: Reach) -> Result:
+        result = self._decide(self.study.options(reach), reach)
+        if result.reason is Reason.UNSUPPORTED and self.study.narrow(result.message):
+            self.decided.pop()
+            return self._as_far_as(reach)
+        return result
 
     def _may_be_too_large(self, route: Route) -> bool:
         """Whether a grid may pass its limits with only the sequence longer."""
@@ -186,13 +201,15 @@ class _Audit:
         """Why a counterexample may be no fault of the user's."""
         if result.reason in OF_VALUES and self.study.may_leave_gaps and reach is not Reach.RECORDED:
             return "only for entries that no caller passes"
+        if result.reason in _OF_ADDRESSES and self.study.needs_its_flags:
+            return "only for a mask that no caller passes"
         if not self._is_inner:
             return None
         if result.reason is Reason.UNWRITTEN:
             return "its callers never read that"
         are_floats = all(x.dtype.is_floating_point for x in self.call.tensors.values())
         is_as_called = reach is Reach.RECORDED and are_floats
-        is_private = result.reason in (Reason.OUT_OF_BOUNDS, Reason.RACE) and not is_as_called
+        is_private = result.reason in _OF_ADDRESSES and not is_as_called
         return "its callers never make such a call" if is_private else None
 
     def _draft(self, options: Mapping[str, Any]) -> Any:
@@ -242,8 +259,6 @@ def audit(seconds: float, subject: Subject) -> tuple[Audited, Mapping[str, str]]
         work.unknown(Reason.UNSUPPORTED, str(error))
     except Stuck as stuck:
         work.unknown(Reason.UNSUPPORTED, str(Unsupported(*stuck.args)))
-    except OutsideProfile:
-        work.unknown(Reason.INCOMPLETE, "the profile allows none of the sizes that were inferred")
     except Exception as error:
         work.unknown(Reason.INTERNAL, f"the worker failed: {summarise(error)}")
     return Audited(work.decided, time.process_time() - began), reads.observed()

@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from theformalera.emit.files import write_atomically
 from theformalera.tools.audit.model import Definition, Noted
-from theformalera.tools.audit.recording import Recording
+from theformalera.tools.audit.recording import Launch, Recording
 from theformalera.tools.draft.writing import reference
 
 _MOST_OTHERS = 8
@@ -75,14 +76,27 @@ def _ranks(call: Noted) -> dict[str, int]:
     return {name: len(x["sizes"]) for name, x in call.tensors.items()}
 
 
+def _plainness(call: Noted) -> tuple[int, ...]:
+    """The fewest tables and odd strides, and then the most gradients and the fewest sizes of 1."""
+    tensors = call.tensors.values()
+    odd = sum(bool(x["entries"]) or not x["is_contiguous"] for x in tensors)
+    return -odd, sum(x["requires_grad"] for x in tensors), -call.sizes.count(1)
+
+
+def _trouble(launch: Launch) -> tuple[Any, ...]:
+    if not launch.calls:
+        return (True,)
+    outer = launch.calls[0]
+    return False, is_harness(outer), *(-n for n in _plainness(outer)[:2]), len(launch.calls)
+
+
 def _chosen(tasks: Sequence[Task], most: int) -> Iterator[Task]:
     """First those that reach a further kernel, then a further kind, then further types."""
     left, kernels, kinds = list(tasks), set[Definition](), set[str]()
 
     def gain(task: Task) -> tuple[int, ...]:
         call = task.call
-        trained = sum(x["requires_grad"] for x in call.tensors.values())
-        return len(task.kernels - kernels), call.kind not in kinds, trained, -call.sizes.count(1)
+        return len(task.kernels - kernels), call.kind not in kinds, *_plainness(call)
 
     for count in range(len(left)):
         task = max(left, key=gain)
@@ -95,21 +109,27 @@ def _chosen(tasks: Sequence[Task], most: int) -> Iterator[Task]:
 
 
 class Plan:
-    def __init__(self, recording: Recording, most: int) -> None:
-        """Each function gets `most` tasks, or as many as it takes to reach all its kernels."""
+    def __init__(self, recording: Recording, most: int, once: bool = False) -> None:
+        """Each function gets `most` tasks, or as many as it takes to reach all its kernels.
+
+        With `once`, each kernel has only one chain of callers.
+        """
         self.search, self.token = list(recording.search), recording.token
         every: dict[Definition, dict[tuple[str, str], Task]] = defaultdict(
             lambda: defaultdict(Task)
         )
         self.chains: dict[tuple[Definition, bool, tuple[Definition, ...]], None] = {}
         """Each kernel, whether autograd ran it, and its callers from the outermost in."""
+        nearest = {x.kernel: x for x in sorted(recording.launches, key=_trouble, reverse=True)}
         for launch in recording.launches:
             calls = [
                 call
                 for call in launch.calls
                 if call is launch.calls[-1] or call.function not in recording.checkers
             ]
-            self.chains[launch.kernel, launch.in_backward, tuple(c.function for c in calls)] = None
+            if not once or launch is nearest[launch.kernel]:
+                chain = launch.kernel, launch.in_backward, tuple(c.function for c in calls)
+                self.chains[chain] = None
             for depth, call in enumerate(calls):
                 task = every[call.function][call.kind, call.types]
                 task.calls += [call] * (call not in task.calls)

@@ -106,8 +106,9 @@ class Recorder:
 
     def notice_progress(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Pytest names each test in the environment, as it sets up, runs and tears down."""
-        if event == "import" and arguments[0] not in self._imported:
-            self._imported.add(arguments[0])
+        file = getattr(arguments[0], "co_filename", "") if event == "exec" else None
+        if file and file not in self._imported:
+            self._imported.add(file)
             self._append(PULSE, ".")
         if event == "os.putenv" and arguments[0] == b"PYTEST_CURRENT_TEST":
             self._append(PULSE, ".")

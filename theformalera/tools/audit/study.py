@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import torch
+
+from theformalera.annotation import Literal
 from theformalera.claims.functions.signature import REFUSALS
-from theformalera.claims.functions.tensors import Window
+from theformalera.core.terms.core import Sort, Term
 from theformalera.core.torch.factories import LARGEST_TABLE
 from theformalera.errors import AnnotationError
 from theformalera.results import Reason
 from theformalera.tools.audit import tables
-from theformalera.tools.audit.general import General
+from theformalera.tools.audit.general import General, names_in
 from theformalera.tools.audit.model import MEMORY_GB, Reach
 from theformalera.tools.audit.probes import Found, Probes, fixed
 from theformalera.tools.audit.relations import Relations, without_lone_numbers
+from theformalera.tools.audit.shortcuts import shortcuts
 from theformalera.tools.calls import dims, strides
 from theformalera.tools.calls.dims import Unfollowed
-from theformalera.tools.calls.noting import SEQUENCES, Call
+from theformalera.tools.calls.noting import SEQUENCES, Call, TensorSeen
 from theformalera.tools.calls.proposal import Proposal, Span
 from theformalera.tools.calls.sketch import Depth, Sketch, Sketcher
 from theformalera.tools.draft.claiming import names_of
@@ -40,19 +44,25 @@ _SMALL_GB = 2
 class Study:
     def __init__(self, call: Call, others: Sequence[Call], wrappers: Sequence[str]) -> None:
         """`others` are further calls with tensors of the same ranks. Raises Unfollowed."""
-        more = {"may_refuse": [*map(str, REFUSALS)], "transparent": [*wrappers]}
-        if wrappers and _launches(call, more) != _launches(call, {}, otherwise=more):
-            more["transparent"] = []
+        more = {"may_refuse": [*map(str, REFUSALS)], **shortcuts(call, wrappers)}
         sketcher = dims.followed(call, **more)
         own, self.probes = sketcher.own(), Probes()
         sizes = [Proposal.of(other).sizes | _integers(other) for other in others]
         relations = Relations(sketcher.proposal, own, sizes, self.probes)
-        general = relations.merged()
+        constexprs = [
+            x.arguments[p.name] for x in own.launches for p in x.kernel.params if p.is_constexpr
+        ]
+        terms = [x for x in constexprs if isinstance(x, Term) and x.sort is Sort.INT]
+        blocks = (x.data for x in terms if x.op == "const" and x.data.bit_count() == 1)
+        general = replace(relations.merged(), blocks=frozenset(blocks))
         self.unsure: list[str] = []
         """The tables of which too little is known to say more than the recorded call shows."""
         self.may_leave_gaps = False
         """Entries that meet their conditions may leave a result unwritten, as no real ones do."""
         general = self._launchable(general)
+        has_flags = any(x.dtype is torch.bool for x in call.tensors.values())
+        self.needs_its_flags = has_flags and self.probes(general) is Found.UNSAFE
+        """Whether it is safe may hang on what a mask holds, of which nothing is inferred."""
         general = self._with_tables(general, own)
         if not self.unsure:
             general = relations.related(without_lone_numbers(relations.split(general)))
@@ -60,8 +70,20 @@ class Study:
         self.general = general.named(names)
         listed = {n for _, x in call.arguments if type(x) in SEQUENCES for n in x if type(n) is int}
         given = (dim for dim, value in general.seen.items() if value in listed - {0, 1})
-        self.fixed = {names[dim] for dim in (*relations.fixed, *given, *self._pinned(general))}
+        tied = *relations.fixed, *given, *self._shared_out(general), *self._pinned(general)
+        self.fixed = {names[dim] for dim in tied}
         """The dims that keep their recorded values."""
+        compiled = (self.general.dims.get(v.data) for term in terms for v in term.free)
+        self._compiled = {dim for dim in compiled if dim in self.general.seen}
+
+    def narrow(self, refusal: str) -> bool:
+        """Take a refusal's advice, and fix some dims: widths first. False if it gives none."""
+        if not (advice := re.search(r"narrow (?:(.*) in )?dims\)", refusal)):
+            return False
+        named = {*names_in(advice[1])} if advice[1] else self._compiled
+        free = (named & self.general.seen.keys()) - self.fixed
+        self.fixed |= free - {*self.lengths} or free - {*self.lengths[-1:]} or free
+        return bool(free)
 
     def _launchable(self, general: General) -> General:
         """With no backward pass, if that stops the proof. Its own launchers are audited then."""
@@ -100,6 +122,19 @@ class Study:
         exact = self._as_recorded(general)
         return exact is not None and self.probes(exact) is Found.UNSAFE
 
+    def _shared_out(self, general: General) -> Iterator[str]:
+        """The dims that integer arguments tie down, as heads and their width do their product."""
+        counts = [
+            x
+            for name, x in general.call.arguments
+            if type(x) is int and x > 1 and isinstance(general.entry(name, x), Literal)
+        ]
+        for dim, value in general.seen.items() if counts and not self.unsure else ():
+            if value and any(0 in (value % count, count % value) for count in counts):
+                others = (general.at({dim: n}) for n in (2 * value, value // 2) if n)
+                is_tied = any(self.probes(other) is Found.UNSAFE for other in others)
+                yield from [dim] * (is_tied and self.probes.is_safe(general))
+
     def _pinned(self, general: General) -> set[str]:
         """The dims of which each value is a path, or a kernel, of its own."""
         small = {dim: 4 for dim, value in general.seen.items() if value < 3}
@@ -123,7 +158,8 @@ class Study:
             *first[:1],
             *(axes[0] for n, axes in tensors.items() if axes and n in general.entries),
         ]
-        found += sorted(highest[:-1], key=general.value)[-1:]
+        outer = (dim for dim in (*first[:-1], *highest[:-1]) if dim in general.seen)
+        found += sorted(outer, key=general.value)[-1:]
         found += [dim for p in general.packings for dim in (p.batch, p.longest)]
         free = (dim for dim in dict.fromkeys(found) if dim in general.seen.keys() - self.fixed)
         return sorted(free, key=general.values.__getitem__)
@@ -180,7 +216,8 @@ class Study:
             return self._options(general, self._span(longer), laid)
         free = [dim for dim in general.seen if dim not in self.fixed]
         span = self._span(free)
-        assume = strides.taken_for_granted(general, span) if not general.packings else laid
+        is_bound = general.packings or _has_strided_kernels(general)
+        assume = laid if is_bound else strides.taken_for_granted(general, span)
         is_wider = len(free) > len(longer) or {*assume} != {*laid}
         return self._options(general, span, assume) if is_wider else None
 
@@ -191,13 +228,20 @@ class Study:
         return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
 
 
-def _launches(call: Call, more: Mapping[str, Any], otherwise: Any = None) -> list[Any]:
-    """The numbers that the call's kernels get: under `otherwise`, if it cannot be followed."""
-    sketch = Sketcher(Proposal.of(call, has_scalars=False, more=more), fixed).own()
-    if sketch.trace.ending is not None and otherwise:
-        return _launches(call, otherwise)
-    given = ((id(x.kernel), *x.grid, *x.arguments.values()) for x in sketch.launches)
-    return [(x.sizes, x.offset) if isinstance(x, Window) else x for each in given for x in each]
+def _has_strided_kernels(general: General) -> bool:
+    """Whether inputs with gaps go to a kernel that the call did not reach."""
+
+    def spread(x: Any) -> Any:
+        if not isinstance(x, TensorSeen):
+            return x
+        return x._replace(strides=tuple(2 * n for n in x.strides), is_contiguous=False)
+
+    call = replace(general.call, arguments=tuple((n, spread(x)) for n, x in general.call.arguments))
+    own, other = (
+        {x.kernel for x in Sketcher(each, fixed).own().launches}
+        for each in (general, replace(general, call=call))
+    )
+    return not other <= own
 
 
 def _integers(call: Call) -> dict[str, int]:

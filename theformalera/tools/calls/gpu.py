@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import torch
 
 from theformalera.claims.library.cpu_tensors import CpuTensors
-from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware
+from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware, versions
 from theformalera.tools.calls.sketch import MACHINE
 
 _CUDA = torch.device("cuda", 0)
@@ -75,7 +75,9 @@ def pretend() -> Pretence:
         setattr(torch.cuda, name, getattr(answers["torch.cuda"], name))
     for name in CUDA_COMMANDS:
         setattr(torch.cuda, name, lambda *_, **__: None)
+    vars(torch.version).update(versions())
     torch.cuda.device = type("device", (nullcontext,), {})
+    torch.cuda.mem_get_info = lambda *_: (torch.cuda.get_device_properties(0).total_memory,) * 2
     torch.cuda.is_current_stream_capturing = lambda: False
     driver = answers["triton.runtime.driver"].active
     driver.get_benchmarker = lambda: _run_once

@@ -113,7 +113,17 @@ def _inside(function: Any, code: CodeType) -> Any:
     return next((f for f in every if getattr(f, "__code__", None) is code), None)
 
 
-def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
+def _given(frame: FrameType) -> tuple[dict[str, Any], set[str]]:
+    """A new frame's arguments in order, with `*args` spread out, and those that need their name."""
+    names, rest, named, values = inspect.getargvalues(frame)
+    count = frame.f_code.co_argcount
+    given = {name: values.get(name) for name in names[:count]}
+    given |= {f"{rest}_{n}": x for n, x in enumerate(values.get(rest or "", ()))}
+    keywords = {name: values.get(name) for name in names[count:]} | values.get(named or "", {})
+    return given | keywords, set(keywords)
+
+
+def _call(frame: FrameType, given: Mapping[str, Any], keywords: set[str]) -> Call | None:
     """None unless a claim could name the function and give its arguments."""
     code, (function, owner) = frame.f_code, _named(frame)
     name, arguments = code.co_qualname, dict(given)
@@ -126,11 +136,10 @@ def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
             return None
         function, name = owner.apply, name.removesuffix("forward") + "apply"
         if owner.setup_context is torch.autograd.Function.setup_context:
-            del arguments[code.co_varnames[0]]
-    keywords = {n for n in arguments if parameters[n].kind is inspect.Parameter.KEYWORD_ONLY}
+            del arguments[next(iter(arguments))]
     is_last = True
     for n, x in reversed(list(arguments.items())):
-        if x is parameters[n].default and (is_last or n in keywords):
+        if n in parameters and x is parameters[n].default and (is_last or n in keywords):
             del arguments[n]
         elif n not in keywords:
             is_last = False
@@ -141,11 +150,18 @@ def _call(frame: FrameType, given: Mapping[str, Any]) -> Call | None:
     return Call(function, name, module, code.co_filename, *passed, code.co_firstlineno)
 
 
+def _may_be_claimed(code: CodeType) -> bool:
+    """It is asked at every call, so it only rules out what is plain from the code."""
+    is_method = code.co_varnames[:1] == ("self",) and "." in code.co_qualname
+    is_hidden = is_method or "<" in code.co_qualname or code.co_flags & _RESUMED
+    return not is_hidden and is_users(code.co_filename)
+
+
 class Callers:
     """A function may rebind its parameters before it launches, so each is noted as it starts."""
 
     def __init__(self) -> None:
-        self._running: dict[FrameType, dict[str, Any]] = {}
+        self._running: dict[FrameType, tuple[dict[str, Any], set[str]]] = {}
 
     def start(self) -> None:
         sys.setprofile(self._heard)
@@ -162,27 +178,18 @@ class Callers:
     def _heard(self, frame: FrameType, event: str, _: Any) -> None:
         if event == "return":
             self._running.pop(frame, None)
-        elif event == "call" and is_users(frame.f_code.co_filename):
+        elif event == "call" and _may_be_claimed(frame.f_code):
             self._note(frame)
 
     def _note(self, frame: FrameType) -> None:
-        code = frame.f_code
-        count = code.co_argcount + code.co_kwonlyargcount
-        if not count or code.co_flags & _RESUMED:
-            return
-        values = frame.f_locals
-        spread = sum(bool(code.co_flags & f) for f in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
-        given = {name: values.get(name) for name in code.co_varnames[:count]}
-        has_more = any(values.get(name) for name in code.co_varnames[count : count + spread])
-        if not has_more and any(
-            type(x) in (torch.Tensor, torch.nn.Parameter) for x in given.values()
-        ):
+        given, keywords = _given(frame)
+        if any(type(x) in (torch.Tensor, torch.nn.Parameter) for x in given.values()):
             with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
-                self._running[frame] = {name: _seen(x) for name, x in given.items()}
+                self._running[frame] = {name: _seen(x) for name, x in given.items()}, keywords
 
     def of(self, frame: FrameType) -> list[Call]:
         """The calls, with a tensor among their arguments, that a frame is in: outermost first."""
-        calls = (_call(f, self._running[f]) for f in _stack(frame) if f in self._running)
+        calls = (_call(f, *self._running[f]) for f in _stack(frame) if f in self._running)
         return [call for call in calls if call is not None and call.tensors][::-1]
 
 

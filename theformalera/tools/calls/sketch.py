@@ -19,7 +19,7 @@ from theformalera.claims.functions.numbers import Integer
 from theformalera.claims.functions.paths import Abandoned, Answer, Path
 from theformalera.claims.functions.points import Point
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.state import State
+from theformalera.claims.functions.state import Filled, State
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.tensors import Symbolic, Window
 from theformalera.claims.functions.traces import Route, Trace
@@ -249,6 +249,9 @@ class Sketcher:
                 with machine():
                     trace = run.trace()
             except Abandoned:
+                continue
+            except Filled:
+                pending, count = [()], 0
                 continue
             results, configs = run.windows[: len(trace.shapes)], math.prod(run.choices.values())
             yield Sketch(self.signature, path, trace, run.outlines, results, configs)
