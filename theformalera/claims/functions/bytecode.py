@@ -19,6 +19,7 @@ import torch
 import triton
 
 from theformalera import syntax
+from theformalera.claims.library.module import module_of
 from theformalera.errors import Place
 
 _PACKAGE = Path(__file__).parents[2]
@@ -102,6 +103,8 @@ def is_genuine(error: BaseException) -> bool:
     of_this_machine = isinstance(error, ImportError | OSError | MemoryError | NotImplementedError)
     of_this_machine |= bool(re.search(r"(?i)cuda|cpu|meta|driver|allocate|dummy", str(error)))
     of_this_machine |= any(file.is_relative_to(_CUDA) for file in files)
+    # What a part of a library lacks, such as an entry of a registry, the rest may supply.
+    of_this_machine |= any(module_of(step.tb_frame.f_globals) for step in _steps(error))
     passed_on = ours[-1:] in ([], ["plain.py"], ["calls.py"], ["modes.py"])
     return is_deliberate(error) or (passed_on and not of_this_machine)
 

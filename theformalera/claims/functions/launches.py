@@ -132,13 +132,20 @@ class Launcher:
             with mock.patch.object(tuner, "cache", {}):
                 return self.tune(tuner, *args, **keywords)
 
+        def see_through(kind: type) -> None:
+            if kind.__name__ in transparent and "run" in vars(kind):
+                own = tune_afresh if issubclass(kind, Autotuner) else _passed_on
+                undo.enter_context(mock.patch.object(kind, "run", own))
+
         with ExitStack() as undo:
             undo.enter_context(mock.patch.object(JITFunction, "run", run))
             undo.enter_context(mock.patch.object(Autotuner, "run", tune))
-            for kind in _subclasses(KernelInterface) if transparent else ():
-                if kind.__name__ in transparent and "run" in vars(kind):
-                    own = tune_afresh if issubclass(kind, Autotuner) else _passed_on
-                    undo.enter_context(mock.patch.object(kind, "run", own))
+            if transparent:
+                for kind in _subclasses(KernelInterface):
+                    see_through(kind)
+                # A class may be loaded only once the call needs it.
+                hook = classmethod(see_through)
+                undo.enter_context(mock.patch.object(KernelInterface, "__init_subclass__", hook))
             undo.enter_context(torch._library.triton.set_wrap_triton_enabled(False))
             yield
 

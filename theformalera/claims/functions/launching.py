@@ -21,6 +21,7 @@ from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.recorder import Recorder
 from theformalera.claims.functions.tensors import Storage, Window
 from theformalera.claims.functions.traces import Fault, Launched, Memory, Pointed, Skipped
+from theformalera.claims.library import launchers
 from theformalera.claims.tuner.accesses import Accesses, accesses
 from theformalera.core.execute.typings import constexprs_are_plain
 from theformalera.core.hardware import GRID_LIMITS, MOST_PROGRAMS, gpu
@@ -141,6 +142,7 @@ class Launches:
         timing: Timing | None,
         place: Place | None,
     ) -> None:
+        launchers.prepare_kernel(kernel)
         constexprs = {p.name for p in kernel.params if p.is_constexpr}
         passed = {name: self._passed(x, name in constexprs) for name, x in arguments.items()}
         for name in unread(kernel):

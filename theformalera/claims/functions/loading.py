@@ -15,8 +15,9 @@ from theformalera.annotation import RECORDED
 from theformalera.claims.functions import scripts
 from theformalera.claims.functions.bytecode import is_users
 from theformalera.claims.functions.paths import Stuck
-from theformalera.claims.library import split_reference
+from theformalera.claims.library import launchers, split_reference
 from theformalera.claims.library.stand_in import stand_in_gpu
+from theformalera.claims.library.stuck import Stuck as Lack
 from theformalera.core.triton.patches import any_autotune_name
 from theformalera.errors import AnnotationError
 from theformalera.function_claim import LibraryFunction
@@ -72,6 +73,38 @@ def _despite_missing(where: str, beside: Path) -> ModuleType:
     return _import(where, beside)
 
 
+def _asks_for_hardware(where: str) -> bool:
+    """Whether the library has a `current_platform`, which an import would set to this machine's."""
+    top = None if where.endswith(".py") else importlib.util.find_spec(where.partition(".")[0])
+    folders = map(Path, (top and top.submodule_search_locations) or ())
+    files = (f for p in folders for at in ("", "*/") for f in p.glob(f"{at}platforms/__init__.py"))
+    return any(b"current_platform" in file.read_bytes() for file in files)
+
+
+def _lacking(stuck: Lack) -> Stuck:
+    return Stuck(f"a call that needs what cannot be evaluated here ({stuck.cause})")
+
+
+def _module(where: str, beside: Path, name: str) -> ModuleType:
+    """The module, or else as much of it as `name` needs."""
+    if _asks_for_hardware(where):
+        return launchers.load(where, beside, name, _lacking)
+    before = set(sys.modules)
+    try:
+        return _despite_missing(where, beside)
+    except AnnotationError:
+        raise
+    except (Exception, SystemExit, Stuck) as error:
+        top = where.partition(".")[0]
+        for each in sys.modules.keys() - before:
+            if isinstance(sys.modules[each], _Missing) or each.partition(".")[0] == top:
+                del sys.modules[each]
+        try:
+            return launchers.load(where, beside, name, _lacking)
+        except AnnotationError:
+            raise error from None
+
+
 @cache
 def load(given: LibraryFunction) -> Any:
     """Raises AnnotationError."""
@@ -80,9 +113,11 @@ def load(given: LibraryFunction) -> Any:
     try:
         with stand_in_gpu(is_users), any_autotune_name(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            found = _despite_missing(where, Path(given.place.file).resolve().parent)
+            found = _module(where, Path(given.place.file).resolve().parent, name.partition(".")[0])
     except AnnotationError:
         raise
+    except Lack as stuck:
+        raise AnnotationError("function", f"{where} cannot be loaded: {stuck.cause}") from None
     except (Exception, SystemExit, Stuck) as error:
         why = f"{where} cannot be imported: {type(error).__name__}: {error}"
         fix = ". Install its package, or add its folder to PYTHONPATH"

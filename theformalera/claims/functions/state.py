@@ -14,6 +14,7 @@ from triton.runtime.jit import KernelInterface
 
 from theformalera.claims.functions.bytecode import is_users_module
 from theformalera.claims.functions.paths import Stuck
+from theformalera.claims.library import launchers
 
 _MOST_OBJECTS = 200_000
 _DEEPEST = 64
@@ -27,7 +28,7 @@ class Filled(BaseException):
 
 
 def _is_users(kind: type) -> bool:
-    return is_users_module(sys.modules.get(kind.__module__))
+    return is_users_module(sys.modules.get(kind.__module__)) or launchers.defines(kind.__module__)
 
 
 def _entries(holder: Any) -> dict[Any, Any]:
@@ -92,7 +93,7 @@ class State:
         if isinstance(holder, dict | list | set | CellType) or (
             isinstance(holder, type) and _is_users(holder)
         ):
-            self._saved.append((holder, _entries(holder)))
+            self._saved.append((holder, launchers.as_loaded(holder, _entries(holder))))
 
     def watch(self, *roots: Any) -> None:
         waiting = list(roots)

@@ -15,6 +15,7 @@ from theformalera.claims.functions.bytecode import is_called_by_the_engine, is_u
 from theformalera.claims.functions.overlays import Overlays
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.state import State
+from theformalera.claims.library import launchers
 from theformalera.claims.library.stand_in import stand_in_gpu
 from theformalera.errors import Place
 
@@ -65,8 +66,11 @@ class Watcher:
         if code not in self._entered:
             self._entered.add(code)
             with self._overlays.lifted(), self._pausing():
-                self._state.watch_globals(frame.f_globals, code.co_names)
-            self._overlays.cover(frame.f_globals, code.co_names)
+                scopes = [frame.f_globals, *launchers.prepare_code(frame.f_globals, code)]
+                for scope in scopes:
+                    self._state.watch_globals(scope, code.co_names)
+            for scope in scopes:
+                self._overlays.cover(scope, code.co_names)
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
         if self.follower is not None:
             with self._overlays.lifted(), self._pausing():

@@ -50,12 +50,13 @@ def load(ref: LibraryKernel) -> Loaded:
     try:
         with any_autotune_name(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = _find_module(importer, where, Path(ref.place.file).resolve().parent)
+            module = find_module(importer, where, Path(ref.place.file).resolve().parent)
             importer.home, name = scope_of(module, name)
             kernel = _find_kernel(importer.home, name)
-            _settle(importer)
-            _publish(importer, kernel)
-            _settle(importer)
+            settle(importer)
+            publish_kernel(importer, kernel)
+            _publish_launch_constants(importer, definitions.jit_of(kernel))
+            settle(importer)
             refuse_patches(importer)
     except Stuck as stuck:
         names = tuple(n for n in stuck.names if n != name)
@@ -73,7 +74,7 @@ def load(ref: LibraryKernel) -> Loaded:
     return Loaded(kernel, dict(sorted(importer.flags.items())), tuple(files))
 
 
-def _settle(importer: Importer) -> None:
+def settle(importer: Importer) -> None:
     while any([module.settle() for module in list(importer.modules.values())]):  # noqa: C419
         pass
 
@@ -89,7 +90,7 @@ def split_reference(reference: Any, field: str) -> tuple[str, str]:
     return where, name
 
 
-def _find_module(importer: Importer, where: str, beside: Path) -> LazyModule:
+def find_module(importer: Importer, where: str, beside: Path) -> LazyModule:
     if not where.endswith(".py"):
         if importer.find(where.partition(".")[0]) is None:
             importer.folders.append(str(beside))
@@ -139,7 +140,7 @@ def _find_kernel(module: LazyModule, name: str) -> Any:
     return kernel
 
 
-def _publish(importer: Importer, kernel: Any) -> None:
+def publish_kernel(importer: Importer, kernel: Any) -> None:
     """Put each global that the kernel and its helpers name where Triton looks for it."""
     from triton.language import constexpr
     from triton.runtime.jit import JITCallable
@@ -165,7 +166,9 @@ def _publish(importer: Importer, kernel: Any) -> None:
             raise importer.lost_defaults[value.fn]
         pending += [cell.cell_contents for cell in value.fn.__closure__ or ()]
         for name, *attributes in dict.fromkeys(definitions.global_paths(value)):
-            if (found := module.read(name)) is ABSENT:
+            if (
+                found := (module.publish if importer.is_for_calls else module.read)(name)
+            ) is ABSENT:
                 continue
             if importer.override_key(module, name) and isinstance(found, int | float | str):
                 found = constexpr(found)
@@ -174,7 +177,6 @@ def _publish(importer: Importer, kernel: Any) -> None:
                 if isinstance(found, ModuleType) and found.__name__ in importer.modules:
                     found = getattr(found, attribute, None)
             pending.append(found)
-    _publish_launch_constants(importer, top)
 
 
 def _publish_launch_constants(importer: Importer, jit: Any) -> None:

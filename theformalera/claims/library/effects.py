@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 ANY_NAME = "*"
-_MUTATORS = frozenset(
+MUTATORS = frozenset(
     {"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse"}
     | {"update", "setdefault", "add", "discard", "appendleft", "__iadd__", "__ior__"}
     | {"__setitem__", "__setattr__", "__delitem__", "__delattr__"}
@@ -153,7 +153,7 @@ def assignments(nodes: Iterable[ast.AST]) -> Iterator[tuple[set[str], ast.AST | 
             yield from (
                 ({a.arg}, d) for a, d in zip(node.kwonlyargs, node.kw_defaults, strict=True)
             )
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", None) in _MUTATORS:
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", None) in MUTATORS:
             yield from ((held(node.func), value) for value in (*node.args, *node.keywords))
 
 
@@ -184,7 +184,7 @@ def effects_of(nodes: list[ast.AST]) -> Effects:
             found.reads.add(node.id)
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed = node.value
-        elif isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
+        elif isinstance(node, ast.Attribute) and node.attr in MUTATORS:
             changed = None if root(node) in _HARMLESS else node.value
         elif isinstance(node, ast.AugAssign):
             found.exposes |= held(node.target)
@@ -211,7 +211,7 @@ def _call(call: ast.Call, found: Effects) -> ast.AST | None:
     found.calls |= {name} if name else held(call.func)
     if name in ("exec", "eval"):
         found.binds.add(ANY_NAME)
-    if name in ("setattr", "delattr") or (hasattr(builtins, name or "") and method in _MUTATORS):
+    if name in ("setattr", "delattr") or (hasattr(builtins, name or "") and method in MUTATORS):
         return call.args[0] if call.args else None
     if name not in _HARMLESS and method not in _READERS:
         found.exposes |= arguments(call)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 from collections.abc import Callable, Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -143,6 +144,8 @@ class Hardware:
             supports_mx=_always(False),
             fp8_dtype=lambda: getattr(importlib.import_module("torch"), fp8),
             device_type="cuda",
+            dispatch_key="CUDA",
+            simple_compile_backend="inductor",
             device_name="rocm" if on.is_amd else "cuda",
             get_device_name=_always(on.device),
             num_compute_units=_always(on.multiprocessors),
@@ -184,7 +187,7 @@ def overlaid(name: str, stand_ins: Mapping[str, Any]) -> Any:
         path = f"{name}.{key}"
         if any(other == path or other.startswith(path + ".") for other in stand_ins):
             return overlaid(path, stand_ins)
-        return getattr(importlib.import_module(name), key)
+        return getattr(sys.modules.get(name) or importlib.import_module(name), key)
 
     # Triton lets a kernel name a module only if its type is exactly ModuleType.
     module = ModuleType(name)

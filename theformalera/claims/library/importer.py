@@ -5,8 +5,9 @@ from __future__ import annotations
 import importlib.metadata
 import importlib.util
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -18,7 +19,17 @@ from theformalera.errors import AnnotationError
 
 
 class Importer:
-    def __init__(self, folders: Sequence[str], overrides: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        folders: Sequence[str],
+        overrides: Mapping[str, Any],
+        late: Callable[[Stuck], BaseException] | None = None,
+    ) -> None:
+        """With `late`, the library's Python is to be called, and raises that once it is stuck."""
+        self._late, self.is_for_calls = late, late is not None
+        self.executed = 0
+        self.refusal: Stuck | None = None
+        """Why what has been evaluated may differ from what an import gives."""
         self.folders = list(folders)
         """Searched before `sys.path`."""
         self.overrides = overrides
@@ -40,13 +51,17 @@ class Importer:
             "importlib.util.find_spec": self._find_spec,
             "importlib.metadata.version": self._version,
         }
+        if self.is_for_calls:
+            # A call runs with a fuller stand-in for these.
+            for name in ("torch.cuda", "torch.xpu"):
+                del self._stand_ins[name]
 
     def fail(self, stuck: Stuck) -> NoReturn:
         if self.running:
             self.running[-1].stuck = stuck
         elif not self.loading:
             # A heuristic or a constexpr function ran later, and met the name only then.
-            raise AnnotationError("kernel", str(stuck))
+            raise self._late(stuck) if self._late else AnnotationError("kernel", str(stuck))
         raise stuck
 
     def _asked_of_gpu(self) -> None:
@@ -121,10 +136,20 @@ class Importer:
                 return overlaid(name, self._stand_ins)
             if (module := self.find(name)) is None:
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            if self.is_for_calls and not self._is_own(module):
+                return importlib.import_module(name)
         except ImportError:
             self._asked()
             raise
         return module.module
+
+    def _is_own(self, module: LazyModule) -> bool:
+        """Whether it lies in the package that the reference names, under whatever name."""
+        assert self.home is not None
+        top = self.find(self.home.name.partition(".")[0])
+        places = [Path(place) for place in (module.file, *module.folders) if place]
+        inside = (p.is_relative_to(f) for p in places for f in (top.folders if top else ()))
+        return module is top or any(inside)
 
     def import_statement(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0

@@ -10,21 +10,22 @@ import __future__
 
 import ast
 import builtins
+import dis
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec
 from logging import Logger
 from pathlib import Path
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from theformalera.claims.library.definitions import define_jit, is_jit_definition, jit_of
-from theformalera.claims.library.effects import ANY_NAME
+from theformalera.claims.library.effects import ANY_NAME, MUTATORS
 from theformalera.claims.library.statements import Outline, Statement
 from theformalera.claims.library.stuck import Stuck
 from theformalera.errors import Place
@@ -57,13 +58,20 @@ class Run:
 
 
 class _Builtins(dict[str, Any]):
-    def __init__(self, read: Callable[[str], Any], importer: Callable[..., Any]) -> None:
+    def __init__(self, module: LazyModule) -> None:
+        importer = module.importer.import_statement
         super().__init__(__import__=importer, __build_class__=builtins.__build_class__)
-        self._read = read
+        self.module = module
 
     def __missing__(self, name: str) -> Any:
-        value = self._read(name)
+        value = self.module.read(name, self.module.position)
         return vars(builtins)[name] if value is ABSENT else value
+
+
+def module_of(scope: Any) -> LazyModule | None:
+    """The module whose globals these are."""
+    found = scope.get("__builtins__") if type(scope) is dict else None
+    return found.module if type(found) is _Builtins and found.module.namespace is scope else None
 
 
 @lru_cache(maxsize=256)
@@ -80,15 +88,17 @@ class LazyModule:
         self.was_read = False
         self._outline: Outline | None = None
         self._runs: dict[Statement, Run] = {}
-        self._position = sys.maxsize
+        self.position = sys.maxsize
+        self.published: dict[str, Any] = {}
+        """What loading, rather than a call, has put in the namespace."""
+        self.prepared: set[Any] = set()
+        """The code and the kernels whose globals are among them."""
         self.module = ModuleType(self.name)
         self.namespace = vars(self.module)
         self.namespace.update(
             __file__=self.file,
             __package__=spec.parent,
-            __builtins__=_Builtins(
-                lambda name: self.read(name, self._position), importer.import_statement
-            ),
+            __builtins__=_Builtins(self),
             __getattr__=self._attribute,
             **({"__path__": self.folders} if self.folders else {}),
         )
@@ -110,8 +120,6 @@ class LazyModule:
     def _attribute(self, name: str) -> Any:
         if name.startswith("__") and not self.outline.binds(name):
             raise AttributeError(name)
-        if name == "current_platform" and self.name.endswith(".platforms"):
-            return self.importer.hardware.current_platform()
         if (value := self.read(name)) is not ABSENT:
             return value
         if self.folders and (child := self.importer.find(f"{self.name}.{name}")):
@@ -123,6 +131,8 @@ class LazyModule:
     def read(self, name: str, before: int = sys.maxsize) -> Any:
         """The value that `name` has just before statement number `before`, or ABSENT."""
         importer = self.importer
+        if name == "current_platform" and self.name.endswith(".platforms"):
+            return importer.hardware.current_platform()
         if (key := importer.override_key(self, name)) is not None:
             value, dependent = importer.overrides[key], True
             importer.flags[key] = value if isinstance(value, _IMMUTABLE) else "(given)"
@@ -138,6 +148,22 @@ class LazyModule:
             importer.running[-1].platform_dependent = True
             importer.running[-1].read_flag |= isinstance(flag, bool)
         return value
+
+    def publish(self, name: str) -> Any:
+        """Put a global in the namespace, unless it is there. Returns its value, or ABSENT."""
+        if name not in self.namespace and (value := self.read(name)) is not ABSENT:
+            self.namespace[name] = value
+        return self.namespace.get(name, ABSENT)
+
+    def imported_at(self, code: CodeType) -> Iterator[str]:
+        """The modules that a function imports as it runs, with the packages round them."""
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for level, step in zip(steps, steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                path = "." * level.argval + step.argval
+                path = importlib.util.resolve_name(path, self._blank["__package__"])
+                if path.partition(".")[0] in self.importer.modules:
+                    yield from (path.partition(".")[0], path)
 
     def _resolve(self, name: str, before: int) -> tuple[Any, bool]:
         """The value, and whether it depends on the platform."""
@@ -201,7 +227,13 @@ class LazyModule:
         for statement in between:
             effects = statement.effects
             touched = [effects.changes, effects.exposes, effects.invokes]
-            if all(map(names.isdisjoint, touched[: 1 if is_code else 3 if is_data else 2])):
+            # `other.set_up()` may set globals that a later statement has `other` read.
+            sets_up = self.importer.is_for_calls and is_module and not (foreign or effects.looks_up)
+            sets_up &= isinstance(statement.node, ast.Expr) and before < sys.maxsize
+            count = 3 if is_data or sets_up else 1 if is_code else 2
+            if all(map(names.isdisjoint, touched[:count])):
+                continue
+            if foreign and not _may_patch(self.outline.with_callees(statement), names):
                 continue
             if statement in self._runs and self._runs[statement].stuck is None:
                 continue
@@ -231,13 +263,17 @@ class LazyModule:
     def definitions(self) -> dict[str, Any]:
         """The globals that have been evaluated, less those that are imported."""
         imports = ast.Import | ast.ImportFrom
-        runs = (
-            run for statement, run in self._runs.items() if not isinstance(statement.node, imports)
-        )
+        own = [s for s in self._runs if not isinstance(s.node, imports)]
+        # They come as they were first needed, each with the value that it is given last.
+        runs = (self._runs[s] for s in (*own, *sorted(own, key=lambda s: s.index)))
         return {name: value for run in runs for name, value in run.bound.items()}
 
     def has_run(self, statement: Statement) -> bool:
         return statement in self._runs
+
+    def runs(self, statement: Statement) -> bool:
+        """Run a statement, if that can be done."""
+        return not isinstance(self.attempt(lambda: self._run(statement)), Stuck)
 
     def may_run(self, statement: Statement) -> bool:
         """False only if the statement is in a branch that is known not to be taken."""
@@ -280,8 +316,21 @@ class LazyModule:
     def postpones_annotations(self) -> bool:
         return self.outline.binds("annotations")
 
+    def _needs_annotations(self, node: ast.stmt | ast.expr) -> bool:
+        """Most name much that no call needs. A kernel's are read, and so are a custom op's."""
+        if not isinstance(node, ast.FunctionDef) or self.postpones_annotations:
+            return False
+        if is_jit_definition(node):
+            return True
+        given = [getattr(x, "annotation", None) for x in ast.walk(node.args)] + [node.returns]
+        tried = (self.attempt(partial(self.evaluate, x)) for x in given if x)
+        is_passed = any(node.name in s.effects.exposes for s in self.outline.statements)
+        return bool(node.decorator_list or is_passed) and Stuck not in map(type, tried)
+
     def evaluate(self, node: ast.stmt | ast.expr) -> Any:
-        flags = __future__.annotations.compiler_flag if self.postpones_annotations else 0
+        spares = self.importer.is_for_calls and not self._needs_annotations(node)
+        postpones = self.postpones_annotations or spares
+        flags = __future__.annotations.compiler_flag if postpones else 0
         if isinstance(node, ast.expr):
             code = compile(ast.Expression(node), self.file, "eval", flags, dont_inherit=True)
         else:
@@ -299,10 +348,11 @@ class LazyModule:
 
     def _execute(self, statement: Statement, run: Run) -> None:
         node, importer = statement.node, self.importer
-        outer, position = dict(self.namespace), self._position
+        outer, position = dict(self.namespace), self.position
         self._show(self._blank)
-        self._position = statement.index
+        self.position = statement.index
         importer.running.append(run)
+        importer.executed += 1
         # dataclasses and enum look a class's module up by name.
         lend = isinstance(node, ast.ClassDef) and self.name not in sys.modules
         if lend:
@@ -316,6 +366,8 @@ class LazyModule:
                     importer.flags[ast.unparse(node)] = run.truth
             elif isinstance(node, ast.Delete) and statement.effects.binds:
                 self.namespace.update(dict.fromkeys(statement.effects.binds, _DELETED))
+            elif importer.is_for_calls:
+                self.evaluate(node)  # A kernel's wrappers and defaults are part of the call.
             elif isinstance(node, ast.FunctionDef) and is_jit_definition(node):
                 self.namespace[node.name] = define_jit(self, node)
             else:
@@ -331,7 +383,7 @@ class LazyModule:
                 del sys.modules[self.name]
             run.finished = True
             importer.running.pop()
-            self._position = position
+            self.position = position
             self._show(outer)
 
     def _show(self, names: dict[str, Any]) -> None:
@@ -356,6 +408,18 @@ def _is_shared(value: Any) -> bool:
     if isinstance(value, (*_CODE, type)):
         return str(value.__module__).partition(".")[0] not in REAL_PACKAGES
     return not (is_constant(value) or isinstance(value, ModuleType) or value is _DELETED)
+
+
+def _may_patch(nodes: list[ast.AST], names: set[str]) -> bool:
+    """Whether code does more with a module than call its functions."""
+    called = set()
+    for node in nodes:
+        part = node.func if isinstance(node, ast.Call) else None
+        if getattr(part, "attr", None) not in MUTATORS:
+            while isinstance(part, ast.Attribute):
+                part = part.value
+            called.add(part)
+    return any(isinstance(n, ast.Name) and n.id in names and n not in called for n in nodes)
 
 
 def _augments(statement: Statement) -> bool:

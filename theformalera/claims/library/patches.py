@@ -9,11 +9,11 @@ import ast
 import importlib.util
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
 
 from theformalera.claims.library.definitions import jit_of
 from theformalera.claims.library.effects import root
@@ -32,23 +32,67 @@ def refuse_patches(importer: Importer) -> None:
     top = importer.home.name.partition(".")[0]
     own = [m for m in read if m.name.partition(".")[0] == top or _is_beside(importer, m.name)]
     nearby = [m for m in _nearby(importer, own) if m.file.endswith(".py")]
-    texts = {module: Path(module.file).read_text("utf-8", "replace") for module in nearby}
+    words = {module: _words(module.file, Path(module.file).stat().st_mtime_ns) for module in nearby}
     for owner in read:
         for name, value in owner.definitions().items():
             if name.startswith("__") or isinstance(value, ModuleType):
                 continue
-            if importer.override_key(owner, name):
+            if importer.override_key(owner, name) or _is_registry(value):
                 continue
             is_data = not (is_constant(value) or callable(value)) or jit_of(value) is not None
+            # A table that holds a plain function does not change it as it is filled.
+            is_mutable = not (is_constant(value) or isinstance(value, FunctionType))
             changers = owner.outline.functions_that_change(name, is_data) if owner in own else set()
-            for module, text in texts.items():
-                words = (word for word in (name, *changers) if word in text)
-                if module is owner or not any(re.search(rf"\b{word}\b", text) for word in words):
+            signs = (name if is_mutable else f"{name}=", *changers)
+            for module in nearby:
+                if module is owner or words[module].isdisjoint(signs):
                     continue
-                for statement in _patches(module, name, changers, not is_constant(value)):
-                    if module.may_run(statement):
+                for statement in _patches(module, name, changers, is_mutable):
+                    if module.may_run(statement) and not (
+                        importer.is_for_calls and _changes_nothing(module, statement, owner)
+                    ):
                         place = Place(module.file, statement.node.lineno)
                         raise Stuck(f"{module.name} changes it in {owner.name}", place, (name,))
+
+
+def _changes_nothing(module: LazyModule, statement: Statement, owner: LazyModule) -> bool:
+    """Run a statement that may change `owner`, to see that all that was read there is as it was."""
+
+    def state() -> list[object]:
+        values, seen = owner.definitions() | owner.namespace, set[int]()
+        return [_state(values.get(name), seen) for name in names]
+
+    names = list(owner.definitions())
+    before = state()
+    return module.runs(statement) and state() == before
+
+
+def _state(value: Any, seen: set[int]) -> object:
+    """Equal at two times only if the same objects are in the same places."""
+    if is_constant(value):
+        return type(value), repr(value)
+    if id(value) in seen or isinstance(value, ModuleType | FunctionType):
+        return id(value)
+    if hasattr(value, "dtype") and hasattr(value, "shape"):
+        return object()  # Its entries are not compared.
+    seen.add(id(value))
+    parts = list(value.items()) if isinstance(value, dict) else []
+    parts += list(enumerate(value)) if isinstance(value, Sequence | Set) else []
+    parts += getattr(value, "__dict__", {}).items()
+    return id(value), [(repr(key), _state(part, seen)) for key, part in parts]
+
+
+def _is_registry(value: object) -> bool:
+    """Whether it only takes custom ops. Torch refuses a second kernel for one."""
+    return (type(value).__module__, type(value).__name__) == ("torch.library", "Library")
+
+
+@lru_cache(maxsize=1024)
+def _words(file: str, version: int) -> frozenset[str]:
+    """A file's words. Those that may name an attribute are there with `=` after them too."""
+    text = Path(file).read_text("utf-8", "replace")
+    attributes = re.findall(r"""[."']\s*(\w+)\b(?!\s*[(.])""", text)
+    return frozenset((*re.findall(r"\w+", text), *(f"{word}=" for word in attributes)))
 
 
 def _nearby(importer: Importer, read: list[LazyModule]) -> list[LazyModule]:
