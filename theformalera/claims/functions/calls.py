@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -20,7 +21,9 @@ from theformalera.claims.functions.signature import Entry, Signature, Weight, mo
 from theformalera.claims.functions.state import State
 from theformalera.claims.functions.watcher import Watcher
 from theformalera.errors import Place
+from theformalera.nodes import running
 from theformalera.nodes.declaration import Declaration
+from theformalera.nodes.running import scan as step_by_step
 from theformalera.results import Reason
 from theformalera.spec import Node
 
@@ -106,7 +109,7 @@ class Run:
         self.watcher = Watcher(state, self.overlays, self.pausing)
         self._launcher = Launcher(self)
         self._cached: dict[Hashable, Any] = {}
-        self._in_backward = False
+        self._in_backward, self._scans = False, 0
 
     def pick(self, key: Hashable, count: int) -> int:
         raise NotImplementedError
@@ -171,8 +174,22 @@ class Run:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._launcher.installed(self.signature.transparent), self.mode.above, self.mode:
+        scans = mock.patch.object(running, "scan", self._scan)
+        with (
+            self._launcher.installed(self.signature.transparent),
+            scans,
+            self.mode.above,
+            self.mode,
+        ):
             yield
+
+    def _scan(self, *given: Any) -> Any:
+        self._scans += 1
+        return self.whole_scan(("whole scan", self._scans), given) or step_by_step(*given)
+
+    def whole_scan(self, key: Hashable, given: tuple[Any, ...]) -> Any:
+        """The results of a `tfe.scan` whose steps are no part of the run, or else None."""
+        return None
 
     @contextmanager
     def _swapped(
@@ -198,6 +215,7 @@ class Run:
 
     def call(self, side: Side) -> Returned | Raised:
         signature, self.side, self._in_backward = self.signature, side, False
+        self.mode.above.in_reference = side is Side.REFERENCE
         function = signature.reference if side is Side.REFERENCE else signature.function
         entries, declaration = signature.chosen(self.pick)
         arguments, leaves = {}, {}

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch._library.custom_ops import OPDEFS
 from torch.overrides import TorchFunctionMode
+from torch.utils._device import _device_constructors
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from theformalera.claims.functions import graph, layers
@@ -59,6 +60,8 @@ class Pretence(TorchFunctionMode):
     """Says that tensors are on the GPU, and keeps them on `home`."""
 
     home = _CPU
+    in_reference = False
+    """A reference may be written for the CPU, so its new tensors go where its inputs are."""
 
     @property
     def is_paused(self) -> bool:
@@ -82,6 +85,8 @@ class Pretence(TorchFunctionMode):
         if function in (_Tensor.cuda, _Tensor.cpu):
             function, args, keywords = _Tensor.to, (args[0], function.__name__), {}
         asked = keywords.get("device")
+        if asked is None and self.in_reference and function in _device_constructors():
+            asked = _GPU
         if asked is not None:
             keywords["device"] = self.home
         elif function is _Tensor.to and args[1:] and _is_device(args[1]):

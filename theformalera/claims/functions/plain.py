@@ -29,6 +29,7 @@ from theformalera.core.terms.core import Term
 from theformalera.errors import Place
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression
+from theformalera.nodes.running import scan as step_by_step
 from theformalera.spec import Node
 
 _MOST_ELEMENTS = 2**18
@@ -180,6 +181,10 @@ class PlainRun(Run):
     def _whole_node(self, *call: Any) -> Any:
         with self.watcher.away():
             return whole_nodes.invoke(*call)
+
+    def whole_scan(self, key: Hashable, given: tuple[Any, ...]) -> Any:
+        with self.watcher.away():
+            return step_by_step(*given) if self.pick(key, 2) else None
 
     def ending(self) -> Any:
         with whole_nodes.calling(self._whole_node) if self.trace.whole_nodes else nullcontext():

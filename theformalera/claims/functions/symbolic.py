@@ -14,7 +14,15 @@ import torch
 from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.sources import plain_data
-from theformalera.claims.functions import bytecode, configs, graph, layouts, promises, whole_nodes
+from theformalera.claims.functions import (
+    bytecode,
+    configs,
+    graph,
+    layouts,
+    promises,
+    scans,
+    whole_nodes,
+)
 from theformalera.claims.functions.calls import (
     EARLIER,
     FORWARD_ONLY,
@@ -255,6 +263,12 @@ class SymbolicRun(Run):
         with self.watcher.aside():
             found = whole_nodes.recorded(self.recorder, node, args, keywords)
         return whole_nodes.invoke(node, args, keywords) if found is None else found
+
+    def whole_scan(self, key: Hashable, given: tuple[Any, ...]) -> Any:
+        with self.watcher.aside():
+            found = None if self.state.changes() else scans.recorded(self.recorder, *given)
+        self.path.picks[key] = int(found is not None)
+        return found
 
     def _forget_configs(self) -> None:
         """Which config a reused call ran is not known, so the caller cannot be told."""
