@@ -93,6 +93,10 @@ def find_cell(context: Context, buffer: Buffer, address: Term) -> Index:
         # A mask leaves one lane along such a dim, whose index must not be dealt to another.
         idle = (v for v in ordered(address.free) if v.lo == 0 and context.plainly(le(v, 0)))
         address = substitute(address, dict.fromkeys(idle, ints.ZERO))
+    # A branch that only the last program takes leaves one value too, as for the heads of K after Q.
+    last = (v for v in ordered(address.free) if v.data.startswith("program.") and v.hi < ints.INF)
+    pinned = {v: ints.const(int(v.hi)) for v in last if context.plainly(le(int(v.hi), v))}
+    address = substitute(address, pinned)
     # Atom by atom, since a quotient and its remainder may be two of the indices.
     address = (
         rebuild(address, tuple(map(context.simplify, address.args)))

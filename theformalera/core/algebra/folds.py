@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from theformalera.core.algebra.normal import Normaliser
+from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Index, Sort, Term, app, fresh_name, subterms
 from theformalera.core.terms.logic import all_of, any_of, below, eq, inside, ite, same
@@ -13,6 +15,8 @@ from theformalera.core.terms.rewrite import assign, opened, rewriter
 
 if TYPE_CHECKING:
     from theformalera.core.algebra.equality import Comparison
+
+_FEW_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,30 @@ def _open(term: Term) -> _Fold:
 
 def _reads(term: Term, owner: Term) -> bool:
     return term.op == "app" and term.data == binders.PREVIOUS and term.args[0] is owner
+
+
+def step_by_step(context: Context, term: Term) -> Term:
+    """Write each recurrence out. Side condition: it is shown to take just that many steps."""
+
+    def rule(fold: Term) -> Term:
+        if fold.op != "fold":
+            return fold
+        (owner, step, *lanes), (first, after, *rest) = opened(fold)
+        count, *at = rest[len(lanes) :]
+
+        def state(n: int, index: Sequence[Term]) -> Term:
+            if n == 0:
+                return assign(lanes, index)(first)
+            now = assign((step, *lanes), (ints.const(n - 1), *index))(after)
+            return rewriter(
+                lambda t: state(n - 1, t.args[1:]) if _reads(t, owner) else t,
+                lambda t: owner in t.free,
+            )(now)
+
+        taken = (n for n in range(_FEW_STEPS + 1) if context.proves(eq(count, n)))
+        return next((state(n, at) for n in taken), fold)
+
+    return rewriter(rule, lambda t: binders.PREVIOUS in t.names)(term)
 
 
 def in_lock_step(comparison: Comparison, normaliser: Normaliser, x: Term, y: Term) -> bool:

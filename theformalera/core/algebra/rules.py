@@ -14,6 +14,7 @@ from theformalera.core.algebra import polynomials as polys
 from theformalera.core.algebra import sums
 from theformalera.core.algebra.atoms import same_atom, total_is_zero
 from theformalera.core.algebra.cases import data_choice, outside_binders, written_out
+from theformalera.core.algebra.folds import step_by_step
 from theformalera.core.algebra.normal import Normaliser, is_running
 from theformalera.core.algebra.polynomials import Monomial, Poly, to_term
 from theformalera.core.terms import reals
@@ -128,9 +129,10 @@ def _logarithms_cancel(comparison: Comparison, normaliser: Normaliser, poly: Pol
 
 
 def _written_out(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
-    """A sum or a maximum over a few points is those points."""
+    """A recurrence of a few steps is those steps, and a sum or a maximum likewise its points."""
     term = to_term(poly)
-    unrolled = written_out(normaliser, term)
+    unrolled = step_by_step(normaliser.context, term)
+    unrolled = written_out(normaliser, term) if unrolled is term else unrolled
     return None if unrolled is term else comparison.equal(normaliser, unrolled, reals.ZERO)
 
 

@@ -14,6 +14,7 @@ from theformalera.core.chunks.proof import Prover
 from theformalera.core.execute.effects import Effects, Execution
 from theformalera.core.guesses import Solve
 from theformalera.core.memory.access import Access, Kind, shared_loops
+from theformalera.core.memory.scattered import by_some_entry
 from theformalera.core.memory.state import Memory
 from theformalera.core.memory.writers import is_reached, is_written, writing
 from theformalera.core.obligations import blame
@@ -228,10 +229,12 @@ class Checker:
         if context.proves(any_of(*ways), hard=True):
             return TRUE
         # Where data picks the element there is no formula for its writer, only the question.
+        picked = [store for store in writes if any(i.names for i in store.index)]
         return any_of(
             *ways,
             *(is_reached(self.solve, context, store, index) for store in writes if store.last),
-            *(is_written(store, index) for store in writes if any(i.names for i in store.index)),
+            *(by_some_entry(self.solve, context, store, index) for store in picked),
+            *(is_written(store, index) for store in picked),
         )
 
     def _overwritten(self, store: Access, following: list[Access], writes: list[Access]) -> Term:
