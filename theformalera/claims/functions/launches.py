@@ -144,7 +144,7 @@ class Launcher:
                 for kind in _subclasses(KernelInterface):
                     see_through(kind)
                 # A class may be loaded only once the call needs it.
-                hook = classmethod(see_through)
+                hook: Any = classmethod(see_through)
                 undo.enter_context(mock.patch.object(KernelInterface, "__init_subclass__", hook))
             undo.enter_context(torch._library.triton.set_wrap_triton_enabled(False))
             yield
