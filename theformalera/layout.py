@@ -115,5 +115,21 @@ def blockwise_scaled(
 
 
 @_recorded
+def sorted_by_expert(
+    ids: str,
+    experts: int | str,
+    block: int | str,
+    *,
+    owners: str,
+    used: str,
+    slots: int | str | None = None,
+) -> None:
+    """The flat positions of `ids`, expert by expert, each padded to whole blocks with their count.
+
+    `owners[b]` is the expert of block `b`, and `used[0]` is how many slots that takes.
+    """
+
+
+@_recorded
 def custom(function: str | Callable[..., Any]) -> None:
     """`"module:function"`, where `function(*index, **dims)` returns the offset."""

@@ -6,8 +6,8 @@ import triton.language as tl
 
 import theformalera as tfe
 
-spec = tfe.Spec("tests/expert-tables@1.0")
-TARGET, TILES = "tests/expert-tables@1.0:experts", "cdiv(2 * T, 16) + E"
+spec = tfe.Spec("tests/expert_tables@1.0")
+TARGET, TILES = "tests/expert_tables@1.0:experts", "cdiv(2 * T, 16) + E"
 
 
 @spec.node(
@@ -55,40 +55,6 @@ def program_for_each_expert(X, W, Y, Order, Offsets):
     end = tl.load(Offsets + expert + 1)
     for first in range(tl.load(Offsets + expert), end, 16):
         tile(X, W, Y, Order, expert, first, end)
-
-
-@tfe.implements(TARGET, grid=(TILES,), bind={"Order": ORDER, "Counts": COUNTS})
-@triton.jit
-def by_running_sums(X, W, Y, Order, Counts, E):
-    e = tl.arange(0, 64)
-    count = tl.load(Counts + e, e < E, 0)
-    tiles = tl.cdiv(count, 16)
-    expert = tl.sum((tl.cumsum(tiles, 0) <= tl.program_id(0)).to(tl.int32))
-    if expert < E:
-        start = tl.sum(tl.where(e < expert, count, 0))
-        first = start + (tl.program_id(0) - tl.sum(tl.where(e < expert, tiles, 0))) * 16
-        tile(X, W, Y, Order, expert, first, start + tl.sum(tl.where(e == expert, count, 0)))
-
-
-@tfe.implements(
-    TARGET,
-    grid=(TILES,),
-    bind={"Order": ORDER, "Offsets": OFFSETS, "Tiles": tfe.derived("i32[E + 1]", tile_offsets)},
-)
-@triton.jit
-def by_bisection(X, W, Y, Order, Offsets, Tiles, E):
-    if tl.program_id(0) >= tl.load(Tiles + E):
-        return
-    lo = 0
-    hi = E
-    while lo + 1 < hi:
-        middle = (lo + hi) // 2
-        if tl.load(Tiles + middle) <= tl.program_id(0):
-            lo = middle
-        else:
-            hi = middle
-    first = tl.load(Offsets + lo) + (tl.program_id(0) - tl.load(Tiles + lo)) * 16
-    tile(X, W, Y, Order, lo, first, tl.load(Offsets + lo + 1))
 
 
 @tfe.implements(TARGET, grid=(TILES,), bind={"Order": ORDER, "Counts": COUNTS})

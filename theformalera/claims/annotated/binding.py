@@ -9,16 +9,19 @@ from theformalera.annotation import Stage
 from theformalera.claims.annotated import callsites
 from theformalera.claims.annotated.forms import Form
 from theformalera.claims.annotated.kernels import Kernel
+from theformalera.claims.annotated.routing import Routing
 from theformalera.claims.annotated.sources import (
     Binding,
     Fixed,
     OneOf,
+    Own,
     Range,
     Source,
     Tensors,
     fixed,
     holding_of,
     read_value,
+    tensor_type,
 )
 from theformalera.claims.tuner.wrappers import Wrappers
 from theformalera.core.program.steps import OPTIONS
@@ -91,6 +94,19 @@ class Binder:
         for name in dict.fromkeys(name for row in rows for name in row):
             with self.problems.caught():
                 self._column(name, rows)
+
+    def routed(self, routing: Routing) -> None:
+        routing.check(self.declaration)
+        for expression in filter(None, (routing.experts, routing.block, routing.slots)):
+            expression.require(self.names)
+        for name, size in routing.sizes(self.declaration).items():
+            if name in self.bindings:
+                clash = f"{name} is a table of {routing.table}'s layout: leave it out of bind"
+                self.problems.add(f"bind.{name}", clash)
+            elif self.is_parameter(name, routing.field):
+                self._set(
+                    name, Own(Role.DERIVED, tensor_type(f"i32[{size}]", routing.field)), "layout"
+                )
 
     def _column(self, name: str, rows: list[dict[str, Any]]) -> None:
         options: list[Source] = []

@@ -9,6 +9,7 @@ from typing import Any
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.claims.annotated.forms import Form
 from theformalera.claims.annotated.kernels import Kernel
+from theformalera.claims.annotated.routing import Routing
 from theformalera.claims.annotated.sources import Binding, Source, Tensors
 from theformalera.claims.tuner.wrappers import Wrappers
 from theformalera.core.program.steps import TorchStep
@@ -51,6 +52,7 @@ class Step:
     wrappers: Wrappers
     options: dict[str, Source] = field(default_factory=dict)
     """Those of the launch that the annotation binds, such as `num_warps`."""
+    routings: list[Routing] = field(default_factory=list)
     dtypes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """For a pointer that shares its buffer, the first pointer to it."""
@@ -63,6 +65,9 @@ class Step:
 
     def pointer_to(self, tensor: str) -> str | None:
         return next((name for name, held in self.pointers.items() if tensor in held.names), None)
+
+    def routing_of(self, pointer: str | None) -> Routing | None:
+        return next((routing for routing in self.routings if pointer in routing.names), None)
 
     def assumed(self, predicate: str, pointer: str) -> bool:
         """Whether the predicate is assumed of the pointer's buffer."""

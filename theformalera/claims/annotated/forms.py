@@ -62,7 +62,7 @@ class Form:
 
 def read_layout(record: Any, field: str, scope: Mapping[str, Any]) -> Form:
     """Check what can be checked without the tensor. `scope` is the annotating module's."""
-    given = _arguments(record, field)
+    given = arguments_of(record, field)
     if record.kind in PLAIN:
         return Form(inner=_plain(record, field), record=record)
     form = Form(record.kind, record=record)
@@ -113,7 +113,7 @@ def read_layout(record: Any, field: str, scope: Mapping[str, Any]) -> Form:
     return replace(form, function=find_function(given["function"], field, scope))
 
 
-def _arguments(record: Any, field: str) -> dict[str, Any]:
+def arguments_of(record: Any, field: str) -> dict[str, Any]:
     if not isinstance(record, layout.Layout):
         name = getattr(record, "__name__", None)
         if name in layout.SIGNATURES:
@@ -138,7 +138,7 @@ def _arguments(record: Any, field: str) -> dict[str, Any]:
 
 
 def _plain(record: Any, field: str) -> Plain:
-    given = _arguments(record, field)
+    given = arguments_of(record, field)
     if record.kind not in PLAIN:
         raise AnnotationError(field, f"expected one of {listed(PLAIN)}, not {record.kind}")
     items = record.args

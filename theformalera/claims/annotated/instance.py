@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -177,8 +178,14 @@ class Instance:
         )
 
     def _derived(self, name: str, known: Known, dtype: str, shape: Index) -> Tensor:
-        assert known.step is not None and known.function is not None
+        assert known.step is not None
         frame, function = self.frames[known.step], known.function
+        if routing := frame.step.routing_of(pointer := frame.step.pointer_to(name)):
+            block, table = routing.block, Tensor(name, Role.DERIVED, dtype, shape)
+            self.require(logic.le(1, block.integer(frame)), block.error("it must be at least 1"))
+            given = table, self.tensor(routing.ids), frame, lambda: (self.path.facts, self.axioms)
+            return replace(table, formula=routing.formula(pointer or "", *given))
+        assert function is not None
         readable = (Role.INPUT, Role.TABLE)
         words = [*self.claim.declaration.inputs, *frame.step.pointers]
         held = {word: tensor for word in words if (tensor := frame.tensor_named(word))}

@@ -14,6 +14,7 @@ from theformalera.claims.annotated.binding import Binder
 from theformalera.claims.annotated.claim import Claim, Known, Step
 from theformalera.claims.annotated.forms import read_layout
 from theformalera.claims.annotated.kernels import open_kernel
+from theformalera.claims.annotated.routing import is_routing, read_routing
 from theformalera.claims.annotated.sources import Binding, Range, expressions_in, tensor_type
 from theformalera.core.program.steps import TorchStep
 from theformalera.core.program.tensors import Role
@@ -107,15 +108,21 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
     own = _assumptions(claim, stage.assume, problems)
     kernel = open_kernel(stage.kernel)
     before = len(problems.found)
-    forms = {}
+    forms, routings = {}, []
     for name, record in problems.mapping(stage.layout, "layout", "{'X': tfe.layout...}").items():
         with problems.caught():
-            forms[name] = read_layout(record, f"layout.{name}", annotation.scope)
+            if is_routing(record):
+                routings.append(read_routing(name, record))
+            else:
+                forms[name] = read_layout(record, f"layout.{name}", annotation.scope)
     roles = {name: known.role for name, known in claim.tensors.items() if known.role in _NODE_ROLES}
     binder = Binder(kernel, claim.declaration, roles, forms, problems)
     for name in forms:
         binder.is_parameter(name, f"layout.{name}")
     binder.explicit(stage)
+    for routing in routings:
+        with problems.caught():
+            binder.routed(routing)
     if len(problems.found) == before and not stage.stray and not annotation.stray:
         binder.implied()
     sound = len(problems.found) == before and len(binder.bindings) == len(kernel.parameters)
@@ -129,7 +136,7 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
         return None
     bindings = {name: binder.bindings[name] for name in kernel.parameters}
     step = Step(problems.prefix, kernel, grid, bindings, forms, binder.names, binder.wrappers)
-    step.options = binder.options
+    step.options, step.routings = binder.options, routings
     before = len(problems.found)
     pointers.arrange(claim, step, stage.dtypes, problems)
     for assumption in own:

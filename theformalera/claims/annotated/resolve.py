@@ -111,4 +111,4 @@ def _layouts(step: Step) -> dict[str, str]:
         strides = ", ".join(repr(s.name) if s.name else s.text for s in form.inner.strides)
         default = f"strided({strides})" if strides else "row_major()"
         shown[pointer] = default if form.record is None else repr(form.record)
-    return shown
+    return shown | {routing.table: repr(routing.record) for routing in step.routings}

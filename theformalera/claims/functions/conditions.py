@@ -84,6 +84,11 @@ def of_one_call(
             )
         elif a.predicate == "zeros":
             axioms.append(entries.for_each(own[a.subject], _is_zero))
+    for routing in signature.routings:
+        for name in routing.names:
+            table, given = replace(own[name], role=Role.DERIVED), (own[routing.ids], numbers)
+            formula = routing.formula(name, table, *given, lambda: ((), axioms))
+            own[name] = replace(table, formula=formula)
     return axioms, layouts
 
 

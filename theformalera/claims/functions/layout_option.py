@@ -8,6 +8,7 @@ from typing import Any
 
 from theformalera import dtypes
 from theformalera.claims.annotated.forms import Form, check_rank, read_layout
+from theformalera.claims.annotated.routing import KIND, Routing, is_routing, read_routing
 from theformalera.errors import AnnotationError
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.mistakes import Problems
@@ -19,16 +20,21 @@ _KINDS = ("paged_kv", "ragged", "recurrent_state", "blockwise_scaled")
 _RESULT = re.compile(r"result(_\w+)?")
 
 
-def read_forms(given: Any, scope: Mapping[str, Any], problems: Problems) -> dict[str, Form]:
-    forms = {}
+def read_forms(
+    given: Any, scope: Mapping[str, Any], problems: Problems
+) -> tuple[dict[str, Form], tuple[Routing, ...]]:
+    forms, routings = {}, []
     for name, record in problems.mapping(given, "layout", "{'x': tfe.layout.ragged('cu')}").items():
         field = f"layout.{name}"
+        if is_routing(record):
+            routings.append(read_routing(name, record))
+            continue
         forms[name] = form = read_layout(record, field, scope)
         if form.kind not in _KINDS:
             raise AnnotationError(
                 field,
-                f"a function's layout is one of {listed(_KINDS)}. Its tensors carry their own "
-                "strides, and its reference can slice or permute them",
+                f"a function's layout is one of {listed((*_KINDS, KIND))}. Its tensors carry "
+                "their own strides, and its reference can slice or permute them",
             )
         if form.inner.kind not in ("row_major", "permuted") or form.inner.dims:
             raise AnnotationError(
@@ -36,7 +42,23 @@ def read_forms(given: Any, scope: Mapping[str, Any], problems: Problems) -> dict
                 "only permuted can be here. The tensor carries its own strides: restrict them in "
                 f"assume, as in 'stride({name}, -1) == 1'",
             )
-    return forms
+    return forms, tuple(routings)
+
+
+def check_routing(routing: Routing, declaration: Declaration, forms: Collection[str]) -> None:
+    routing.check(declaration)
+    if routing.slots is not None:
+        raise AnnotationError(f"{routing.field}.slots", "leave it out: the table's type gives it")
+    for expression in (routing.experts, routing.block):
+        expression.require(declaration.numbers)
+    for name in (*routing.names, routing.ids):
+        type = declaration.inputs.get(name)
+        is_flat = name == routing.ids or (type is not None and len(type.shape or ()) == 1)
+        if type is None or name in forms or type.dtype not in ("i32", "i64") or not is_flat:
+            wanted = "an i32 or i64 tensor in inputs, with no other layout"
+            raise AnnotationError(
+                routing.field, f"{brief(name)} must be {wanted}. A table has one dim"
+            )
 
 
 def implied_lengths(

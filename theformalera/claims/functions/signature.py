@@ -18,6 +18,7 @@ from theformalera import dtypes
 from theformalera.annotation import Literal
 from theformalera.claims.annotated.assumptions import Assumption, read_assumption
 from theformalera.claims.annotated.forms import Form
+from theformalera.claims.annotated.routing import Routing
 from theformalera.claims.functions import layout_option
 from theformalera.claims.functions.loading import load
 from theformalera.errors import AnnotationError, Place, Unsupported
@@ -85,6 +86,7 @@ class Signature:
     """By the names of inputs and results. The declarations have their logical types."""
     implied: Mapping[str, str]
     """The types of the lengths that only a ragged layout's offsets give the function."""
+    routings: tuple[Routing, ...] = ()
     plain_inputs: bool = False
     """Each input is as `torch.empty` makes it, to the stride of a dim of size 1."""
     may_refuse: frozenset[Reason] = frozenset()
@@ -117,7 +119,8 @@ class Signature:
 
     def for_reference(self, name: str) -> bool:
         """A table is the function's alone, and implied lengths are given to one that asks."""
-        return _is_for_reference(name, self.reference, self.layouts, self.implied)
+        is_table = any(name in routing.names for routing in self.routings)
+        return not is_table and _is_for_reference(name, self.reference, self.layouts, self.implied)
 
     def assumes(self, predicate: str, name: str) -> bool:
         return any((a.predicate, a.subject) == (predicate, name) for a in self.assumptions)
@@ -354,7 +357,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         options.setdefault("inputs", {n: t for n, t in target.inputs.items() if n not in keywords})
     entries = _entries(options, node, problems)
     keywords = frozenset(options.get("keywords") or ()) if not problems.found else frozenset()
-    forms = layout_option.read_forms(options.get("layout"), claim.scope, problems)
+    forms, routings = layout_option.read_forms(options.get("layout"), claim.scope, problems)
     implied = layout_option.implied_lengths(forms, node, entries)
     if missing := [n for n in node.inputs if n not in entries and n not in implied]:
         raise AnnotationError("inputs", f"the target's {listed(missing)} must be among them")
@@ -364,10 +367,13 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         types = {name: x for name, x in chosen.items() if isinstance(x, str)}
         declarations[picks] = declaration = _declared(node, types | implied, keywords)
         layout_option.check_forms(forms, declaration, entries)
+        for routing in routings:
+            layout_option.check_routing(routing, declaration, forms)
     positional = [name for name in entries if name not in keywords]
     _takes(function, "function", positional, keywords)
     if callable(reference):
         own = [n for n in (*entries, *implied) if _is_for_reference(n, reference, forms, implied)]
+        own = [name for name in own if not any(name in routing.names for routing in routings)]
         named = [name for name in own if name not in positional]
         _takes(reference, "reference", [name for name in own if name in positional], named)
     tensors = {n: t for d in declarations.values() for n, t in d.inputs.items()}
@@ -394,6 +400,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         frozenset(overwrites),
         forms,
         implied,
+        routings,
         plain_inputs=claim.extent is not None,
         may_refuse=frozenset(
             map(Reason, _named(options, "may_refuse", [*map(str, REFUSALS)], problems))

@@ -44,7 +44,8 @@ def described(result: Result, signature: Signature) -> Result:
         narrowed=tuple(n for n, span in signature.domain.items() if span != declared[n]),
         minus_inf=tuple(sorted(signature.declaration.minus_inf)),
         bindings=pairs,
-        layouts={name: repr(form.record) for name, form in signature.layouts.items()},
+        layouts={name: repr(form.record) for name, form in signature.layouts.items()}
+        | {routing.table: repr(routing.record) for routing in signature.routings},
     )
 
 

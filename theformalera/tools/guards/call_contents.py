@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from theformalera.claims.annotated.assumptions import Assumption
 from theformalera.claims.functions.layouts import Placed
 from theformalera.nodes.expressions import Expression
-from theformalera.tools.guards.python import Block, indented, one_line
+from theformalera.tools.guards.python import Block, indented, one_line, tuple_of
 
 if TYPE_CHECKING:
     from theformalera.tools.guards.calls import Call
@@ -29,6 +29,13 @@ class CallContents:
         tables = {placed.form.table: placed for placed in call.layouts.inputs.values()}
         for table, placed in tables.items():
             self._table(table or "", placed)
+        for routing in call.signature.routings:
+            text = f"{call.local[routing.table]} is sorted by expert"
+            sizes = routing.routes(self.declaration), routing.experts, routing.block
+            given = tuple_of(call.local[name] for name in routing.names), call.local[routing.ids]
+            self.checked.append(text)
+            arguments = ", ".join((*given, *map(call.expression, sizes)))
+            self.lines.append(f"_require_sorted({text!r}, {arguments})")
         for condition in self.declaration.requires:
             self._condition(condition, condition.text)
         for assumption in call.signature.assumptions:

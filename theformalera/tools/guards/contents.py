@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from theformalera.claims.annotated import tables
 from theformalera.claims.annotated.assumptions import Assumption
+from theformalera.claims.annotated.routing import Routing
 from theformalera.claims.annotated.sites import PointerSite
 from theformalera.core.program.tensors import Role
 from theformalera.core.terms.core import Sort
@@ -152,8 +153,21 @@ class Contents:
         for table in (name for name in self.step.pointers if name in owners):
             self._table(table, owners[table])
         for pointer, held in self.step.pointers.items():
-            if any(claim.tensors[name].role is Role.DERIVED for name in held.names):
+            is_derived = any(claim.tensors[name].role is Role.DERIVED for name in held.names)
+            if is_derived and not self.step.routing_of(pointer):
                 self.unchecked.append(f"{pointer} holds what its tfe.derived function computes")
+        for routing in self.step.routings:
+            self._routing(routing)
+
+    def _routing(self, routing: Routing) -> None:
+        text, ids = f"{routing.table} is sorted by expert", self.step.pointer_to(routing.ids)
+        if ids not in self.within or not self._is_plain(routing.ids):
+            ids = None
+            self.unchecked.append(f"{routing.table} was sorted by {routing.ids}")
+        sizes = routing.routes(self.declaration), routing.experts, routing.block
+        given = (tuple_of(routing.names), str(ids), *map(self.writer.expression, sizes))
+        self.checked.append(text)
+        self.lines.append(f"_require_sorted({text!r}, {', '.join(given)})")
 
     def _finite(self, name: str) -> None:
         """Masked logits are the usual way for an input to leave the proof."""

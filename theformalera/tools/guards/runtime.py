@@ -275,6 +275,31 @@ def _require_distinct(condition: str, entries: list[int], ignore: int | None = N
         seen.add(entry)
 
 
+def _require_sorted(
+    condition: str, tables: tuple[Any, Any, Any], ids: Any, routes: int, experts: int, block: int
+) -> None:
+    """Without `ids`, the tables must be right for the experts that they give each route."""
+    table, owners, totals = map(_entries, tables)
+    used, chosen = totals[0], {}
+    if not 0 <= used <= min(len(table), len(owners) * block) or used % block or len(totals) > 1:
+        raise _violated(condition, used=totals, slots=len(table))
+    for slot, route in enumerate(table[:used]):
+        owner = owners[slot // block]
+        last = owners[(slot - 1) // block] if slot else -1
+        goes_on = owner == last and table[slot - 1] != routes
+        if route == routes:
+            fits = slot % block > 0
+        else:
+            fits = 0 <= route < routes and route not in chosen and (goes_on or owner > last)
+            chosen[route] = owner
+        if not fits or not 0 <= owner < experts:
+            raise _violated(condition, slot=slot, route=route, owner=owner)
+    wanted = None if ids is None else _entries(ids)
+    for route in range(routes):
+        if route not in chosen or (wanted and wanted[route] != chosen[route]):
+            raise _violated(condition, route=route, owner=chosen.get(route))
+
+
 def _require_target(target: Any, proved: tuple[str, ...]) -> None:
     if not _names(target, proved):
         raise _violated(f"target is one of {', '.join(proved)}", target=target)

@@ -12,7 +12,7 @@ from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.reuse.stored import is_filled
 from theformalera.claims.functions.signature import Signature
 from theformalera.claims.functions.traces import Reused, Route
-from theformalera.core.program.tensors import Tensor
+from theformalera.core.program.tensors import Role, Tensor
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.terms import logic
 from theformalera.core.terms.core import Index, Sort, Term, fresh
@@ -45,6 +45,8 @@ class _Call:
     def doubt(self) -> str | None:
         for name, x in self.contents.items():
             tensor = self.tensors[name]
+            if tensor.role is Role.DERIVED:
+                return f"{name} is not shown to be sorted by expert"
             if not (_is_claimed(x) and tensor.sort is Sort.REAL) and not self._shows(
                 lambda meant, tensor=tensor: self._admits(tensor, meant)  # type: ignore[misc]
             ):

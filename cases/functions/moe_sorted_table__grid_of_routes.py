@@ -1,0 +1,62 @@
+# expect: FAILED UNWRITTEN
+# why: the grid covers the routes and not their padding, so the last experts are skipped
+# witness: T=1 E=2 K=1 fill.ids=0,1
+import torch
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+
+@triton.jit
+def expert_kernel(X, W, Gate, Y, Routes, Owners, Used, T, K, BM: tl.constexpr):
+    block = tl.program_id(0)
+    if block * BM >= tl.load(Used):
+        return
+    route = tl.load(Routes + block * BM + tl.arange(0, BM))
+    real = route < 2 * T
+    expert = tl.load(Owners + block)
+    n = tl.arange(0, 32)
+    total = tl.zeros((BM, 32), tl.float32)
+    for first in range(0, K, 16):
+        k = first + tl.arange(0, 16)
+        x = tl.load(
+            X + (route // 2)[:, None] * K + k[None, :], real[:, None] & (k[None, :] < K), 0.0
+        )
+        w = tl.load(W + (expert * K + k[:, None]) * 32 + n[None, :], k[:, None] < K, 0.0)
+        total += tl.dot(x, w, input_precision="ieee")
+    total *= tl.load(Gate + route, real, 0.0)[:, None]
+    tl.store(Y + route[:, None] * 32 + n[None, :], total, real[:, None])
+
+
+def reference(x, w, ids, gate):
+    return torch.einsum("tk,tjkn->tjn", x, w[ids.long()]) * gate[:, :, None]
+
+
+@tfe.matches(
+    reference,
+    inputs={
+        "x": "fp32[T, K]",
+        "w": "fp32[E, K, 32]",
+        "ids": "i32[T, 2]",
+        "gate": "fp32[T, 2]",
+        "routes": "i32[2 * T + 15 * E]",
+        "owners": "i32[cdiv(2 * T + 15 * E, 16)]",
+        "used": "i32[1]",
+    },
+    dims={"T": (1, 8192), "E": (1, 128), "K": (1, 4096)},
+    requires=["0 <= ids < E"],
+    assume=[
+        "contiguous(x)",
+        "contiguous(w)",
+        "contiguous(gate)",
+        "contiguous(routes)",
+        "contiguous(owners)",
+    ],
+    layout={"routes": tfe.layout.sorted_by_expert("ids", "E", 16, owners="owners", used="used")},
+)
+def experts(x, w, ids, gate, routes, owners, used):
+    T, K = x.shape
+    y = x.new_empty(T, 2, 32)
+    expert_kernel[(triton.cdiv(2 * T, 16),)](x, w, gate, y, routes, owners, used, T, K, BM=16)
+    return y

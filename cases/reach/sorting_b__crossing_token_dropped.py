@@ -1,0 +1,46 @@
+# expect: FAILED MISMATCH
+# why: the mass includes the token itself, so the token that crosses top_p is dropped unless it is the first
+# witness: B=1 V=3 fill.logits=1,0.5,0 fill.top_p=0.6
+import torch
+import triton
+import triton.language as tl
+
+import theformalera as tfe
+
+spec = tfe.Spec("reach/sorting-b-473e@1.0")
+
+
+@spec.node(
+    "nucleus",
+    inputs={"logits": "fp32[B, V]", "top_p": "fp32[B]"},
+    outputs={"probs": "fp32[B, V]"},
+    dims={"B": (1, 4096), "V": (1, 128)},
+    requires=["0 < top_p <= 1"],
+)
+def nucleus(logits, top_p):
+    probs = logits.softmax(-1)
+    ranked = torch.sort(probs, dim=-1, descending=True).values
+    dropped = ranked.cumsum(-1) - ranked >= top_p[:, None]
+    cutoff = ranked.masked_fill(dropped, torch.inf).amin(-1, keepdim=True)
+    kept = probs.masked_fill(probs < cutoff, 0.0)
+    return kept / kept.sum(-1, keepdim=True)
+
+
+@tfe.implements(
+    "reach/sorting-b-473e@1.0:nucleus",
+    grid=("B",),
+    bind={"Logits": "logits", "TopP": "top_p", "Out": "probs", "BLOCK_V": 128},
+)
+@triton.jit
+def nucleus_kernel(Logits, TopP, Out, V, BLOCK_V: tl.constexpr):
+    seq = tl.program_id(0)
+    tokens = tl.arange(0, BLOCK_V)
+    z = tl.load(Logits + seq * V + tokens, mask=tokens < V, other=float("-inf"))
+    e = tl.exp(z - tl.max(z, 0))
+    p = e / tl.sum(e, 0)
+    ranked = tl.sort(p, descending=True)
+    ahead = tl.where(tokens == 0, 0.0, tl.cumsum(ranked, 0))
+    keep = (ahead < tl.load(TopP + seq)) & (tokens < V)
+    cutoff = tl.min(tl.where(keep, ranked, 1.0), 0)
+    p = tl.where(p >= cutoff, p, 0.0)
+    tl.store(Out + seq * V + tokens, p / tl.sum(p, 0), mask=tokens < V)
