@@ -104,6 +104,8 @@ def read_routing(table: str, record: layout.Layout) -> Routing:
     if len({table, given["owners"], given["used"]}) < 3:
         raise AnnotationError(field, "the table, owners and used must be three different tensors")
     experts, block = (parse(given[key], f"{field}.{key}") for key in ("experts", "block"))
+    if isinstance(given["block"], int) and given["block"] < 1:
+        raise block.error("it must be at least 1")
     slots = None if given["slots"] is None else parse(given["slots"], f"{field}.slots")
     names = table, given["owners"], given["used"], given["ids"]
     return Routing(record, *names, experts, block, slots)
