@@ -9,6 +9,7 @@ from theformalera.core.algebra.tables.shapes import parts
 from theformalera.core.loops.searches import FOUND
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
+from theformalera.core.terms.intervals import pinned
 from theformalera.core.terms.logic import TRUE, conjuncts
 from theformalera.core.terms.remainders import recombined
 from theformalera.core.terms.rewrite import assign, rebuild, replacing, substitute
@@ -30,13 +31,16 @@ def solve_for(
 
     Where an equation has a minimum, a maximum or a conditional, `skip` picks which side to try.
     """
-    variables = [v for v in unknowns if v.op == "var"]
+    known = {v: value for v, value in pinned(guard).items() if v in unknowns}
+    equations = [(substitute(left, known), right) for left, right in equations]
+    guard = substitute(guard, known)
+    variables = [v for v in unknowns if v.op == "var" and v not in known]
     # The right sides may use the same variables, so the unknowns get names of their own.
     own = [fresh("unknown", *_span(v, guard)) for v in variables]
     rename = assign(variables, own)
     solver = _Solver(own, rename(guard), skip, tables or Unnamed())
     solver.run([(rename(left), right) for left, right in equations])
-    return {v: recombined(solver.found[u]) for v, u in zip(variables, own, strict=True)}
+    return known | {v: recombined(solver.found[u]) for v, u in zip(variables, own, strict=True)}
 
 
 def _span(variable: Term, guard: Term) -> tuple[Bound, Bound]:
@@ -207,6 +211,8 @@ class _Solver:
                     else b
                 )
                 distance = given(a - whole)
+                if ints.exact_quotient(distance, d) is not None:
+                    distance = ints.ZERO
                 if not self.unknown(divisor) and not self.unknown(distance):
                     del known[atom]
                     rest = value if b is a else (value - distance) % divisor

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ from theformalera.guess import GUESSES
 from theformalera.refute import composed, describe
 from theformalera.refute.precision.search import witness
 from theformalera.refute.reproduce.functions.script import written
-from theformalera.refute.search import find
+from theformalera.refute.search import find, first_sight
 from theformalera.refute.state.storage import entry
 from theformalera.refute.state.world import World
 from theformalera.refute.trial import Finding
@@ -130,6 +131,12 @@ class Search:
                     # A scenario's sizes are chosen before its entries.
                     if not any(size.names for b in variant.buffers for size in b.sizes):
                         yield real, variant
+
+    def at_first_sight(self, route: Route) -> Counterexample | None:
+        """A fault that shows on the least shape, if replaying that is cheap."""
+        for real, variant in islice(self._candidates(route), 1):
+            return self._shown(real, first_sight(variant, trace(variant), self.settings))
+        return None
 
     def fault(self, route: Route, quick: bool) -> Counterexample | None:
         """A call on which a kernel breaks a rule, or a value is wrong."""

@@ -35,6 +35,7 @@ PLAIN = 1e-3
 """A wrong value is plain if it is off by this share, which fp32 shows beyond doubt."""
 
 _QUICK = Effort(programs=2_000, coverage=8_000, program=40_000)
+_SLIGHT = Effort(programs=1_000, coverage=4_000, program=12_000)
 _FIRST = Effort(programs=2_000, coverage=16_000, program=60_000)
 _FAR = Effort(programs=500, coverage=2_000, program=12_000)
 _THOROUGH = Effort(programs=6_000, coverage=250_000, program=150_000)
@@ -82,6 +83,14 @@ def find(
     return next(filter(confirmed, findings), None)
 
 
+def first_sight(variant: Variant, traced: Traced, settings: Settings) -> Finding | None:
+    try:
+        search = _Search(variant, traced, settings)
+    except (CompileError, Unsupported):
+        return None
+    return next(filter(confirmed, search.first_sight()), None)
+
+
 def _in_turn(*streams: Iterable[Recipe]) -> Iterator[Recipe]:
     return (recipe for row in itertools.zip_longest(*streams) for recipe in row if recipe)
 
@@ -97,6 +106,10 @@ class _Search:
         """Scenarios in which an element may be unwritten, with many programs to rule out."""
         self._done: set[tuple[str, Depth]] = set()
         self._faint: list[Finding] = []
+
+    def first_sight(self) -> Iterator[Finding]:
+        wishes = itertools.islice(_in_turn(self.sweep.small(), self.sweep.blocks()), 4)
+        return self._phase(wishes, _SLIGHT, 8_000, grace=12_000)
 
     def glance(self) -> Iterator[Finding]:
         yield from self._phase(itertools.islice(self.sweep.small(), 1), _FIRST, 80_000)
@@ -199,16 +212,21 @@ class _Search:
 
     def _try(self, recipe: Recipe, effort: Effort, budget: Budget, depth: Depth) -> Finding | None:
         world = recipes.build(self.variant, recipe, budget)
-        if world is None and self._solves < _MOST_SOLVES and effort in (_FIRST, _QUICK):
+        if world is None and self._solves < _MOST_SOLVES and effort in (_SLIGHT, _FIRST, _QUICK):
             self._solves += 1
             world = recipes.build(self.variant, recipe, budget, solving=True)
         return self._replay(world, effort, budget, depth)
 
     def _phase(
-        self, wishes: Iterable[Recipe], effort: Effort, work: int, depth: Depth = Depth.VALUES
+        self,
+        wishes: Iterable[Recipe],
+        effort: Effort,
+        work: int,
+        depth: Depth = Depth.VALUES,
+        grace: int = _GRACE,
     ) -> Iterator[Finding]:
         # No replay starts after the work is done, but one that has started may finish.
-        budget = Budget(work + _GRACE)
+        budget = Budget(work + grace)
         with contextlib.suppress(Exhausted):
             for recipe in wishes:
                 if self.trials.stuck or budget.spent > work * 3 // 4:

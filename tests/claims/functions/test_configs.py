@@ -53,7 +53,7 @@ def test_the_configs_of_many_launches_add_up(decide):
 
     for reference in (lambda x: chain(x, lambda x: 2 * x), None):
         result = decide(lambda x: chain(x, scaled), reference, **FIXED)
-        assert result.reason is None and len(result.variants) == 1 + 6 * 2, result.message
+        assert result.reason is None and len(result.variants) == 3, result.message
 
 
 @pytest.mark.parametrize(("marks", "reason"), [((0, 1), Reason.MISMATCH), ((0, 0.0), None)])
@@ -117,7 +117,8 @@ def test_a_safe_piece_must_write_all_that_it_passes_on(decide):
 
 
 def test_what_a_safe_piece_is_passed_may_be_nan(decide, monkeypatch):
-    monkeypatch.setattr(Search, "fault", lambda *_: None)
+    for search in ("fault", "led"):
+        monkeypatch.setattr(Search, search, lambda *_: None)
 
     def function(x, change):
         y = torch.empty_like(x)

@@ -24,6 +24,8 @@ from theformalera.errors import Unsupported
 _PLACEMENT = ("device", "layout", "pin_memory", "non_blocking", "memory_format")
 _FILLS = {"empty": None, "zeros": 0, "ones": 1}
 _SPACES = {"torch": torch, "F": F, "linalg": torch.linalg, "Tensor": torch.Tensor}
+_CPU_ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
+"""What `F.scaled_dot_product_attention` becomes inside one of torch's own layers."""
 _REDUCTIONS = ("sum", "mean", "amax", "amin")
 
 
@@ -80,6 +82,11 @@ class Aten:
     def __call__(self, operation: Any, args: Any, keywords: dict[str, Any]) -> Any:
         """The operation's result, or NotImplemented."""
         name, recorder = operation.overloadpacket.__name__, self.recorder
+        if name == _CPU_ATTENTION and not (args[3:] and args[3]):  # It has no dropout.
+            given = {"is_causal": bool(args[4:] and args[4]), **keywords}
+            found = recorder.compute(F.scaled_dot_product_attention, tuple(args[:3]), given)
+            unused = graph.garbage(found.sizes[:-1], torch.float32)
+            return recorder.tensors("attention", (found, unused), args[:3])
         if torch.Tag.nondeterministic_seeded in operation.tags:
             return NotImplemented
         found = self._view(name, operation._overloadname, *args, **keywords) if args else None

@@ -88,7 +88,7 @@ class Expr:
         given = self.function
         return given.name if isinstance(given, Given) and given.physical else None
 
-    @property
+    @cached_property
     def is_launched(self) -> bool:
         return any(isinstance(leaf.function, Written) for leaf in self.leaves)
 
@@ -119,7 +119,11 @@ def expr(
     keywords: tuple[tuple[str, Any], ...] = (),
 ) -> Expr:
     key = key_of((function, args, keywords, sizes, dtype))
-    return _INTERNED.setdefault(key, Expr(function, args, keywords, sizes, dtype))
+    if (x := _INTERNED.get(key)) is None:
+        x = _INTERNED[key] = Expr(function, args, keywords, sizes, dtype)
+        # Its operands have these already, so a deep network needs no deep recursion.
+        _ = x.leaves, x.variables, x.has_garbage, x.told
+    return x
 
 
 def nodes(roots: Iterable[Expr]) -> dict[Expr, None]:
@@ -159,7 +163,8 @@ def rewritten(
     known = dict(new)
     for x in nodes(roots):
         if x not in known:
-            known[x] = changed(x, known.__getitem__, term)
+            stays = term is _kept and all(known[y] is y for y in x.operands)
+            known[x] = x if stays else changed(x, known.__getitem__, term)
     return known
 
 
@@ -220,6 +225,12 @@ class Evaluator:
         if isinstance(x, tuple):
             return tuple(map(self, x))
         return self._number(x) if isinstance(x, Term) else x
+
+    def each(self, results: tuple[Expr, ...]) -> Any:
+        """Operands come first, so that a deep network needs no deep recursion."""
+        for x in nodes(reversed(results)):
+            self(x)
+        return self(results)
 
     def call(self, function: Callable[..., Any], args: Any, keywords: Any) -> Any:
         return function(*self(args), **dict(self(keywords)))

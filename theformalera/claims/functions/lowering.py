@@ -67,7 +67,7 @@ class Computation:
             return np.asarray(evaluate(self._within(term), given, told)).item()
 
         leaves = {leaf: given[name] for leaf, name in self._leaves.items()}
-        return Evaluator(leaves, value)(self._results)
+        return Evaluator(leaves, value).each(self._results)
 
 
 def _difference(a: Any, b: Any) -> Any:

@@ -147,11 +147,15 @@ class Path:
                 return None if is_plain else Context(known).decide(asked)
         return self.context.decide(condition)
 
-    def pick(self, key: Hashable, count: int, multiplies: bool = True) -> int:
+    def pick(self, key: Hashable, count: int) -> int:
         """One of `count` options: the same one whenever the key is the same."""
-        if self.picks.get(key, count) >= count:
-            self.combinations *= count if multiplies else 1
-            self.picks[key] = self._answer(key, lambda: range(count)).value
+        self.combinations *= count if self.picks.get(key, count) >= count else 1
+        return self.among(key, range(count))
+
+    def among(self, key: Hashable, options: Sequence[int]) -> int:
+        """As `pick`, for a choice that does not multiply the paths."""
+        if self.picks.get(key) not in options:
+            self.picks[key] = self._answer(key, lambda: options).value
         return self.picks[key]
 
     def constant(self, term: Term) -> int:

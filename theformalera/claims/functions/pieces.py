@@ -6,9 +6,8 @@ different launches add up instead of multiplying, and no formula is deeper than 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 
 from theformalera.claims.functions import graph, views
 from theformalera.claims.functions.graph import Expr, Given, Written, nodes
@@ -55,7 +54,14 @@ def rewritten(trace: Trace, new: Mapping[Expr, Expr]) -> Trace:
 
 def bare(trace: Trace) -> Trace:
     """Without what only tells one path from another."""
-    return replace(trace, instructions=(), state=(), shapes=(), gives=Gives())
+    return replace(trace, instructions=(), state=(), shapes=(), gives=Gives(), other_picks=None)
+
+
+def trimmed(trace: Trace, weights: Container[str]) -> Trace:
+    """Without the weights that it does not read, of which a deep network has hundreds."""
+    used = {getattr(leaf.function, "name", None) for x in roots(trace) for leaf in x.leaves}
+    kept = (x for x in trace.inputs if x.name in used or x.name not in weights)
+    return replace(trace, inputs=tuple(kept))
 
 
 def is_heavy(x: Expr) -> bool:
@@ -142,14 +148,15 @@ def generalised(trace: Trace, is_finite: Callable[[Expr], bool]) -> Trace:
     own = nodes([*_read(trace.launches), *(check.actual for check in trace.checks)])
     others = nodes(check.expected for check in trace.checks if check.expected)
     free: dict[Expr, Expr] = {}
-
-    @cache
-    def is_deep(x: Expr) -> bool:
-        return is_heavy(x) or any(map(is_deep, x.operands))
-
-    for x in (x for x in own if x in others and is_deep(x) and x.dtype.is_floating_point):
-        if x.function not in _PLAIN and not x.is_launched:
-            inner = rewritten(replace(trace, launches=(), checks=(Check("", "", x, None),)), free)
-            if is_finite(inner.checks[0].actual):
-                free[x] = named(x)
+    known: dict[Expr, Expr] = {}
+    deep: set[Expr] = set()
+    for x in own:
+        if x not in others:
+            continue
+        known[x] = graph.changed(x, known.__getitem__) if free else x
+        if is_heavy(x) or not deep.isdisjoint(x.operands):
+            deep.add(x)
+            is_fit = x.dtype.is_floating_point and x.function not in _PLAIN and not x.is_launched
+            if is_fit and is_finite(known[x]):
+                known[x] = free[x] = named(x)
     return rewritten(trace, free) if free else trace

@@ -221,9 +221,15 @@ def _points_alike(point: Point, x: Pointed, tensor: Any) -> bool:
     )
 
 
+def _is_same_kernel(a: Any, b: Any) -> bool:
+    """One that is defined inside a function is a new object at each call."""
+    closed = a.fn.__code__ is b.fn.__code__ and not a.fn.__closure__ and not a.fn.__defaults__
+    return a is b or (closed and a.fn.__globals__ is b.fn.__globals__)
+
+
 def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, Any]) -> str | None:
     kernel, grid, arguments = real
-    if kernel is not meant.kernel:
+    if not _is_same_kernel(kernel, meant.kernel):
         return "launches another kernel"
     if len(grid) != len(meant.grid) or not all(map(_agrees, [point] * 3, meant.grid, grid)):
         return "launches another grid"

@@ -8,6 +8,7 @@ from itertools import islice
 
 from theformalera.claims.functions import configs
 from theformalera.claims.functions.calls import FORWARD_ONLY, Raised
+from theformalera.claims.functions.configs import Straying
 from theformalera.claims.functions.inputs import Layout
 from theformalera.claims.functions.paths import (
     MOST_PATHS,
@@ -51,8 +52,7 @@ class Explorer:
         literals = [getattr(x, "text", None) for xs in signature.entries.values() for x in xs]
         self.state.watch(signature.function, signature.reference, *literals)
         self._root, self._volatile = Context(), frozenset[Hashable]()
-        self.strays_once = True
-        """The routes leave out those on which two launches stray from their first configs."""
+        self.straying = Straying.IN_STEP
 
     @property
     def keeps_state(self) -> bool:
@@ -79,7 +79,7 @@ class Explorer:
                     raise TooManyPaths
                 if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
                     break  # The claim cannot be proved now.
-        if approach.strays_once and any(map(configs.strays, found)):
+        if approach.straying < Straying.FREELY and any(map(configs.strays, found)):
             configs.require_independence(self._root.assume(*facts), every)
         return [
             Route(t, logic.all_of(*facts, union(paths), self._fits(t), *_grids_fit(t)))
@@ -108,7 +108,7 @@ class Explorer:
         while True:
             reusing = None if approach.layout else self._reusing
             approach = replace(approach, reusing=reusing, whole_nodes=self._whole_nodes)
-            approach = replace(approach, strays_once=self.strays_once and not approach.layout)
+            approach = approach if approach.layout else replace(approach, straying=self.straying)
             try:
                 routes = self._routes(
                     replace(approach, volatile=self._volatile, states={}), facts, picks or {}
@@ -145,11 +145,11 @@ class Explorer:
         If a first call leaves state, so is a second followed. That covers all later ones if it
         leaves the state as it was, or as a first call with its arguments would.
         """
-        try:
-            return self._every()
-        except configs.Entangled:
-            self.strays_once = False
-            return self._every()
+        while True:
+            try:
+                return self._every()
+            except configs.Entangled:
+                self.straying = Straying(self.straying + 1)
 
     def _every(self) -> list[Route]:
         volatile, first = self._volatile, self._both_passes(Approach())

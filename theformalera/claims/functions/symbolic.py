@@ -80,8 +80,7 @@ class Approach:
     """For each state with no sizes in it, the one earlier call that is followed up."""
     reusing: Reusing | None = None
     whole_nodes: bool = False
-    strays_once: bool = False
-    """All launches but one have their first config. See `configs`."""
+    straying: configs.Straying = configs.Straying.FREELY
 
 
 class SymbolicRun(Run):
@@ -96,7 +95,7 @@ class SymbolicRun(Run):
         )
         self._numbers: dict[str, dict[str, Any]] = {}
         self._layouts: dict[str, layouts.Layouts] = {}
-        self._first = 0
+        self._first, self._picker = 0, configs.Picker(path, approach.straying)
         self._state_before: Hashable = None
         self._mutable: list[tuple[Any, Any]] = []
         self._shapes: tuple[Any, ...] = ()
@@ -107,11 +106,9 @@ class SymbolicRun(Run):
     def pick(self, key: Hashable, count: int) -> int:
         if self._follower and self._follower.is_within:
             return self.path.picks.setdefault(key, 0)  # The claim holds of every config.
-        if not (self.approach.strays_once and configs.is_config(key)):
-            return self.path.pick(key, count)
-        if any(configs.is_config(other) and n for other, n in self.path.picks.items()):
-            self.path.picks.setdefault(key, 0)
-        return self.path.pick(key, count, multiplies=False)
+        if configs.is_config(key):
+            return self._picker.pick(key, count)
+        return self.path.pick(key, count)
 
     @contextmanager
     def configured(self) -> Iterator[None]:
@@ -154,7 +151,8 @@ class SymbolicRun(Run):
             except Unsupported as error:
                 raise Stuck(error.construct, error.place) from None
             except Ended as ended:
-                self._is_entangled |= bool(timing and timing.choice and not timing.choice.number)
+                if timing and timing.choice:
+                    self._is_entangled |= self._picker.hides_others(timing.choice)
                 end = ended.ending.fault if isinstance(ended.ending, Skipped) else ended.ending
                 if isinstance(end, Fault) and end.reason in self.signature.may_refuse:
                     refusal = Raised(
@@ -415,7 +413,8 @@ class SymbolicRun(Run):
             self.recorder.numbers.close()
         if self._follower and self._follower.restart:
             raise self._follower.restart
-        if self.approach.strays_once and any(map(configs.is_config, self.path.picks)):
+        is_sparse = self.approach.straying < configs.Straying.FREELY
+        if is_sparse and any(map(configs.is_config, self.path.picks)):
             codes = {id(code): code for code, _ in self.watcher.instructions}
             if self._is_entangled or configs.asks_a_tuner(codes.values()):
                 raise configs.Entangled
@@ -444,6 +443,7 @@ class SymbolicRun(Run):
             gives=self._gives,
             calls=calls,
             whole_nodes=self._has_nodes,
+            other_picks=self._picker.other_picks,
             picks=self.path.picks,
             label=self._label(),
         )

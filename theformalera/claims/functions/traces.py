@@ -158,6 +158,8 @@ class Trace:
     """Their launches are not among `launches`."""
     whole_nodes: bool = False
     """Each of the reference's calls of a node is one operation."""
+    other_picks: Hashable = None
+    """Keeps apart the routes whose configs must not be mixed."""
     picks: Mapping[Hashable, int] = field(compare=False)
     label: Mapping[str, Any] = field(compare=False)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import CodeType, FrameType
@@ -168,6 +169,7 @@ def machine() -> Iterator[None]:
             undo.enter_context(patch)
         undo.enter_context(stand_in_gpu(is_users, moves_tensors=False))
         undo.enter_context(torch.enable_grad())
+        undo.enter_context(warnings.catch_warnings(action="ignore"))
         undo.enter_context(torch.autograd._force_original_view_tracking(True))
         undo.enter_context(torch.autograd.set_multithreading_enabled(False))
         if "torch._dynamo" in sys.modules:

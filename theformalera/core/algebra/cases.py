@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from theformalera.core.algebra import sums
+from theformalera.core.algebra.indices import Range
 from theformalera.core.algebra.normal import Normaliser, is_running, wins
-from theformalera.core.terms import reals
+from theformalera.core.terms import ints, reals
 from theformalera.core.terms.core import BINDERS, Sort, Term
 from theformalera.core.terms.logic import FALSE, all_of, any_of, ite, le, not_
 from theformalera.core.terms.rewrite import close, replacing
@@ -46,6 +47,39 @@ def _beats(a: Term, b: Term) -> Term:
         return reals.lt(b, a)
 
 
+def _extent(normaliser: Normaliser, item: Range) -> tuple[Term, int]:
+    """Where the first variable starts, and how many values it may take. 0 stands for too many."""
+    ends = sums.interval(normaliser, item)
+    if ends is None:
+        return ints.ZERO, 0
+    fits = (
+        n for n in range(1, _SHORT + 1) if normaliser.context.plainly(le(ends[1], ends[0] + n - 1))
+    )
+    return ends[0], next(fits, 0)
+
+
+def _without_taps(normaliser: Normaliser, item: Range, keep: int) -> Term:
+    """A sum as sums over `keep` variables, as far as the others are short. The last go first."""
+    for v in reversed(item.variables if len(item.variables) > keep else ()):
+        start, count = _extent(normaliser, Range((v, *item.without(v)), item.guard, item.body))
+        if count:
+            points = (item.put({v: start + n}, item.without(v)) for n in range(count))
+            return reals.add(*(_without_taps(normaliser, point, keep) for point in points))
+    return close("sum", item.variables, (item.guard, item.body))
+
+
+def unrolled_alike(normaliser: Normaliser, term: Term) -> Term:
+    """Where many small sums face one over more variables, as an unrolled kernel's taps do."""
+    atoms = [atom for atom in outside_binders(term) if atom.op == "sum"]
+    least = min((len(atom.data) for atom in atoms), default=0)
+    wide = [atom for atom in atoms if len(atom.data) > least]
+    if len(atoms) < len(wide) * 3 or not wide:
+        return term
+    opened = {atom: sums.open_range(normaliser, atom) for atom in wide}
+    changes = {atom: _without_taps(normaliser, item, least) for atom, item in opened.items()}
+    return replacing({atom: new for atom, new in changes.items() if new.op != "sum"})(term)
+
+
 def written_out(normaliser: Normaliser, term: Term) -> Term:
     """Write out each sum or maximum whose first variable provably takes few values."""
     changes = {}
@@ -53,16 +87,8 @@ def written_out(normaliser: Normaliser, term: Term) -> Term:
         if atom.op not in ("sum", "top"):
             continue
         item = sums.open_range(normaliser, atom)
-        ends = sums.interval(normaliser, item)
-        if ends is None:
-            continue
-        fits = (
-            n
-            for n in (1, 2, 4, 8, _SHORT)
-            if normaliser.context.plainly(le(ends[1], ends[0] + n - 1))
-        )
-        count, rest = next(fits, 0), item.variables[1:]
-        points = [item.put({item.variables[0]: ends[0] + n}, rest) for n in range(count)]
+        (start, count), rest = _extent(normaliser, item), item.variables[1:]
+        points = [item.put({item.variables[0]: start + n}, rest) for n in range(count)]
         if points and atom.op == "sum":
             parts = (
                 close("sum", rest, (p.guard, p.body)) if rest else ite(p.guard, p.body, reals.ZERO)

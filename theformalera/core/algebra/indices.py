@@ -195,6 +195,11 @@ def _undeal(context: Context, item: Range) -> Range | None:
     return None
 
 
+def _is_tighter(a: Term, b: Term) -> bool:
+    """Whether a bound implies another that differs from it only by a constant."""
+    return a.op == "ge" and (ints.value_of(b.args[0] - a.args[0]) or 0) > 0
+
+
 def pruned(context: Context, item: Range) -> Range:
     """Drop what is left of the bounds on blocks, where the rest of the guard implies it."""
     kept = list(conjuncts(item.guard))
@@ -203,6 +208,8 @@ def pruned(context: Context, item: Range) -> Range:
         inner = (t for t in subterms(literal) if not t.free.isdisjoint(item.variables))
         if any(t.op in ("div", "mod") for t in inner):
             kept = others if context.assume(*others).proves(literal) else kept
+        elif literal.op == "ge" and any(_is_tighter(c, literal) for c in others):
+            kept = others
         elif len(literal.free) == 1 and literal.op == "ge":  # the end of a single tile, say
             kept = others if Context(others).plainly(literal) else kept
     return Range(item.variables, all_of(*kept), item.body)

@@ -13,7 +13,12 @@ from typing import TYPE_CHECKING
 from theformalera.core.algebra import polynomials as polys
 from theformalera.core.algebra import sums
 from theformalera.core.algebra.atoms import same_atom, total_is_zero
-from theformalera.core.algebra.cases import data_choice, outside_binders, written_out
+from theformalera.core.algebra.cases import (
+    data_choice,
+    outside_binders,
+    unrolled_alike,
+    written_out,
+)
 from theformalera.core.algebra.folds import step_by_step
 from theformalera.core.algebra.normal import Normaliser, is_running
 from theformalera.core.algebra.polynomials import Monomial, Poly, to_term
@@ -136,6 +141,13 @@ def _written_out(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> 
     return None if unrolled is term else comparison.equal(normaliser, unrolled, reals.ZERO)
 
 
+def _unrolled_alike(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
+    """A sum is the sum, over the values of its short variables, of sums over the rest."""
+    term = to_term(poly)
+    unrolled = unrolled_alike(normaliser, term)
+    return (unrolled is not term and comparison.equal(normaliser, unrolled, reals.ZERO)) or None
+
+
 def _by_cases(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
     """It is 0 on both sides of a conditional, or of a maximum of two."""
     term = to_term(poly)
@@ -186,6 +198,7 @@ def _by_solver(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Fi
 
 RULES: tuple[Callable[[Comparison, Normaliser, Poly], Finding], ...] = (
     _cleared,
+    _unrolled_alike,
     _merged,
     _cleared,
     _sums_cancel,

@@ -25,7 +25,18 @@ from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, values
 from theformalera.core.terms.binders import PREVIOUS
 from theformalera.core.terms.core import Index, Term, fresh, var
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, below, conjuncts, not_, same
+from theformalera.core.terms.intervals import pinned
+from theformalera.core.terms.logic import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    below,
+    conjuncts,
+    eq,
+    not_,
+    same,
+)
 from theformalera.core.terms.rewrite import replacing, substitution
 from theformalera.core.terms.values import Value
 from theformalera.core.triton.compiler import definition
@@ -118,6 +129,9 @@ class Checker:
     ) -> Iterator[Gap]:
         """Where the guard holds and the spec is not NaN, the value must be the spec's."""
         whole = all_of(guard, same(self.element, index))
+        if known := pinned(guard):
+            put, pins = substitution(known), [eq(*pair) for pair in known.items()]
+            guard, index, actual = all_of(put(guard), *pins), (*map(put, index),), actual.map(put)
         digits, guard, actual = _by_digits(guard, index, actual)
         index = tuple(map(replacing(digits), index)) if digits else index
         # A mask that reads data takes the form that the same test in the spec will have.

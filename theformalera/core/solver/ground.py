@@ -52,7 +52,8 @@ class Ground:
             self.instances = self._axiom_instances(axioms)
             self._pending += self.instances
             for claim in list(self._denied):
-                self._deny(claim)
+                if len(self.terms) < 2 * _MOST_TERMS:
+                    self._deny(claim)
             self._drain()
             if not size < len(self.terms) < _MOST_TERMS:
                 break

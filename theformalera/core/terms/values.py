@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from fractions import Fraction
 from typing import NamedTuple
 
-from theformalera.core.terms import binders, ints, logic, reals
+from theformalera.core.terms import binders, intervals, ints, logic, reals
 from theformalera.core.terms.core import (
     Bound,
     Index,
@@ -391,6 +391,11 @@ def combine(kind: str, variable: Term, guard: Term, body: Value, most: Bound = m
         return Value(*(binders.exists(variable, all_of(guard, f)) for f in body[:2]))
     if body.term.sort is not Sort.REAL:
         item = to_int(body).term
+        is_mask = item.op == "ite" and item.args[1:] == (ints.ONE, ints.ZERO)
+        if kind == "sum" and is_mask and body.bad is FALSE:
+            count = intervals.count(variable, all_of(guard, item.args[0]))
+            if count is not None:
+                return Value(count)
         lo, hi = ints.times((0, most if kind == "sum" else 1), (item.lo, item.hi))
         return strict(
             lambda t: reals.floor(t, lo, hi), combine(kind, variable, guard, to_real(body))

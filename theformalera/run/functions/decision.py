@@ -10,7 +10,10 @@ from itertools import islice
 
 from theformalera.claims.functions import signature, wording
 from theformalera.claims.functions.calls import FORWARD_ONLY, Raised, Side
+from theformalera.claims.functions.configs import Straying
+from theformalera.claims.functions.graph import nodes
 from theformalera.claims.functions.lowering import lower
+from theformalera.claims.functions.pieces import is_heavy, roots
 from theformalera.claims.functions.points import Point, facts_of
 from theformalera.claims.functions.reuse.lemmas import Library
 from theformalera.claims.functions.routes import MOST_ROUTES, too_many
@@ -39,6 +42,8 @@ from theformalera.run.functions.survey import Survey
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 3
+_MOST_LAYERS = 10
+"""The formula of a deeper reference is too dear to write out, unless its pieces fail."""
 _OF_LARGE_CALLS = (Reason.OVERFLOW, Reason.GRID)
 """A glance at small shapes cannot show these."""
 _MOST_MIXTURES = 8 * MOST_ROUTES
@@ -133,7 +138,7 @@ class _Decision:
     def _mix(self) -> bool:
         """Prove the mixtures of configs that the routes leave out. False if some are left."""
         cuts, seen, count = self.piecewise.cuts, set[Route](), 0
-        while self.explorer.strays_once:
+        while self.explorer.straying < Straying.FREELY:
             every = (route for route in mixtures(self.survey, cuts) if route not in seen)
             if not (left := list(islice(every, 1 if self.open else _MOST_MIXTURES))):
                 break
@@ -197,8 +202,10 @@ class _Decision:
 
     def _prove(self, route: Route) -> None:
         work, checks = self.work, dict[str, Check]()
-        if self.signature.plain_inputs and not (work.proved or self.open):
-            self._glance(route)
+        is_small = sum(map(is_heavy, nodes(roots(route.trace)))) <= _MOST_LAYERS
+        if self.signature.plain_inputs and is_small and not (work.proved or self.open):
+            # Generated code is often wrong, and far quicker to refute than to give up on.
+            self._failed(self.search.at_first_sight(route))
         if proof := self.piecewise.proof(route):
             variant, outcome = proof
         else:
@@ -214,6 +221,9 @@ class _Decision:
         if outcome.gaps:
             if self.signature.reference is None and outcome.gaps[0].suspicion in _OF_LARGE_CALLS:
                 self._failed(self.search.led(route))
+            if self.signature.plain_inputs and outcome.proved >= SAFETY:
+                self._look(route, quick=True)
+                self._search_rounding(route)
             self._look(route, quick=False)
             gap, labels = outcome.gaps[0], [r.trace.label for r in self.survey.routes]
             where = (f" ({gap.place})" if gap.place else "") + which(variant.label, labels)
@@ -266,9 +276,8 @@ class _Decision:
                 )
                 self._leave_open(Reason.INCOMPLETE, message)
 
-    def _glance(self, route: Route) -> None:
-        """Generated code is often wrong, and far quicker to refute than to give up on."""
-        self._look(route, quick=True)
+    def _search_rounding(self, route: Route) -> None:
+        """One formula in place of another, such as a GELU by tanh, shows soonest in real types."""
         if not policy.accepts_witness(self.settings.policy):
             self._failed(self.search.witness({route: Outcome()}))
 

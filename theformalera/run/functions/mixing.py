@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 from theformalera.claims.functions.configs import outline, strays
-from theformalera.claims.functions.traces import Route, Trace
+from theformalera.claims.functions.traces import Launched, Route, Trace
 from theformalera.core.terms import logic
 from theformalera.run.functions.survey import Survey
 
@@ -42,8 +42,16 @@ def _mixed(survey: Survey, first: Route, family: list[Route], tuned: list[int]) 
 
     for chosen in product(*map(options, tuned)):
         parts = {n: r for n, r in zip(tuned, chosen, strict=True) if r is not first}
-        if len(parts) > 1:
+        # A route that has these very configs in the stretch has been proved already.
+        mixed = [route.trace.launches[n] for n, route in zip(tuned, chosen, strict=True)]
+        if not any(_has(route, tuned, mixed) for route in chosen):
             yield _spliced(first, parts)
+
+
+def _has(route: Route, positions: list[int], launches: list[Launched]) -> bool:
+    """Side condition: only the numbers are compared, since the routes with them cover all calls."""
+    own = (route.trace.launches[n].choice for n in positions)
+    return all(choice == launch.choice for choice, launch in zip(own, launches, strict=True))
 
 
 def _spliced(first: Route, parts: Mapping[int, Route]) -> Route:

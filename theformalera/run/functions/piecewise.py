@@ -14,7 +14,7 @@ from theformalera.claims.functions.formulas import is_finite
 from theformalera.claims.functions.graph import Expr
 from theformalera.claims.functions.lowering import lower
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.traces import Route, Trace
+from theformalera.claims.functions.traces import Check, Route, Trace
 from theformalera.claims.variant import Variant, trace
 from theformalera.core.outcome import Outcome
 from theformalera.core.prove import SAFETY, prove
@@ -45,7 +45,8 @@ def small_meter() -> Meter:
 class Piecewise:
     def __init__(self, signature: Signature, settings: Settings) -> None:
         self.signature, self.settings = signature, settings
-        self.proved, self._is_finite = cache(self._prove), cache(partial(is_finite, signature))
+        self.proved, self._finite = cache(self._prove), cache(partial(is_finite, signature))
+        self._weights = {weight.name for weight in signature.weights}
         self._values: set[Expr] = set()
         """The values that some launches have been shown to compute."""
         self.cuts: dict[Route, Cuts] = {}
@@ -60,9 +61,13 @@ class Piecewise:
             return variant, prove(variant, trace(variant), self.settings, GUESSES, meter)
         return None
 
+    def _is_finite(self, whole: Trace, condition: Term, x: Expr) -> bool:
+        alone = replace(whole, launches=(), checks=(Check("", "", x, None),))
+        return self._finite(Route(pieces.trimmed(alone, self._weights), condition), x)
+
     def _general(self, whole: Trace, condition: Term) -> Route:
-        blank = Route(replace(whole, launches=(), checks=()), condition)
-        return Route(pieces.generalised(whole, partial(self._is_finite, blank)), condition)
+        general = pieces.generalised(whole, partial(self._is_finite, whole, condition))
+        return Route(pieces.trimmed(general, self._weights), condition)
 
     def _cut(self, whole: Trace, count: int, condition: Term) -> tuple[Proof, Trace] | None:
         """Side condition: the value is finite, since a proof leaves unchecked what is NaN."""
@@ -75,15 +80,16 @@ class Piecewise:
             return None
         for left, x, value in guesses:
             route = self._general(pieces.head(whole, count, {left: value}), condition)
-            expected, blank = route.trace.checks[0].expected, replace(whole, launches=(), checks=())
-            if expected is None or not self._is_finite(Route(blank, condition), expected):
+            expected = route.trace.checks[0].expected
+            if expected is None or not self._is_finite(whole, condition, expected):
                 continue
             proof = self.proved(route)
             if proof is None or not proof[1].proved >= SAFETY:
                 break
             if not proof[1].gaps:
                 self._values.add(x)
-                return proof, pieces.tail(whole, count, {left: value})
+                rest = pieces.tail(whole, count, {left: value})
+                return proof, self._general(rest, condition).trace
         if not any(x in self._values for _, x, _ in guesses):
             self._hopeless.add(key)
         return None
@@ -128,7 +134,9 @@ class Piecewise:
                 cuts.add((before, tuple(pieces.roots(cut[1]))))
             rest, count = (cut[1], 1) if cut else (rest, count + 1)
         last = Route(rest, condition) if is_safe else self._general(rest, condition)
-        if last.trace == whole or not (proof := self.proved(last)) or proof[1].gaps:
+        if (last.trace.launches, last.trace.checks) == (whole.launches, whole.checks):
+            return None
+        if not (proof := self.proved(last)) or proof[1].gaps:
             return None
         self.cuts[route] = frozenset(cuts)
         outcomes = [outcome for _, outcome in (*proofs, proof)]
