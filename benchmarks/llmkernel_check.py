@@ -3,8 +3,8 @@
     python benchmarks/llmkernel_check.py CHECKOUT --log FILE [--jobs N] [--out FILE]
 
 Each FAILED must show in its reproducer. Each PROVED is run against its reference, with random
-weights and inputs of both signs: at the given shapes, or at three smaller ones for `all`. Exits 1
-if a verdict is contradicted.
+weights and inputs of both signs: at the given shapes, or at three smaller ones for `all`. The tuner
+takes a config at random, since a proof is of them all. Exits 1 if a verdict is contradicted.
 """
 
 import argparse
@@ -22,10 +22,11 @@ from pathlib import Path
 
 import torch
 from llmkernel import read_log
+from triton.runtime import Autotuner
 
 from theformalera.core.torch.calling import torch_dtype
 
-SECONDS = 150
+SECONDS = 45
 
 
 def imported(path):
@@ -70,6 +71,7 @@ def compared(row):
     with_same_weights(old, new)
     others = reference.get_inputs() if None in row["inputs"].values() else [None] * 99
     rng, passed = random.Random(0), 0
+    Autotuner._bench = lambda *_, **__: [rng.random()] * 3
     for _ in range(3 if row["dims"] else 1):
         dims = {n: rng.randint(lo, min(hi, lo + 300)) for n, (lo, hi) in row["dims"].items()}
         pairs = zip(row["inputs"].items(), others, strict=False)
