@@ -22,7 +22,8 @@ from pathlib import Path
 
 import torch
 from llmkernel import read_log
-from triton.runtime import Autotuner
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime import Autotuner, OutOfResources
 
 from theformalera.core.torch.calling import torch_dtype
 
@@ -113,6 +114,8 @@ def check(row, answer):
         answer.send(compared(row) if row["verdict"] == "PROVED" else reproduced(row))
     except torch.OutOfMemoryError:
         answer.send("not run: out of memory")
+    except (OutOfResources, CompileTimeAssertionFailure):
+        answer.send("not run: the tuner would skip the config that was drawn")
     except Exception as error:
         answer.send(f"CONTRADICTED: {error!r}"[:300])
 
