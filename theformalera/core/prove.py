@@ -155,6 +155,7 @@ def _safety(execution: Execution) -> tuple[list[Gap], frozenset[Obligation]]:
             if isinstance(step, TorchStep):
                 execution.torch_step(number, step)
                 continue
+            step = execution.tables.launch(step)
             if gaps := list(launch.grid_gaps(execution.context, step)):
                 proved.clear()
             for effects in () if gaps else execution.launch(number, step):

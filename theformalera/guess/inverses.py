@@ -119,7 +119,7 @@ class _Solver:
 
     def peel(self, left: Term, right: Term) -> list[Equation]:
         """Read `sum(c * atom) == right` as a number in mixed radix, one digit to an atom."""
-        if left.names and (picked := self.by_segment(self.exclusive(left), right)) is not None:
+        if left.names and (picked := self.by_segment(left, right)) is not None:
             return picked
         digits: dict[Term, Term] = {}
         for monomial, times in left.poly.items():
@@ -160,33 +160,35 @@ class _Solver:
 
     def by_segment(self, left: Term, right: Term) -> list[Equation] | None:
         """Where an offset is a running total, pick the item during which it passes the value."""
+        if not any(map(self.tables.total, subterms(left))):
+            return None
+        left = min((self.exclusive(left, every) for every in (False, True)), key=_length)
         for (atom, *others), c in ((m, c) for m, c in left.poly.items() if m and c > 0):
             total = self.tables.total(atom)
             if not total or others or any(map(self.unknown, atom.args[1:])):
                 continue
-            picks = parts(atom.args[0], self.unknown)[0]
             item = total.segment((right - parts(left, self.unknown)[1]) // c, atom.args[1:])
-            if len(picks.poly) > 1:
-                return self.peel(atom.args[0], item)
-            if picks is not ints.ZERO and (found := self.peel(picks, item)):
-                return found + self.peel(replacing(dict(found))(left), right)
+            if found := self.peel(atom.args[0], item):
+                rest = replacing(dict(found))(left) if len(found) == 1 else ints.ZERO
+                return found + self.peel(rest, right)
         return None
 
-    def exclusive(self, term: Term) -> Term:
-        """A guess at an index, with each total up to an item written as the total before it."""
-        if not any(map(self.tables.total, subterms(term))):
+    def exclusive(self, term: Term, every: bool) -> Term:
+        """An index without its clamps. A count up to an item, or `every` total, stops before it."""
+        if not self.unknown(term):
             return term
         if term.op in ("min", "max", "ite"):
-            sides = [side for side in term.args[term.op == "ite" :] if self.unknown(side)]
-            return self.exclusive(sides[0]) if sides else term
-        if (total := self.tables.total(term)) and self.unknown(end := term.args[0]):
-            while end.op in ("min", "max"):
-                end = next(filter(self.unknown, end.args))
-            if end.poly.get(()) != 1:
-                return total.at(end, term.args[1:])
-            item = total.item(end - 1, term.args[1:])
-            return total.at(end - 1, term.args[1:]) + (1 if item.op == "ite" else item)
-        return rebuild(term, tuple(map(self.exclusive, term.args))) if term.op == "poly" else term
+            sides = filter(self.unknown, term.args[term.op == "ite" :])
+            return next((self.exclusive(side, every) for side in sides), term)
+        if total := self.tables.total(term):
+            end, given = self.exclusive(term.args[0], every), term.args[1:]
+            counts = total.shape.op == "ite"
+            if end.poly.get(()) != 1 or not (every or counts) or not self.unknown(end):
+                return total.at(end, given)
+            return total.at(end - 1, given) + (1 if counts else total.item(end - 1, given))
+        if term.op == "poly":
+            return rebuild(term, tuple(self.exclusive(atom, every) for atom in term.args))
+        return term
 
     def unpack(self, known: dict[Term, Term]) -> list[Equation]:
         """Turn what is known of compound atoms into equations on their operands."""
@@ -236,7 +238,16 @@ class _Solver:
             return [(sides[0], value)]
         if atom.op == "div" and not self.unknown(atom.args[1]):
             return [(atom.args[0], value * atom.args[1])]
-        return [(atom.args[0], value)] if atom.op == "mod" else []
+        if atom.op != "mod":
+            return []
+        moving, steady = parts(atom.args[0], self.unknown)
+        if steady.names and not self.unknown(atom.args[1]):  # data must not push it out of range
+            return [(moving, (value - steady) % atom.args[1])]
+        return [(atom.args[0], value)]
+
+
+def _length(term: Term) -> int:
+    return len(term.poly)
 
 
 def _size(place: tuple[Term, Term]) -> tuple[int, int, float]:

@@ -11,9 +11,10 @@ from theformalera.core.loops.induction import (
     Proposal,
     Recorded,
     Replaced,
+    Tracking,
 )
 from theformalera.core.loops.summary import Placeholder, Summary
-from theformalera.core.terms import binders, reals
+from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import Sort, Term
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, conjuncts, ite, not_
 from theformalera.core.terms.rewrite import opened, replacing
@@ -26,7 +27,7 @@ def propose(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
     yield Replaced(TRUE, carried.after)
     rules = {
         Sort.BOOL: (_latches,),
-        Sort.INT: (_tallies, _replacements),
+        Sort.INT: (_tallies, _replacements, _turns),
         Sort.REAL: (_extremes, _replacements, weights.sums),
     }
     for rule in rules[carried.symbol.sort]:
@@ -58,6 +59,17 @@ def _replacements(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
         if new.sort is Sort.INT:
             yield from (Recorded(happens, new, best) for best in list(summary.accepted))
         yield Replaced(happens, new)
+
+
+def _turns(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:
+    """It strides on until it reaches a running total, so it is the next of its turns from there."""
+    added = carried.after - carried.symbol
+    counts = (t for t in added.args or (added,) if carried.symbol.data in t.names)
+    stride, rest = ints.split(added, added if added.op != "poly" else next(counts, added))
+    for other in summary.placeholders.values() if rest is ints.ZERO and stride.lo > 0 else ():
+        total = other.symbol
+        if other is not carried and total.sort is Sort.INT and total.data in added.names:
+            yield Tracking(total + (carried.first - total) % stride)
 
 
 def _extremes(summary: Summary, carried: Placeholder) -> Iterator[Proposal]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from theformalera import dtypes
+from theformalera.core.algebra.tables.integers import has_table
 from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.algebra.tables.naming import Tables
 from theformalera.core.execute import (
@@ -66,12 +67,14 @@ class Execution:
         self, program: Program, reading: Conventions, guesses: Guesses, meter: Meter | None = None
     ) -> None:
         self.program, self.reading, self.guesses = program, reading, guesses
-        self.context = Context(program.facts, (*program.axioms, *packed.axioms(program)), meter)
+        facts = (f for f in program.facts if not (reading.names_tables and has_table(f)))
+        self.context = Context(facts, (*program.axioms, *packed.axioms(program)), meter)
         self.tables = Unnamed(watches=reading.names_tables is None)
         if reading.names_tables:
             fixed = frozenset((*program.dims.values(), *program.scalars.values()))
             self.tables = Tables(self.context, fixed, is_settled)
             self.guesses = guesses._replace(solve=partial(guesses.solve, tables=self.tables))
+            self.context = self.context.assume(*self.tables.restated(program))
         self.effects: list[Effects] = []
         self.contents: dict[Version, Formula] = {}
         self._numbers: dict[str, Callable[[Index], Term]] = {}

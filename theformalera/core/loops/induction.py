@@ -13,6 +13,7 @@ from theformalera.core.algebra.equality import equal
 from theformalera.core.algebra.normal import is_total, tidy
 from theformalera.core.loops.linear import cancelled, linear_step
 from theformalera.core.loops.summary import Form, Placeholder, Prefix, Summary
+from theformalera.core.solver.context import Context
 from theformalera.core.terms import binders, ints, reals, values
 from theformalera.core.terms.core import Sort, Term, fresh, ordered
 from theformalera.core.terms.logic import (
@@ -101,6 +102,27 @@ class Counted(Proposal):
         increment = reals.of_int(summary.resolve(self.amount))
         span = ints.times((0, summary.counter.hi + 1), (self.amount.lo, self.amount.hi))
         return lambda p: carried.first + reals.floor(summary.total(p, increment), *span)
+
+
+@dataclass(frozen=True)
+class Tracking(Proposal):
+    """An integer that is always one function of the others, as a persistent kernel's tile is.
+
+    Side condition: it is so at the start, whether or not the loop runs.
+    """
+
+    value: Term
+
+    def is_step(self, summary: Summary, carried: Placeholder) -> bool:
+        holds = summary.context.assume(eq(carried.symbol, self.value))
+        return holds.proves(eq(carried.after, summary.next(self.value)), hard=True)
+
+    def closed(self, summary: Summary, carried: Placeholder) -> Form | None:
+        facts = (fact for fact in summary.context.facts if summary.counter not in fact.free)
+        before = Context(facts, summary.context.axioms)
+        if not before.proves(eq(carried.first, summary.initially(self.value)), hard=True):
+            return None
+        return lambda prefix: summary.finally_(self.value, prefix)
 
 
 @dataclass(frozen=True)

@@ -300,7 +300,7 @@ def repeat_interleave(
         raise unsupported("repeat_interleave with a count for each entry and no output_size")
     x, axis = (views.flatten(input), 0) if dim is None else (input, axis_of(dim, input.rank))
     session.require_shape(repeats.sizes, (x.sizes[axis],), "the counts")
-    every = positions(size_of(output_size))
+    every = positions(ints.maximum(size_of(output_size), 0))
     wrong = repeats.lt(0).any().logical_or(repeats.sum().ne(output_size))
     owner = searchsorted(repeats.cumsum(0), every, right=True)
 

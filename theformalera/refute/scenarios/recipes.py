@@ -120,6 +120,8 @@ def _choose_strides(variant: Variant, values: dict[str, Any], recipe: Recipe) ->
     # No two strides get the same padding, and the seed decides which get more.
     pads = itertools.cycle(range(1, 14)[:: -1 if recipe.seed % 2 else 1])
     for buffer in variant.buffers:
+        if all(v.data in values for stride in buffer.strides for v in stride.free):
+            continue  # Its sizes may come from data, which is not chosen yet.
         span = 1
         for d in _order(buffer, recipe.strides):
             stride = buffer.strides[d]

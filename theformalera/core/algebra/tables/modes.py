@@ -6,7 +6,9 @@ from functools import cache
 
 from theformalera.core.algebra.tables.functions import Total
 from theformalera.core.algebra.tables.integers import has_table
+from theformalera.core.program.steps import Launch
 from theformalera.core.program.tensors import Formula
+from theformalera.core.terms import ints
 from theformalera.core.terms.core import Index, Term
 
 
@@ -25,6 +27,11 @@ class Unnamed:
 
     def formula(self, formula: Formula, shape: Index) -> Formula:
         return formula
+
+    def launch(self, launch: Launch) -> Launch:
+        """The host may have read its grid or an argument from a table."""
+        self.note_address(ints.total(launch.grid))
+        return launch
 
     def inverse(self, entry: Term, value: Term) -> Term | None:
         """What the first operand of a named function may be, where it has this value."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from theformalera.core.algebra.tables.functions import A, B, Order, Placement, Total
@@ -18,6 +19,8 @@ from theformalera.core.algebra.tables.shapes import (
     shape_of,
 )
 from theformalera.core.algebra.tables.totals import Totals
+from theformalera.core.program.model import Program
+from theformalera.core.program.steps import Argument, Launch, Scalar
 from theformalera.core.program.tensors import Formula
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.solver.context import Context
@@ -41,7 +44,7 @@ from theformalera.core.terms.logic import (
 )
 from theformalera.core.terms.rewrite import assign, close, opened, rebuild, substitute
 
-_NAMED = ("sum", "nth", "exists")
+_NAMED = ("sum", "nth", "top", "exists")
 Inverse = Callable[[Term, Index], Term]
 """Given a function's value and its other operands, what its first may be."""
 
@@ -65,6 +68,19 @@ class Tables(Unnamed):
         self._bounded: set[tuple[Placement, Term]] = set()
         self._named: dict[Term, Term] = {}
         self._formulas: dict[Formula, Formula] = {}
+
+    def restated(self, program: Program) -> list[Term]:
+        """The program's facts with names, and the value of each size that a table gives."""
+        sizes = dict.fromkeys(n for t in program.tensors.values() for n in t.shape if has_table(n))
+        return [*map(self.named, program.facts), *(eq(n, self.named(n)) for n in sizes)]
+
+    def launch(self, launch: Launch) -> Launch:
+        def named(x: Argument) -> Argument:
+            is_term = isinstance(x, Scalar) and isinstance(x.value, Term)
+            return Scalar(self.named(x.value)) if is_term else x
+
+        arguments = {name: named(x) for name, x in launch.arguments.items()}
+        return replace(launch, grid=tuple(map(self.named, launch.grid)), arguments=arguments)
 
     def inverse(self, entry: Term, value: Term) -> Term | None:
         known = self._inverses.get(entry.data)
@@ -121,6 +137,13 @@ class Tables(Unnamed):
             return self._exists(j, *args) if is_whole else binders.exists(j, *args)
         if is_whole and (body := as_whole(args[1])) is not None:
             found = self._sum(j, args[0], body)
+        elif is_simple and term.op == "top" and is_integral(term):
+            best = (
+                None
+                if (body := as_whole(args[1])) is None
+                else self._totals.largest(j, args[0], body)
+            )
+            found = best and ite(*best, ints.ZERO)
         elif is_simple and term.op == "nth":
             found = self._nth(j, *args)
         return close(term.op, variables, args) if found is None else reals.of_int(found)
@@ -157,7 +180,7 @@ class Tables(Unnamed):
     def _exists(self, j: Term, claim: Term) -> Term:
         if found := self._placed(j, claim):
             return substitute(found[1], {j: found[0]})
-        return binders.exists(j, claim)
+        return binders.exists(j, self._totals.as_bounds(j, claim))
 
     def _sum(self, j: Term, guard: Term, body: Term) -> Term:
         while body.op == "ite" and body.args[2] is ints.ZERO:
@@ -165,6 +188,8 @@ class Tables(Unnamed):
         guard, body = unsorted(self._orders.values(), j, guard, body)
         if found := self._placed(j, guard):
             return substitute(ite(found[1], body, ints.ZERO), {j: found[0]})
+        if (at := self._totals.only(j, guard)) is not None:
+            return substitute(ite(guard, body, ints.ZERO), {j: at})
         return self._totals.over(j, guard, body)
 
     def _placed(self, j: Term, guard: Term) -> tuple[Term, Term] | None:

@@ -14,6 +14,7 @@ from theformalera.core.terms.logic import (
     FALSE,
     TRUE,
     all_of,
+    any_of,
     below,
     conjuncts,
     eq,
@@ -34,7 +35,7 @@ class Totals:
         self._context, self._fixed = context, fixed
         self.by_name: dict[str, Total] = {}
         self._by_shape: dict[tuple[Term, int], Total] = {}
-        self._runs: dict[tuple[Total, Term | None], bool] = {}
+        self._runs: dict[tuple[Total, Term | None], int | None] = {}
 
     def over(self, j: Term, guard: Term, body: Term, cuts: int = _MOST_CUTS) -> Term:
         """An integer that equals the sum, wherever the program's facts hold."""
@@ -140,21 +141,71 @@ class Totals:
         return ite(le(start, stop), whole - self._prefix(j, item, start), ints.ZERO)
 
     def _prefix(self, j: Term, item: Term, stop: Term) -> Term:
-        test, bar = _test_in(item), fresh("bar")
-        if test is None:
+        if (test := _test_in(item)) is None:
             total, given = self._total(j, item, stop)
             return total.at(stop, given)
-        # What the items are compared with is always a hole, so that all such counts are one.
+        count, first = self._passing(j, test, stop)
         moving, steady = parts(test.args[0], lambda atom: j in atom.free)
+        key = moving if leads_up(moving) else -moving
+        if test.op == "ge" and first is None and key.lo > -ints.INF:
+            under = self.count_below(j, key, -steady if key is moving else steady + 1, stop)
+            return ints.maximum(0, stop) - under if key is moving else under
+        return count
+
+    def _passing(self, j: Term, test: Term, stop: Term) -> tuple[Term, int | None]:
+        """How many pass a comparison, and whether the first does, if they are two runs.
+
+        What they are compared with is always a hole, so that all such counts are one function.
+        """
+        (moving, steady), bar = parts(test.args[0], lambda atom: j in atom.free), fresh("bar")
         if test.op == "eq" and not leads_up(moving):
             moving, steady = -moving, -steady
         total, given = self._total(j, indicator(rebuild(test, (moving + bar,))), stop)
-        if test.op == "ge" and not self._runs[total, self._limit(stop)]:
-            key = moving if leads_up(moving) else -moving
-            if key.lo > -ints.INF:
-                under = self.count_below(j, key, -steady if key is moving else steady + 1, stop)
-                return ints.maximum(0, stop) - under if key is moving else under
-        return total.at(stop, tuple(substitute(t, {bar: steady}) for t in given))
+        count = total.at(stop, tuple(substitute(t, {bar: steady}) for t in given))
+        return count, self._runs[total, self._limit(stop)]
+
+    def as_bounds(self, j: Term, guard: Term) -> Term:
+        """The guard, with a bound on `j` for each test that holds of only the first or the last."""
+        own = (c for c in conjuncts(guard) if c.free <= self._fixed | {j})
+        ends = binders.stretch(j, all_of(*own))
+        if ends is None or ends[0] is not ints.ZERO:
+            return guard
+
+        def bound(test: Term) -> Term:
+            if test.op != "ge" or j not in test.free or binders.bounds_on(j, test):
+                return test
+            count, first = self._passing(j, test, ends[1])
+            return test if first is None else lt(j, count) if first else le(ends[1] - count, j)
+
+        return all_of(*map(bound, conjuncts(guard)))
+
+    def largest(
+        self, j: Term, guard: Term, body: Term, cuts: int = _MOST_CUTS
+    ) -> tuple[Term, Term] | None:
+        """Whether there is an item, and the largest, if each stretch of them is a straight line."""
+        tests = (t for t in subterms(body) if t.op == "ge" and j in t.free <= body.free)
+        if guard is not FALSE and cuts and (cut := next(tests, None)) is not None:
+            ways = ((cut, TRUE), (not_(cut), FALSE))
+            sides = [(all_of(guard, c), replacing({cut: answer})(body)) for c, answer in ways]
+            a, b = (self.largest(j, *side, cuts - 1) for side in sides)
+            if a is None or b is None:
+                return None
+            return any_of(a[0], b[0]), ite(a[0], ite(b[0], ints.maximum(a[1], b[1]), a[1]), b[1])
+        line = ints.coefficient_of(body, j)
+        if guard is FALSE or line is None or line[0].op != "const":
+            return (FALSE, ints.ZERO) if guard is FALSE else None
+        ends = binders.stretch(j, self.as_bounds(j, guard))
+        if ends is None or j in ends[2].free:
+            return None
+        at = ends[1] - 1 if line[0].data > 0 else ends[0]
+        return all_of(ends[2], lt(*ends[:2])), substitute(body, {j: at})
+
+    def only(self, j: Term, guard: Term) -> Term | None:
+        """The one `j` that may lie between two tests, as a tile does between two offsets."""
+        if sum(c.op == "ge" and bool(c.names) and j in c.free for c in conjuncts(guard)) < 2:
+            return None
+        ends = binders.stretch(j, self.as_bounds(j, guard))
+        return ends[0] if ends and self._context.proves(le(ends[1], ends[0] + 1), True) else None
 
     def count_below(self, j: Term, key: Term, bar: Term, stop: Term) -> Term:
         """How many keys are less than `bar`, as a total of the counts of each value.
@@ -181,20 +232,20 @@ class Totals:
             self._runs[total, limit] = self._by_solver(total, limit)
         return total, given
 
-    def _by_solver(self, total: Total, limit: Term | None) -> bool:
-        """Add what is shown of the items below a limit. True if they are two runs of 0 and 1."""
+    def _by_solver(self, total: Total, limit: Term | None) -> int | None:
+        """Add what is shown of the items below a limit. If they are two runs, give the first's."""
         inside = self._context.assume(le(0, STEP), TRUE if limit is None else lt(STEP, limit))
         if total.shape.lo < 0 and inside.proves(le(0, total.shape), hard=True):
             self._context.define(total.growth(TRUE if limit is None else le(B, limit)))
         test = _test_in(total.shape)
         if test is None or test.op != "ge":
-            return False
+            return None
         later, earlier = total.item(STEP), total.item(STEP - 1)
         for first, goal in ((1, le(later, earlier)), (0, le(earlier, later))):
             if inside.assume(lt(0, STEP)).proves(goal, hard=True):
                 self._context.define([total.threshold(first, A if limit is None else limit)])
-                return True
-        return False
+                return first
+        return None
 
     def _by_form(self, total: Total) -> Iterator[Axiom]:
         shape, j = total.shape, fresh("j")

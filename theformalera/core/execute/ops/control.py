@@ -24,6 +24,7 @@ from theformalera.core.terms.logic import (
     conjuncts,
     eq,
     iff,
+    ite,
     le,
     lt,
     not_,
@@ -429,16 +430,20 @@ def while_loop(machine: Machine, op: Op, *carried: Operand) -> list[Operand]:
     if condition.bad is TRUE and known and not machine.probing:
         known |= _read_ahead(machine, body, initial, known)
         condition = _as_a_bound(machine, k, goes_on())
-    limits = [
-        ints.coefficient_of(c.args[0], k) if c.op == "ge" else None
+    parts = {
+        c: ints.coefficient_of(c.args[0], k) if c.op == "ge" else None
         for c in conjuncts(condition.term)
-    ]
+    }
+    # A part that no later iteration can make false only decides whether the loop starts.
+    gates = [c for c, limit in parts.items() if limit and limit[0].lo >= 0]
+    limits = [limit for c, limit in parts.items() if c not in gates]
     steps = {-limit[0] for limit in limits if limit}
     if None in limits or len(steps) != 1 or len(machine.ledger.conditions) > first:
         del machine.ledger.conditions[first:]
         return search(machine, op, initial, test, partial(body, k))
     step = steps.pop()
     room = reduce(ints.minimum, [limit[1] + 1 for limit in limits if limit])
+    room = ite(substitute(all_of(*gates), {k: ints.ZERO}), room, ints.ZERO)
     machine.require(lt(0, step), Reason.GRID, "the while loop may never end")
     count, results = _iterate(machine, op, body, initial, known, room, step)
     machine.sound(condition, "the test of the while loop", all_of(le(0, k), le(k, count)))
