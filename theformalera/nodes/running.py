@@ -76,6 +76,8 @@ class _Unrounded(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function in self._CASTS:
             return args[0].to(self.precision)
+        if function is torch.Tensor.view and not args[0].is_floating_point():
+            return self._widened(function(*args, **kwargs or {}))  # It may name the type of bits.
         keywords = {name: self._widened(x) for name, x in (kwargs or {}).items()}
         result = function(*map(self._widened, args), **keywords)
         return self._widened(result) if isinstance(result, torch.Tensor) else result

@@ -261,8 +261,8 @@ class Aten:
                 return self.recorder.allocate(w.read(), w.strides, on_gpu=False)
             case "view" | "_unsafe_view" | "reshape" | "_reshape_alias" if overload != "dtype":
                 return self.recorder.reshape(w, self._sizes(rest[0]))
-            case "view" if rest[0] is w.dtype:
-                return w
+            case "view":
+                return views.retyped(w, rest[0])
             case "permute":
                 return views.permute(w, rest[0])
             case "t":

@@ -204,6 +204,10 @@ def converted(x: Any, dtype: Any) -> Any:
     return x.to(dtype)
 
 
+def from_bits(x: Any, dtype: Any) -> Any:
+    return x.view(dtype)
+
+
 def cast(x: Expr, dtype: Any) -> Expr:
     if x.function is unset or x is zeros(x.sizes, x.dtype):
         return (garbage if x.function is unset else zeros)(x.sizes, dtype)

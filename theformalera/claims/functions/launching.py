@@ -67,6 +67,8 @@ class Launches:
         self.made: list[Launched] = []
         self.doubt: str | None = None
         self.in_reference = True
+        self.mixes_configs = False
+        """A tensor may hold what another config left than the one that the tuner says it chose."""
 
     def _passed(self, value: Any, constexpr: bool) -> Passed:
         value = value.value if isinstance(value, tl.constexpr) else value
@@ -188,8 +190,14 @@ class Launches:
     ) -> None:
         """What the timing runs leave in the `exposed` storages.
 
-        A proof takes it to be garbage, unless each run only overwrites the same elements.
+        A proof takes it to be garbage, unless each run only overwrites the same elements. Or else
+        all that the kernel does is raise a tensor to a maximum: a second run changes nothing, and
+        after several configs a lone entry holds what one of them would have left by itself.
         """
+        is_extreme = len(written) == 1 and written[0].name in found.extremes
+        if is_extreme and (not timing.choice or ints.product(written[0].sizes) is ints.ONE):
+            self.mixes_configs |= bool(timing.choice)
+            return
         rereads = any(storage.name in found.read for storage in exposed)
         if not self.recorder.exact:
             for storage in exposed if rereads or timing.choice else ():
@@ -206,7 +214,7 @@ class Launches:
                 return x
             s = x.storage
             memory = Memory(s.name, s.contents, s.strides, s.free, s.expands, s in written)
-            return Pointed(memory, x.offset, x.sizes, x.strides, s.origin, bool(s.twins))
+            return Pointed(memory, x.offset, x.sizes, x.strides, s.origin, bool(s.twins), x.seen_as)
 
         constants = [
             (type(x.value), repr(x.value)) for x in passed.values() if not isinstance(x, Window)

@@ -371,7 +371,8 @@ class Lowering:
                     buffer = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
                     placed = self.placed.get(view.tensor)
                     buffers[m.name] = placed.laid_out(buffer) if placed else buffer
-                arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset))
+                seen_as = x.seen_as and dtype_name(x.seen_as)
+                arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset), seen_as)
             elif isinstance(x, Scalar) and isinstance(x.value, Term):
                 arguments[name] = Scalar(self.narrow(x.value))
             else:

@@ -206,7 +206,7 @@ def _agrees(point: Point, term: Any, value: Any) -> bool:
 
 def _points_alike(point: Point, x: Pointed, tensor: Any) -> bool:
     if not isinstance(tensor, _Tensor) or (tensor.dtype, tensor.ndim) != (
-        x.memory.contents.dtype,
+        x.seen_as or x.memory.contents.dtype,
         len(x.sizes),
     ):
         return False

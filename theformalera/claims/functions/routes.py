@@ -22,7 +22,7 @@ from theformalera.claims.functions.recorder import Volatile
 from theformalera.claims.functions.reuse import contents
 from theformalera.claims.functions.reuse.lemmas import Restart, Reusing
 from theformalera.claims.functions.signature import Signature
-from theformalera.claims.functions.state import Filled, State
+from theformalera.claims.functions.state import Filled, State, changed_names
 from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.traces import Pointed, Refused, Route, Trace
 from theformalera.claims.functions.watcher import machine
@@ -30,6 +30,7 @@ from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Term
 from theformalera.errors import Unsupported
+from theformalera.phrases import listed
 
 MOST_ROUTES = 512
 _MOST_REFUSALS = 8
@@ -169,7 +170,9 @@ class Explorer:
         context = self._root.assume(*trace.assumed, route.condition)
         if trace.state == trace.state_before or context.proves(alike, hard=True):
             return route
-        refused = Refused("state that keeps changing from call to call", self.signature.place)
+        names = listed(changed_names(trace.state, trace.state_before))
+        what = "state that keeps changing from call to call" + (f" ({names})" if names else "")
+        refused = Refused(what, self.signature.place)
         return route._replace(trace=replace(trace, ending=refused))
 
     def real(self, route: Route, layout: Layout) -> list[Route]:

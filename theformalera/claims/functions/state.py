@@ -180,11 +180,23 @@ class State:
             if not isinstance(x, tuple):
                 met[id(x)] = len(met), x
             parts = (*x.keys(), *x.values()) if isinstance(x, dict) else tuple(_inside(x))
+            if isinstance(x, ModuleType):
+                return x
+            if isinstance(x, type):  # Python's own entries, and code, hold no state.
+                own = (v for k, v in vars(x).items() if not k.startswith(("__", "_abc_")))
+                data = (v for v in own if _is_users(x) and not hasattr(type(v), "__get__"))
+                return x, *(describe(part, depth + 1) for part in (*data, *x.__bases__))
             if not (parts or isinstance(x, dict | list | set | tuple)):
                 return object()  # Nothing is known of it, so it equals no other.
             return type(x), *(describe(part, depth + 1) for part in parts)
 
         return tuple((holder, describe(key), describe(x)) for holder, key, x in self.changes())
+
+
+def changed_names(after: Any, before: Any) -> list[str]:
+    """The globals, attributes and keys under which two results of `State.described` differ."""
+    keys = (key for holder, key, x in after if (holder, key, x) not in before)
+    return sorted({key[1] for key in keys if isinstance(key, tuple) and key[0] == "str"})
 
 
 def _counts(key: Any, value: Any) -> bool:

@@ -160,6 +160,8 @@ class SymbolicRun(Run):
                     )
                     raise Ended(refusal) from None
                 raise
+            if self.launches.mixes_configs:
+                self._forget_configs()
 
     @property
     def _suffix(self) -> str:

@@ -77,10 +77,12 @@ class Window:
     steps: tuple[Step, ...] = ()
     regrouped: bool = False
     """A reshape has given its dims of size 1 strides of torch's own choosing."""
+    seen_as: Any = None
+    """The type that its bits are viewed as, if that is not the storage's. It has the same size."""
 
     @property
     def dtype(self) -> Any:
-        return self.storage.contents.dtype
+        return self.seen_as or self.storage.contents.dtype
 
     @property
     def rank(self) -> int:
@@ -98,10 +100,16 @@ class Window:
         found = self.storage.contents
         for step in self.steps:
             found = step.of(found)
-        return found
+        if self.seen_as is None:
+            return found
+        if found.dtype.is_floating_point:
+            raise Stuck("a torch operation on the bits of a float tensor")
+        return graph.expr(graph.from_bits, (found, self.seen_as), self.sizes, self.seen_as)
 
     def after_writing(self, new: Expr) -> Expr:
         """What the storage would hold."""
+        if self.seen_as:
+            raise Stuck("a write by torch through a view of a tensor's bits as another type")
         sources = [self.storage.contents]
         for step in self.steps[:-1]:
             sources.append(step.of(sources[-1]))

@@ -39,6 +39,8 @@ class Pointed(NamedTuple):
     origin: Term
     may_share: bool
     """Its storage may really be one with another."""
+    seen_as: Any = None
+    """As `Window.seen_as`."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 
 from theformalera.claims.functions import graph
 from theformalera.claims.functions.graph import Expr
-from theformalera.claims.functions.paths import Path
+from theformalera.claims.functions.paths import Path, Stuck
 from theformalera.claims.functions.tensors import Step, Window
 from theformalera.core.program.strides import dense, dense_strides
 from theformalera.core.terms import ints, logic
@@ -89,7 +89,19 @@ def permutation(w: Window) -> list[int] | None:
         if step.read is not permuted:
             return None
         dims = [dims[d] for d in step.args[0]]
-    return dims
+    return None if w.seen_as else dims
+
+
+def retyped(w: Window, dtype: Any) -> Window:
+    """`view(dtype)`, between integers and floats of one size."""
+    own = w.storage.contents.dtype
+    if dtype is not own and (
+        dtype.itemsize != own.itemsize or (dtype.is_floating_point and own.is_floating_point)
+    ):
+        raise Stuck(f"a view of {own} as {dtype}, which has another size or is a float too,")
+    if dtype is torch.bool and own is not dtype:
+        raise Stuck(f"a view of {own} as bool")
+    return replace(w, seen_as=None if dtype is own else dtype)
 
 
 def transpose(w: Window, first: int, second: int) -> Window:
@@ -266,7 +278,7 @@ def dense_order(path: Path, sizes: Index, strides: Index) -> list[int] | None:
 
 def as_strided(path: Path, w: Window, sizes: Index, strides: Index, offset: Term) -> Window:
     """Any window on the same storage. Torch can read it only if that storage is dense."""
-    whole = w.storage.whole
+    whole = replace(w.storage.whole, seen_as=w.seen_as)
     outer = dense_order(path, whole.sizes, whole.strides)
     if outer is None:
         step = Step("a view by as_strided of a tensor that is not dense", (), sizes, None)

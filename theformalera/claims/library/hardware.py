@@ -61,6 +61,8 @@ class Hardware:
                 raise AttributeError(attribute)
             self._asked()
             if attribute not in answers:
+                if name == "torch.version":
+                    raise AttributeError(attribute)  # Another vendor's build of torch has it.
                 return self._unknown(f"{name}.{attribute} needs a real GPU")
             return answers[attribute]
 

@@ -18,6 +18,8 @@ _MOVES = (
     *("arith.select", "ub.poison"),
 )
 _JUMPS = ("scf.yield", "scf.condition", "tt.return", "cf.br", "cf.cond_br")
+# Triton takes a negative float's maximum as the unsigned minimum of its bits, and the reverse.
+_MAXIMA, _MINIMA = {6, 9}, {7, 8}
 
 Value = tuple[str, str]
 """A function, and an SSA name in it."""
@@ -28,6 +30,8 @@ class Accesses(NamedTuple):
 
     read: set[str]
     written: set[str]
+    extremes: frozenset[str] = frozenset()
+    """Those that are only ever raised to a maximum, or only lowered to a minimum, by atomics."""
 
 
 def accesses(launch: Launch) -> Accesses:
@@ -42,7 +46,7 @@ def accesses(launch: Launch) -> Accesses:
     while growing := [(a, b) for a, b in flows if not held[a] <= held[b]]:
         for source, target in growing:
             held[target] |= held[source]
-    found = Accesses(set(), set())
+    found, kinds = Accesses(set(), set()), defaultdict[str, set[int | None]](set)
     for function, body in module.functions.items():
         for op in walk(body):
             if op.name in (*_MOVES, *_JUMPS, "tt.call", "scf.for", "scf.while", "scf.if"):
@@ -50,11 +54,14 @@ def accesses(launch: Launch) -> Accesses:
             atomic = op.name.startswith("tt.atomic_") or op.name == "tt.descriptor_reduce"
             if atomic or op.name in (*_LOADS, *_STORES):
                 buffers = held[function, op.operands[0]]
+                for buffer in buffers:
+                    kinds[buffer].add(op.attributes.get("atomic_rmw_op"))
                 found.read.update(() if op.name in _STORES else buffers)
                 found.written.update(() if op.name in _LOADS else buffers)
             elif any(map(_points, (*op.operand_types, *op.result_types))):
                 return Accesses(everything, set(everything))
-    return found
+    extremes = (name for name, codes in kinds.items() if codes <= _MAXIMA or codes <= _MINIMA)
+    return found._replace(extremes=frozenset(extremes))
 
 
 def _points(kind: Type) -> bool:

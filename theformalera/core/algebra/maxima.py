@@ -17,7 +17,7 @@ from theformalera.core.solver.facts import is_count
 from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import BINDERS, Term, fresh
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, ite, le, not_
-from theformalera.core.terms.rewrite import close, opened, replacing
+from theformalera.core.terms.rewrite import close, opened, rebuild, replacing
 
 if TYPE_CHECKING:
     from theformalera.core.algebra.equality import Comparison
@@ -183,6 +183,27 @@ def named_alike(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term
                 twins[mine] = other
                 break
     return replacing(twins)(a) if twins else a
+
+
+def unscaled(term: Term) -> Term:
+    """A running maximum of `c * x`, as `c` times one of `x`. Side condition: `c` is above 0."""
+
+    def parts(x: Term) -> tuple[Fraction, Term]:
+        if x.op == "mul" and x.args[0].op == "const" and x.args[0].data > 0:
+            c, rest = parts(reals.mul(*x.args[1:]))
+            return c * x.args[0].data, rest
+        if x.op == "top":
+            c, body = parts(x.args[1])
+            return c, rebuild(x, (x.args[0], body))
+        if x.op == "larger" and is_running(x):
+            has_a, a, has_b, b = x.args
+            c = parts(a if is_running(a) else b)[0]
+            a, b = (reals.mul(reals.const(k / c), y) for k, y in map(parts, (a, b)))
+            return c, reals.larger(has_a, a, has_b, b)
+        return Fraction(1), x
+
+    c, bare = parts(term)
+    return term if c == 1 else reals.mul(reals.const(c), bare)
 
 
 def same_maximum(comparison: Comparison, normaliser: Normaliser, a: Term, b: Term) -> bool:

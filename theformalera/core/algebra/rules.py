@@ -20,6 +20,7 @@ from theformalera.core.algebra.cases import (
     written_out,
 )
 from theformalera.core.algebra.folds import step_by_step
+from theformalera.core.algebra.maxima import unscaled
 from theformalera.core.algebra.normal import Normaliser, is_running
 from theformalera.core.algebra.polynomials import Monomial, Poly, to_term
 from theformalera.core.terms import reals
@@ -133,6 +134,14 @@ def _logarithms_cancel(comparison: Comparison, normaliser: Normaliser, poly: Pol
     return comparison.equal(normaliser, reals.exp(to_term(scaled)), reals.ONE) or None
 
 
+def _factors_outside(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
+    """A kernel may scale each item of a maximum, where the spec scales the maximum."""
+    term = to_term(poly)
+    maxima = [t for t in outside_binders(term) if t.op in ("top", "larger") and is_running(t)]
+    other = replacing({t: unscaled(t) for t in maxima})(term) if len(maxima) > 1 else term
+    return None if other is term else comparison.equal(normaliser, other, reals.ZERO) or None
+
+
 def _written_out(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Finding:
     """A recurrence of a few steps is those steps, and a sum or a maximum likewise its points."""
     term = to_term(poly)
@@ -206,6 +215,7 @@ RULES: tuple[Callable[[Comparison, Normaliser, Poly], Finding], ...] = (
     _regrouped,
     _by_difference,
     _logarithms_cancel,
+    _factors_outside,
     _written_out,
     _by_cases,
     _by_values,

@@ -145,6 +145,9 @@ class Flow:
 
     def _given(self, graph: Graph, node: Node) -> Range:
         if node.kind == "read":
+            if node.dtype and any(buffer.dtype not in dtypes.FLOATS for buffer in node.data):
+                message = "a float is loaded from integers"
+                return ranges.lost(Hazard(HazardKind.UNBOUNDED, message, node.scope.place))
             return join(*map(self._buffer, node.data))
         argument = graph.effects.launch.arguments[node.data]
         if not node.dtype or not isinstance(argument, Scalar) or argument.value is None:

@@ -33,6 +33,12 @@ _SOURCES = {
 }
 
 
+EARLIER = (
+    "it is made from what an earlier launch left, so look first for an entry that no store there "
+    "was shown to write, or claim that launch by itself"
+)
+
+
 def _line(place: Place | None) -> str:
     return f" at line {place.line}" if place else ""
 

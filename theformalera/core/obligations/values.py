@@ -185,7 +185,8 @@ class Checker:
         if reason is Reason.INCOMPLETE:
             return "rule out with `requires` the inputs for which it has none"
         if reason is Reason.UNDEFINED:
-            return blame.source_of_garbage(self.effects, place) if self.effects else ""
+            found = blame.source_of_garbage(self.effects, place) if self.effects else ""
+            return found or blame.EARLIER
         loop = blame.open_loop(self.effects, actual.term) if self.effects else ""
         terms = (values.to_real(x).term for x in (actual, self.expected(index)))
         return loop or blame.difference(context, *terms)

@@ -85,7 +85,7 @@ class Sizes:
 
         def argument(old: Argument) -> Argument:
             if isinstance(old, Pointer):
-                return Pointer(buffer(old.buffer), change(old.offset))
+                return Pointer(buffer(old.buffer), change(old.offset), old.seen_as)
             is_term = isinstance(old, Scalar) and isinstance(old.value, Term)
             return Scalar(change(old.value)) if is_term else old
 

@@ -33,6 +33,8 @@ class Pointer:
     buffer: Buffer
     offset: Term = ints.ZERO
     """In elements: where a view starts. The buffer's addresses are counted from 0, not from it."""
+    seen_as: str | None = None
+    """The type that the kernel is told, if that is not the buffer's. It has the same size."""
 
 
 Argument = Constexpr | Scalar | Pointer

@@ -6,14 +6,19 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from theformalera.core.terms import ints, logic
-from theformalera.core.terms.core import Index, Term
+import torch
+
+from theformalera.core.terms import bits, ints, logic, values
+from theformalera.core.terms.core import Index, Sort, Term
+from theformalera.core.terms.values import Value
 from theformalera.core.torch import session
 from theformalera.core.torch.array import (
     Array,
+    array,
     axes_of,
     axis_of,
     broadcast,
+    cast,
     common_sizes,
     fixed,
     op,
@@ -22,6 +27,7 @@ from theformalera.core.torch.array import (
     sizes_of,
     view,
 )
+from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.core.torch.session import invalid, require, shown, simplify, unsupported
 
 MOST_PIECES = 1024
@@ -233,10 +239,27 @@ def reshape(input: Array, *given: Any, shape: Any = None) -> Array:
     return view(input, new, forward)
 
 
+def reinterpreted(x: Array, dtype: Any) -> Array:
+    """The bits of integers, as another type of their size. A float's zero has no one pattern."""
+    if dtype is x.dtype:
+        return x
+    name = DTYPE_NAMES.get(dtype, "bool")
+    if x.kind is not Sort.INT or name == "bool" or dtype.itemsize != x.dtype.itemsize:
+        raise unsupported(f"a view of the bits of {x.dtype} as {dtype}")
+    if not dtype.is_floating_point:
+        return cast(x, dtype)
+
+    def read(index: Index) -> Value:
+        whole = x.read(index)
+        return values.tainted(bits.decoded(whole.term, name, lambda term: term), whole.bad)
+
+    return array(x.sizes, dtype, read)
+
+
 @op("Tensor.view", "maybe")
 def view_as_shape(input: Array, *size: Any) -> Array:
-    if not all(isinstance(part, int | Array | tuple | list) for part in size):
-        raise unsupported("a view of a tensor's bits as another type")
+    if len(size) == 1 and isinstance(size[0], torch.dtype):
+        return reinterpreted(input, size[0])
     return reshape(input, *size)
 
 

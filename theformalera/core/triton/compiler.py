@@ -86,7 +86,7 @@ def _sample(argument: Argument) -> Any:
     from triton.runtime.jit import MockTensor
 
     if isinstance(argument, Pointer):
-        return MockTensor(dtypes.TORCH_NAMES[argument.buffer.dtype])
+        return MockTensor(dtypes.TORCH_NAMES[argument.seen_as or argument.buffer.dtype])
     if isinstance(argument, Constexpr) or isinstance(argument.value, bool | float):
         return argument.value
     return 0.5 if argument.value is not None and argument.value.sort is Sort.REAL else 2
@@ -302,7 +302,7 @@ def _foreign(op: Op) -> str | None:
     symbol, assembly = (str(op.attributes.get(name, "")) for name in ("symbol", "asm_string"))
     if gpu().is_amd and (assembly or symbol.startswith("__nv_")):
         return f"{symbol or 'inline assembly'} on {gpu().name}"
-    if "griddepcontrol" in assembly and not gpu().has_tma:
+    if ("griddepcontrol" in assembly or "grid_dependency" in op.name) and not gpu().has_tma:
         return f"programmatic dependent launch on {gpu().name}"
     if any("FNUZ" in str(kind.element) for kind in (*op.operand_types, *op.result_types)):
         return "an fp8 type of the fnuz kind"

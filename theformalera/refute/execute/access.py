@@ -71,7 +71,7 @@ def _targets(
 
 def _retyped(tile: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
     alike = source.element == target.element or not (source.is_float or target.is_float)
-    return tile if alike else reinterpret(tile, source, target)
+    return tile if alike else reinterpret(tile, source, target).full(np.shape(tile.data))
 
 
 def _scattered(found: ConcreteTile, lanes: Array) -> ConcreteTile:

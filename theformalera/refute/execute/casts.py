@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,6 +83,8 @@ def reinterpret(x: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
         raw = reinterpret(x, source, bits)
         return reinterpret(ConcreteTile(raw.data, raw.taint), bits, target)
     element = (source if source.is_float else target).element
+    if (kind := dtypes.OF_IR.get(element)) in dtypes.FP8:
+        return _as_fp8(x, kind) if target.is_float else _as_byte(x, kind)
     if source.is_float == target.is_float or (element not in _BITS and element != "bf16"):
         return unsure(target)
     real, whole = _BITS.get(element, _BITS["f32"])
@@ -97,6 +99,27 @@ def reinterpret(x: ConcreteTile, source: Type, target: Type) -> ConcreteTile:
         (narrow != x.data) | (data % 2**spare != 0) | (False if x.slack is None else x.slack > 0)
     )
     return ConcreteTile(data >> spare, worst(x.taint, where(vague, UNSURE)), shadow=x)
+
+
+@cache
+def _fp8_values(dtype: str) -> Array:
+    """What each byte means."""
+    import torch
+
+    kind = getattr(torch, dtypes.TORCH_NAMES[dtype])
+    return torch.arange(256, dtype=torch.uint8).view(kind).to(torch.float64).numpy()
+
+
+def _as_fp8(x: ConcreteTile, dtype: str) -> ConcreteTile:
+    return ConcreteTile(_fp8_values(dtype)[np.asarray(x.data) & 0xFF], x.taint)
+
+
+def _as_byte(x: ConcreteTile, dtype: str) -> ConcreteTile:
+    sizes, data = _fp8_values(dtype)[:128], np.asarray(x.data)
+    code = np.minimum(np.searchsorted(sizes, np.abs(data)), 127)
+    vague = (sizes[code] != np.abs(data)) | (False if x.slack is None else x.slack > 0)
+    taint = worst(x.taint, where(vague, UNSURE))
+    return ConcreteTile(code - 128 * np.signbit(data), taint, shadow=x)
 
 
 def _bitcast(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:

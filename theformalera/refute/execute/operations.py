@@ -35,8 +35,8 @@ _NO_EFFECT = (
     "gpu.barrier",
     "ttg.barrier",
     "ttg.local_barrier",
-    "tt.griddepcontrol_wait",
-    "tt.griddepcontrol_launch_dependents",
+    "tt.grid_dependency_wait",
+    "tt.grid_dependency_launch_dependents",
 )
 _ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
 _FLOAT_TESTS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)

@@ -309,7 +309,7 @@ class Fit:
     def _nests(self, w: Window) -> bool:
         """Slices, transposes and regroupings of a tensor whose strides nest have such strides."""
         storage = w.storage
-        if storage.expands or any(step.read not in _NESTING_VIEWS for step in w.steps):
+        if storage.expands or w.seen_as or any(step.read not in _NESTING_VIEWS for step in w.steps):
             return False
         if len(storage.free) == len(storage.sizes):
             return True

@@ -8,6 +8,7 @@ from theformalera import dtypes
 from theformalera.core import hardware
 from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.execute.ops import signals
+from theformalera.core.execute.ops.bits import reinterpreted
 from theformalera.core.loops.summary import PROBED
 from theformalera.core.memory.access import Kind, Site
 from theformalera.core.program.tensors import Buffer
@@ -78,6 +79,24 @@ def _check_type(machine: Machine, buffer: Buffer, kind: Type) -> None:
         )
 
 
+def _own_type(machine: Machine, pointer: Tile, kind: Type) -> Type | None:
+    """The type of a pointer's one buffer, if its floats are taken as bits or the reverse."""
+    number = None if pointer.base is None or kind.pointer else ints.value_of(pointer.base)
+    if number is None:
+        return None
+    dtype = machine.memory.buffers[number].dtype
+    if dtype == "bool" or (dtype in dtypes.FLOATS) == kind.is_float:
+        return None
+    floats = (name for name, own in dtypes.OF_IR.items() if own == dtype)
+    own = Type(next(floats, f"i{8 * kind.bytes}"), kind.shape)
+    return own if dtypes.BYTES[dtype] == kind.bytes else None
+
+
+def _as_type(machine: Machine, tile: Tile, source: Type, target: Type) -> Tile:
+    found = reinterpreted(machine, tile, source, target)
+    return found or Tile(values.garbage(sort_of(target)), tile.shape)
+
+
 def _load(machine: Machine, kind: Type, pointer: Tile, mask: Value, other: Value | None) -> Value:
     sort = sort_of(kind)
     if kind.pointer:
@@ -136,7 +155,7 @@ def _exact(op: Op, operands: tuple[Tile, ...], first: int) -> tuple[Tile, ...]:
 
 
 @handles("tt.load")
-def load(machine: Machine, op: Op, pointer: Operand, *rest: Tile) -> Value:
+def load(machine: Machine, op: Op, pointer: Operand, *rest: Tile) -> Value | Tile:
     kind = op.result_types[0]
     if isinstance(pointer, Window):
         padding = {1: Value(values.ZEROS[sort_of(kind)])}.get(op.attributes.get("padding", 0))
@@ -148,13 +167,12 @@ def load(machine: Machine, op: Op, pointer: Operand, *rest: Tile) -> Value:
             inside,
             values.NAN if op.attributes.get("padding") == 2 else padding,
         )
-    return _load(
-        machine,
-        kind,
-        pointer,
-        rest[0].value if rest else Value(TRUE),
-        rest[1].value if rest[1:] else None,
-    )
+    mask, own = rest[0].value if rest else Value(TRUE), _own_type(machine, pointer, kind)
+    if own is None:
+        return _load(machine, kind, pointer, mask, rest[1].value if rest[1:] else None)
+    other = _as_type(machine, rest[1], kind, own).value if rest[1:] else None
+    found = Tile(_load(machine, own, pointer, mask, other), kind.shape)
+    return _as_type(machine, found, own, kind)
 
 
 @handles("tt.store")
@@ -162,7 +180,10 @@ def store(machine: Machine, op: Op, pointer: Operand, tile: Tile, *mask: Tile) -
     active = mask[0].value if mask else Value(TRUE)
     if isinstance(pointer, Window):
         pointer, active = _tile_of(pointer, tile.shape, op.attributes.get("boundaryCheck", []))
-    _store(machine, op.operand_types[1], pointer, tile, active)
+    kind = op.operand_types[1]
+    if own := _own_type(machine, pointer, kind):
+        tile, kind = _as_type(machine, tile, kind, own), own
+    _store(machine, kind, pointer, tile, active)
 
 
 def _signal(

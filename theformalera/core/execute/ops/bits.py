@@ -10,7 +10,7 @@ from theformalera.core.terms.core import Sort, Term
 from theformalera.core.terms.logic import FALSE, TRUE, not_
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, lanes
-from theformalera.core.triton.ir import Op
+from theformalera.core.triton.ir import Op, Type
 
 
 @handles("arith.bitcast", "tt.bitcast")
@@ -21,17 +21,24 @@ def bitcast(machine: Machine, op: Op, a: Tile) -> Tile | list[Value]:
         if source.bytes != target.bytes:
             raise machine.unsupported("a cast between pointers to elements of different sizes")
         return a
+    return reinterpreted(machine, a, source, target) or garbage(op)
+
+
+def reinterpreted(machine: Machine, a: Tile, source: Type, target: Type) -> Tile | None:
+    """The same bits as another type of their size, or None if nothing is known of that."""
     if source.element == target.element:
         return a
     if source.element in dtypes.OF_IR and not target.is_float:
         return _to_bits(machine, a, source.element)
     if a.bits_of is not None and target.element == a.bits_type:
-        return [v.tainted(a.bits_of, a.value.bad)]
+        return Tile(v.tainted(a.bits_of, a.value.bad), a.shape)
     if a.value.bad is not TRUE:
         if target.element in dtypes.OF_IR and not source.is_float:
-            return [v.tainted(_from_bits(machine, a.term, target.element), a.value.bad)]
+            return Tile(
+                v.tainted(_from_bits(machine, a.term, target.element), a.value.bad), a.shape
+            )
         machine.give_up(f"reading the bits of {source.element} as {target.element}")
-    return garbage(op)
+    return None
 
 
 def _to_bits(machine: Machine, a: Tile, element: str) -> Tile:

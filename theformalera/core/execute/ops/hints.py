@@ -29,7 +29,10 @@ def barrier(machine: Machine, op: Op) -> None:
 
 
 @handles(
-    "ttg.local_barrier", "tt.print", "tt.griddepcontrol_wait", "tt.griddepcontrol_launch_dependents"
+    "ttg.local_barrier",
+    "tt.print",
+    "tt.grid_dependency_wait",
+    "tt.grid_dependency_launch_dependents",
 )
 def nothing(machine: Machine, op: Op, *operands: Operand) -> None:
     pass
