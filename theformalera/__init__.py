@@ -3,7 +3,7 @@
 Importing this package imports only the standard library.
 """
 
-from theformalera import layout
+from theformalera import layout, random
 from theformalera.annotation import (
     derived,
     free,
@@ -42,6 +42,7 @@ __all__ = [
     "model",
     "node",
     "pipeline",
+    "random",
     "safe",
     "scan",
     "scratch",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from theformalera.core.terms import logic, values
+from theformalera.core.terms import logic, values, words
 from theformalera.core.terms.core import Index, Sort, Term, var
 from theformalera.core.terms.logic import FALSE, all_of, any_of, not_
 from theformalera.core.terms.rewrite import assign
@@ -117,8 +117,11 @@ def wraps(tile: Tile, bits: int) -> Term:
 
 
 def signed(tile: Tile, bits: int) -> Value:
+    """A hash has its wrapped value. Anything else is bad where it has wrapped."""
     if tile.term.sort is Sort.BOOL:
         return Value(-logic.indicator(tile.term), tile.value.bad)
+    if tile.wide is FALSE and words.is_hash(tile.term):
+        return tile.value._replace(term=words.wrapped(tile.term, bits))
     return values.tainted(tile.value, wraps(tile, bits))
 
 

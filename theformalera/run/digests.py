@@ -22,7 +22,7 @@ from theformalera.results import Caution
 from theformalera.run.checkout import portable
 from theformalera.spec import Node
 
-_COMMUTATIVE = ("and", "or", "min", "max", "bitand")
+_COMMUTATIVE = ("and", "or", "min", "max", "bitand", "bitxor")
 _BOUNDED = ("var", "app", "floor")
 """The terms whose bounds do not follow from their operands."""
 _SERIAL = re.compile(r"#\d+$")

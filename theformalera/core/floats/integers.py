@@ -15,6 +15,7 @@ from theformalera.core.outcome import Gap
 from theformalera.core.terms import reals
 from theformalera.core.terms.core import Sort
 from theformalera.core.terms.logic import TRUE, all_of, conjuncts, eq, not_, within
+from theformalera.core.terms.words import has_hash
 from theformalera.results import Reason
 
 _COPYING = {"move", "shuffle", "convert", "join", "select", "state", "result", "read"}
@@ -89,7 +90,8 @@ def _returning(analysis: Analysis, node: Node, data: dict[Node, Node]) -> str | 
     if any(operand in data for operand in node.operands):
         return None
     if node.kind == "compare" and not analysis.of(node).exact:
-        return "is compared"
+        # A hash is as unlikely as an input to lie within a rounding of the other side.
+        return None if has_hash(node.value.term) else "is compared"
     if node.kind == "sub":
         # A sum of products is taken to be a measurement, which its spec rounds as well.
         sides = [x.node for x in lane(node).operands]

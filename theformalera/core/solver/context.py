@@ -22,7 +22,8 @@ from theformalera.core.terms.remainders import (
     shared_factors,
     without_division,
 )
-from theformalera.core.terms.rewrite import rebuild
+from theformalera.core.terms.rewrite import rebuild, substitution
+from theformalera.core.terms.words import Words, has_hash, is_word
 
 _MOST_DIGITS = 8
 _PER_TERM = 200
@@ -270,13 +271,19 @@ class Context:
             earlier = self._parent._simplified.get(term, term)
             if earlier in self.facts or not_(earlier) in self.facts:
                 return truth(earlier in self.facts)
-        if self._parent and term.op in ("div", "mod") and self._newest.free.isdisjoint(term.free):
-            return self._parent.simplify(term)  # facts about other variables will hardly help
+        if self._parent and term.op in ("div", "mod", "bitxor"):
+            # Facts about other variables, or about the value of a hash, will hardly help.
+            bearing = (f for f in conjuncts(self._newest) if not f.free.isdisjoint(term.free))
+            if all(f.op != "or" and has_hash(f) for f in bearing):
+                return self._parent.simplify(term)
         if term.op == "ite" and (choice := self.decide(self.simplify(term.args[0]))) is not None:
             return self.simplify(term.args[1 if choice else 2])
         new = rebuild(term, tuple(map(self.simplify, term.args)))
         if new.op != term.op and new is not term:
             return self.simplify(new)
+        if is_word(new):
+            known = self._with_constants(new)
+            return self._words.form(new) if known is new else self.simplify(known)
         if new.op == "poly":
             return recombined(as_quotient(new))
         if new.op in ("min", "max"):
@@ -290,6 +297,17 @@ class Context:
         if new.sort is Sort.BOOL and new.op not in ("and", "or"):
             return TRUE if self.plainly(new) else FALSE if self.plainly(not_(new)) else new
         return new
+
+    @cached_property
+    def _with_constants(self) -> Callable[[Term], Term]:
+        """Puts in each variable that has one value. No solver sees that through a hash."""
+        zeros = (f.args[0] for f in self.facts if f.op == "eq" and len(f.free) == 1)
+        pairs = ((v, v - zero) for zero in zeros for v in zero.free if v.sort is Sort.INT)
+        return substitution({v: value for v, value in pairs if value.op == "const"})
+
+    @cached_property
+    def _words(self) -> Words:
+        return Words(lambda term, size: self.proves(below(term, size)))
 
     def _division(self, term: Term) -> Term:
         """Simplify a quotient or a remainder whose operands are simple already."""

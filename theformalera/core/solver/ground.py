@@ -16,6 +16,7 @@ from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import BINDERS, Index, Term, subterms
 from theformalera.core.terms.logic import TRUE, disjuncts
 from theformalera.core.terms.rewrite import assign, opened
+from theformalera.core.terms.words import is_sealed
 
 _ROUNDS, _DEEP_ROUNDS = 4, 10
 """A deep axiom defines a function by others, each of which takes a further round."""
@@ -81,7 +82,7 @@ class Ground:
         if not new:
             return
         self._polarity[term] = before | new
-        if op not in BINDERS:
+        if op not in BINDERS and not is_sealed(term):
             inner = _BOTH ^ new if op == "not" and new != _BOTH else new
             for arg in term.args:
                 self._visit(arg, inner)

@@ -16,6 +16,7 @@ import numpy as np
 
 from theformalera.core.terms import reals
 from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.words import is_hash
 
 COUNT = 384
 Column = np.ndarray
@@ -86,10 +87,13 @@ def _unknown(term: Term, args: list[Column]) -> Column:
 def column(term: Term) -> Column | None:
     """None for a term with a quantifier, or with numbers too large to hold exactly.
 
-    A sum or a maximum is an unknown, as it is to the solver.
+    A sum or a maximum is an unknown, as it is to the solver, and a hash is anything in its range.
     """
     if term.op in ("sum", "top", "nth", "fold", "opaque"):
         return _unknown(term, [])
+    if term.op in ("mod", "bitxor") and is_hash(term) and term.hi - term.lo < _EXACT:
+        start = term.id * 131 % 8192
+        return np.floor(term.lo + _SHARES[start : start + COUNT] * (term.hi - term.lo + 1))
     if term.op == "exists":
         return None
     if term.op == "const":

@@ -11,6 +11,7 @@ from typing import Any
 from theformalera.core.solver.ground import Ground
 from theformalera.core.terms.core import BINDERS, Bound, Sort, Term
 from theformalera.core.terms.ints import Monomial, Poly
+from theformalera.core.terms.words import is_sealed
 
 _SORTS = {Sort.INT: "Int", Sort.BOOL: "Bool", Sort.REAL: "Real"}
 _TEMPLATES = {
@@ -90,7 +91,7 @@ def _definition(term: Term) -> tuple[str, str]:
         return "", ""
     bounds = within(name(term), term.lo, term.hi) if op not in ("poly", *_TEMPLATES) else ""
     by_constant = op in ("div", "mod") and term.args[1].op == "const"
-    if op in BINDERS or by_constant or not args:
+    if op in BINDERS or by_constant or not args or is_sealed(term):
         return "", f"(declare-const {name(term)} {sort}){bounds}"
     declaration = ""
     if op == "poly":

@@ -10,7 +10,7 @@ canonical form. Every operator is total, so a term has a value under every assig
 | int, real | `ite` | `args[1] if args[0] else args[2]` |
 | int | `poly` | the polynomial `poly` over the atoms `args` |
 | int | `div`, `mod` | Python's `//` and `%`, with `x // 0 == 0` and `x % 0 == x` |
-| int | `min`, `max`, `bitand` | as in Python |
+| int | `min`, `max`, `bitand`, `bitxor` | as in Python |
 | int | `size` | `args[0]`, kept as one factor; only the prover makes these |
 | int | `floor` | the floor of a real, clamped to the term's own bounds |
 | bool | `ge`, `eq` | an integer is `>= 0`; is `== 0` |

@@ -46,6 +46,8 @@ def evaluate_value(
     with np.errstate(all="ignore"):
         scope = _root(value, variables, functions, dtype)
         result = scope.value(value.term)
+        if result.dtype == object and result.min() >= -(2**63) and result.max() < 2**63:
+            result = result.astype(np.int64)
         for flag, number in ((value.minus_inf, -np.inf), (value.plus_inf, np.inf)):
             result = _overridden(result, scope.value(flag), dtype(number))
         return _overridden(result, scope.value(value.bad), dtype(np.nan))
@@ -331,6 +333,7 @@ _OPERATORS: dict[str, Callable[..., Array]] = {
     "min": np.minimum,
     "max": np.maximum,
     "bitand": np.bitwise_and,
+    "bitxor": np.bitwise_xor,
     "floor": _floor,
     "ge": lambda a: a >= 0,
     "eq": lambda a: a == 0,

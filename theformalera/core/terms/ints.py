@@ -316,8 +316,26 @@ def bitor(a: Term | int, b: Term | int) -> Term:
     return add(a, b) - bitand(a, b)
 
 
+@cache
+def _is_mixed(term: Term) -> bool:
+    return term.op == "bitxor" or any(_is_mixed(x) for x in term.args if x.sort is Sort.INT)
+
+
 def bitxor(a: Term | int, b: Term | int) -> Term:
-    return add(a, b) - 2 * bitand(a, b)
+    """It is written by `bitand` where that is plain arithmetic, as a mask on an index is."""
+    a, b = sorted((lift(a), lift(b)), key=lambda t: (t.op == "const", t.id))
+    size = max(a.hi, b.hi, -1 - a.lo, -1 - b.lo)
+    if b.op == "const":
+        edges = ((b.data ^ b.data >> 1) % 2**31).bit_count()
+        is_plain = (
+            a.op == "const" or not edges or (not _is_mixed(a) and (edges < 3 or size < 2**16))
+        )
+    else:
+        is_plain = a is b or bitand(a, b) is ZERO
+    if is_plain:
+        return a + b - 2 * bitand(a, b)
+    top = INF if size == INF else 2 ** int(size).bit_length()
+    return make("bitxor", Sort.INT, (a, b), None, 0 if min(a.lo, b.lo) >= 0 else -top, top - 1)
 
 
 def coefficient_of(term: Term, variable: Term) -> tuple[Term, Term] | None:

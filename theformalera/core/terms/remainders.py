@@ -66,10 +66,14 @@ def without_division(term: Term) -> Term | None:
 
 
 def congruent(term: Term, d: Term) -> Term:
-    """Drop each `% d` inside a polynomial, which changes it by a multiple of `d`."""
+    """Drop each `% d` or `% (4 * d)` in a polynomial, which changes it by a multiple of `d`."""
 
     def bare(atom: Term) -> Term:
-        return atom.args[0] if atom.op == "mod" and atom.args[1] is d else atom
+        is_multiple = atom.op == "mod" and (
+            atom.args[1] is d
+            or (d.op == atom.args[1].op == "const" and atom.args[1] % d is ints.ZERO)
+        )
+        return atom.args[0] if is_multiple else atom
 
     return rebuild(term, tuple(map(bare, term.args))) if term.op == "poly" else bare(term)
 

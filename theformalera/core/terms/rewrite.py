@@ -14,6 +14,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "min": ints.minimum,
     "max": ints.maximum,
     "bitand": ints.bitand,
+    "bitxor": ints.bitxor,
     "ite": logic.ite,
     "ge": logic.nonnegative,
     "eq": lambda p: logic.eq(p, 0),

@@ -8,7 +8,7 @@ from theformalera.core.terms import ints
 from theformalera.core.terms.core import BINDERS, Term
 
 _INFIX = {"div": " // ", "mod": " % ", "bitand": " & ", "and": " and ", "or": " or "}
-_INFIX |= {"add": " + ", "mul": " * "}
+_INFIX |= {"bitxor": " ^ ", "add": " + ", "mul": " * "}
 
 
 def bracketed(term: Term, depth: int = 12) -> str:

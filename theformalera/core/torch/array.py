@@ -11,7 +11,7 @@ import torch
 
 from theformalera import dtypes
 from theformalera.core.program.tensors import Formula
-from theformalera.core.terms import fp8, ints, logic
+from theformalera.core.terms import fp8, ints, logic, words
 from theformalera.core.terms import values as v
 from theformalera.core.terms.core import Index, Sort, Term, var
 from theformalera.core.terms.literals import number_value
@@ -223,15 +223,22 @@ def promoted(*arrays: Array) -> DType:
     return reduce(_wider, (entry[2] for entry in standing if entry[:2] == best))
 
 
-def fitted(x: Array) -> Array:
-    """Hold integers to their type. A narrow type wraps; a wide one that would is `bad`."""
-    if x.kind is not Sort.INT or x.within(*_RANGES[x.dtype]):
+def fitted(x: Array, *operands: Array) -> Array:
+    """Hold integers to their type. A narrow type or a hash wraps; all else that would is `bad`.
+
+    Python's own integers never wrap, so neither does the result of operands that are all `weak`.
+    """
+    if x.kind is not Sort.INT:
+        return x
+    is_python = all(operand.weak for operand in operands or (x,))
+    is_hash = not is_python and words.is_hash(x.read(x.generic()).term)
+    if not is_hash and x.within(*_RANGES[x.dtype]):
         return x
     lo, hi = _RANGES[x.dtype]
 
     def read(index: Index) -> Value:
         value = x.read(index)
-        if x.dtype.itemsize < 4:
+        if x.dtype.itemsize < 4 or is_hash:
             return value._replace(term=(value.term - lo) % (hi - lo + 1) + lo)
         return v.tainted(value, logic.any_of(logic.lt(value.term, lo), logic.lt(hi, value.term)))
 

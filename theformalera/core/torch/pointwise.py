@@ -48,7 +48,7 @@ def _by_kind(
         rule = rules[a.kind]
         if rule is None:
             raise unsupported(f"{name} of {a.dtype}")
-        return fitted(entrywise(rule, a.dtype, a, b))
+        return fitted(entrywise(rule, a.dtype, a, b), a, b)
 
     return apply
 
@@ -132,7 +132,7 @@ def _shift(shifted: Callable[[Term, Term], Term], input: Any, other: Any) -> Arr
         outside = logic.FALSE if safe else logic.not_(logic.below(n.term, bits))
         return Value(term, logic.any_of(a.bad, n.bad, outside))
 
-    return fitted(entrywise(rule, x.dtype, x, count))
+    return fitted(entrywise(rule, x.dtype, x, count), x, count)
 
 
 left_shift = op("bitwise_left_shift")(partial(_shift, ints.mul))
@@ -145,7 +145,7 @@ def power(input: Any, exponent: Any) -> Array:
     if x.kind is Sort.REAL:
         return entrywise(functions.raised, x.dtype, x, y)
     if isinstance(exponent, int) and 0 <= exponent <= 16 and x.kind is Sort.INT:
-        return fitted(entrywise(_exact(lambda t: ints.product([t] * exponent)), x.dtype, x))
+        return fitted(entrywise(_exact(lambda t: ints.product([t] * exponent)), x.dtype, x), x)
     if isinstance(input, int) and input == 2:
         return left_shift(1, y)
     raise unsupported("an integer power with this exponent")

@@ -140,8 +140,11 @@ class Machine:
         return self.memory.origins.taint(Origin(Kind.OVERFLOW, text, self.place, mild=mild))
 
     def wraps_in(self, op: Op) -> integers.Blame:
-        """Integers of 8 and 16 bits wrap in specs too, so only what follows can be a fault."""
-        return partial(self.blame, mild=op.result_types[0].bits < 32)
+        """Hashes and narrow integers wrap in specs too, so only what follows can be a fault."""
+        surely, maybe = slices.hashes(self.module)
+        if op in surely:
+            return lambda text: 0
+        return partial(self.blame, mild=op.result_types[0].bits < 32 or op in maybe)
 
     def garbage(self, kind: Type, text: str, advice: str = "") -> ConcreteTile:
         origin = Origin(Kind.GARBAGE, text, self.place, advice)

@@ -14,6 +14,7 @@ ATOMICS = frozenset({"tt.atomic_rmw", "tt.atomic_cas", "tt.descriptor_reduce"})
 WRITES = ATOMICS | {"tt.store", "tt.descriptor_store", "tt.descriptor_scatter", "tt.atomic_store"}
 CHECKS = frozenset({"tt.assert", "llvm.intr.assume"})
 _PURE = frozenset({"tt.splat", "tt.broadcast", "tt.expand_dims", "tt.get_num_programs"})
+_ARITHMETIC = ("arith.", "tt.mulhiui", "tt.reshape", "tt.trans", *_PURE)
 
 Node = Op | tuple[str, str]
 """An operation, or a function's name and an SSA name. Namesakes in sibling regions are merged."""
@@ -104,6 +105,28 @@ class Dependencies:
             else:
                 self._needs[op] += [inner for body in op.regions for inner in walk(body)]
 
+    def hashing(self, least: int) -> frozenset[Op]:
+        """The arithmetic that follows from an xor, or from an odd constant factor this large."""
+        users: dict[Node, list[Node]] = defaultdict(list)
+        for node, needed in self._needs.items():
+            if not isinstance(node, Op) or node.name.startswith(_ARITHMETIC):
+                for other in needed:
+                    users[other].append(node)
+        work: list[Node] = []
+        for op in self.home:
+            number = op.attributes.get("value") if op.name == "arith.constant" else None
+            if isinstance(number, int) and number % 2 and abs(number) >= least:
+                direct = users[self.home[op], op.results[0]]
+                work += [x for x in direct if isinstance(x, Op) and x.name == "arith.muli"]
+            elif op.name == "arith.xori" and op.result_types[0].bits > 1:
+                work.append(op)
+        seen = set(work)
+        for node in work:
+            new = [user for user in users[node] if user not in seen]
+            seen.update(new)
+            work += new
+        return frozenset(node for node in seen if isinstance(node, Op))
+
     def behind(self, roots: Iterable[Node]) -> set[Node]:
         """The roots, and everything that they depend on."""
         seen: set[Node] = set()
@@ -127,6 +150,12 @@ def branch_operands(op: Op) -> tuple[tuple[str, ...], ...]:
 @cache
 def dependencies(module: Module) -> Dependencies:
     return Dependencies(module)
+
+
+@cache
+def hashes(module: Module) -> tuple[frozenset[Op], frozenset[Op]]:
+    """The operations that surely wrap on purpose, and those that may: a factor may be a stride."""
+    return dependencies(module).hashing(2**28), dependencies(module).hashing(2**20)
 
 
 @cache
