@@ -182,7 +182,7 @@ class _Solver:
             return next((self.exclusive(side, every) for side in sides), term)
         if total := self.tables.total(term):
             end, given = self.exclusive(term.args[0], every), term.args[1:]
-            counts = total.shape.op == "ite"
+            counts = total.counts
             if end.poly.get(()) != 1 or not (every or counts) or not self.unknown(end):
                 return total.at(end, given)
             return total.at(end - 1, given) + (1 if counts else total.item(end - 1, given))

@@ -19,11 +19,11 @@ _LONG_LINEAR, _LONG_EXACT, _LONG_WORK = 400_000, 40_000, 15_000_000
 
 def refute(ground: Ground, hard: bool, expect: Callable[[int], None] = lambda work: None) -> bool:
     """Whether the query is shown to have no solution. `expect` hears of long work before it."""
+    # What a table holds seldom turns on a rare fact or on a product, and those swamp the rest.
+    fewer = ground.without_rare()
+    if fewer and backend.check(smtlib.query(fewer, False), _HARD_EFFORT // 2) is Answer.UNSAT:
+        return True
     linear, monomials = smtlib.query(ground, exact=False), products.products_in(ground.terms)
-    if hard and monomials and ground.has_tables:
-        # What a table holds seldom turns on a product, whose lemmas would swamp its facts.
-        if backend.check(linear, _HARD_EFFORT // 2) is Answer.UNSAT:
-            return True
     answer = _with_few_lemmas(linear, monomials) if monomials else Answer.UNKNOWN
     # Once the integer products are right, only products of reals can still be in the way.
     inexact = [t for t in ground.terms if answer is not Answer.SAT or t.sort is Sort.REAL]

@@ -20,3 +20,5 @@ class Axiom:
     body: Term
     deep: bool = False
     """Its instances cost much, so only hard queries get them."""
+    rare: bool = False
+    """It is deep and seldom needed, so a hard query is first tried without it."""

@@ -40,12 +40,14 @@ class Ground:
         self._denied: list[Term] = []
         self._witnesses: list[Term] = []
         self._pending = list(formulas)
+        given = tuple(self._pending)
         self._deep = deep
         for term in mentioned:
             self._visit(term, _BOTH)
         self._drain()
         self._layered = {p.data for axiom in axioms if axiom.deep for p in axiom.patterns}
         axioms = [axiom for axiom in axioms if deep or not axiom.deep]
+        self._given = given, axioms
         for number in range(_DEEP_ROUNDS):
             if number >= _ROUNDS and not (deep and self.has_tables):
                 break
@@ -60,6 +62,13 @@ class Ground:
                 break
         self._pending += facts.binades(self.terms)
         self._drain()
+
+    def without_rare(self) -> Ground | None:
+        """The same query with fewer instances, if it has any of a rare axiom."""
+        formulas, axioms = self._given
+        if not any(axiom.rare and axiom.patterns[0].data in self._entries for axiom in axioms):
+            return None
+        return Ground(formulas, [axiom for axiom in axioms if not axiom.rare], self._deep)
 
     @property
     def has_tables(self) -> bool:

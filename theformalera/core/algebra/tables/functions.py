@@ -38,6 +38,11 @@ class Total:
     def given(self) -> Index:
         return holes(self.arity)
 
+    @property
+    def counts(self) -> bool:
+        """Whether each item is 1 where a condition holds, and else 0."""
+        return self.shape.op == "ite" and self.shape.args[1:] == (ints.ONE, ints.ZERO)
+
     def item(self, j: Term, given: Index | None = None) -> Term:
         return filled(self.shape, j, self.given if given is None else given)
 
@@ -52,9 +57,9 @@ class Total:
         """The least `k >= 0` with `x < at(k + 1)`, or 0 if there is none."""
         return _entry(f"{self.name} segment", (x, *given), 0, math.inf)
 
-    def fact(self, body: Term, deep: bool = True) -> Axiom:
+    def fact(self, body: Term, deep: bool = True, rare: bool = False) -> Axiom:
         """Of `at(A)`."""
-        return Axiom((self.at(A),), body, deep)
+        return Axiom((self.at(A),), body, deep, rare)
 
     def _between(self, a: Term, start: Term, b: Term) -> tuple[Term, Term]:
         """For `0 <= a < b`: what lies between two totals, less its first and last items."""
@@ -72,7 +77,7 @@ class Total:
 
         others = holes(self.arity, "other")
         alike = same(self.given, others)
-        yield Axiom((self.at(B),), grows(ints.ZERO, ints.ZERO), deep=True)
+        yield Axiom((self.at(B),), grows(ints.ZERO, ints.ZERO), deep=True, rare=self.counts)
         start = self.at(A, others)
         yield Axiom((start, self.at(B)), implies(alike, grows(A, start)), deep=True)
 
@@ -96,7 +101,7 @@ class Total:
             return binders.some(A, lambda j: eq(self.item(j), value))
 
         short = implies(lt(self.at(A), A), some(0)) if both else TRUE
-        return self.fact(all_of(implies(lt(0, self.at(A)), some(1)), short))
+        return self.fact(all_of(implies(lt(0, self.at(A)), some(1)), short), rare=True)
 
     def threshold(self, first: int, stop: Term) -> Axiom:
         """Side condition: below `stop`, the items are `first` and then `1 - first`, in two runs."""

@@ -143,6 +143,8 @@ class Totals:
     def _prefix(self, j: Term, item: Term, stop: Term) -> Term:
         if (test := _test_in(item)) is None:
             total, given = self._total(j, item, stop)
+            if stop.poly.get(()) == 1 and stop.lo > 0 and not stop.free <= self._fixed:
+                return total.at(stop - 1, given) + total.item(stop - 1, given)
             return total.at(stop, given)
         count, first = self._passing(j, test, stop)
         moving, steady = parts(test.args[0], lambda atom: j in atom.free)
@@ -251,8 +253,7 @@ class Totals:
         shape, j = total.shape, fresh("j")
         if shape.lo >= 0:
             yield from total.growth(TRUE)
-        counts = shape.op == "ite" and shape.args[1:] == (ints.ONE, ints.ZERO)
-        if counts and shape.names.isdisjoint(self.by_name):
+        if total.counts and shape.names.isdisjoint(self.by_name):
             yield total.witnesses(both=shape.args[0].op != "eq")
         if shape.op == "div" and shape.args[1].op == "const":
             # Each quotient is short of its dividend by less than the divisor.
@@ -286,7 +287,8 @@ class Totals:
         yield total.fact(le(found, size), deep=False)
         stray = binders.exists(j, all_of(below(j, size), not_(below(key, A))))
         onward = implies(le(0, A), le(found + total.item(A), size))
-        yield total.fact(all_of(implies(lt(found, size), stray), onward))
+        yield total.fact(onward)
+        yield total.fact(implies(lt(found, size), stray), rare=True)
         if key.lo >= 0 and key.hi < ints.INF:
             end = total.at(ints.const(int(key.hi) + 1))
             yield Axiom((total.segment(A, total.given),), eq(end, size), deep=True)
