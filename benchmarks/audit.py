@@ -11,6 +11,7 @@ import json
 import os
 import random
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -72,6 +73,9 @@ def audit(name, checkout, options):
     is_recorded = done.exists() and json.loads(done.read_text()) == [tests, options.cases]
     recording = folder / ".theformalera/audit/recording"
     is_recorded &= (recording / "ending.json").exists() and any(recording.glob("*.jsonl"))
+    if not is_recorded:
+        shutil.rmtree(recording, ignore_errors=True)
+    (folder / "report.json").unlink(missing_ok=True)
     done.write_text(json.dumps([tests, options.cases]))
     search = [checkout / library.source, checkout, plugin.parent, os.environ.get("PYTHONPATH")]
     variables = {"PYTHONPATH": os.pathsep.join(map(str, filter(None, search)))}
