@@ -88,7 +88,7 @@ def prove(
             clean = not attempt(soft_masks=False)[0].gaps
         finally:
             ONLY_GARBAGE.reset(token)
-        if clean and all(gap.output for gap in exact.gaps):
+        if clean and all(g.output or g.suspicion is Reason.UNSUPPORTED for g in exact.gaps):
             return replace(exact, gaps=(), proved=SAFETY | {Obligation.VALUES})
     if masks and exact.gaps and exact.proved == SAFETY and not (soft := attempt(True)[0]).gaps:
         note = f"the mask {max(masks):g} is read as -inf: every real score must lie well above it"

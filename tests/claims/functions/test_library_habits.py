@@ -6,6 +6,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 import theformalera as tfe
 from theformalera.annotation import RECORDED
@@ -118,3 +119,20 @@ def test_a_warm_claim_still_follows_a_cache_of_sizes():
         return copied(x, torch.empty_like(x), first.setdefault("n", len(x)))
 
     assert decided(stale, most=8, warm=True).result.counterexample and not first
+
+
+@triton.jit
+def angle_kernel(X, Y, n, OTHER: tl.constexpr):
+    at = tl.arange(0, 16)
+    x = tl.load(X + at, at < n, OTHER)
+    tl.store(Y, tl.sum(libdevice.atan2(x, x + 1)))
+
+
+@pytest.mark.parametrize("other", [0.0, None])
+def test_an_unknown_function_is_garbage_only_if_its_operand_is(other):
+    def angles(x):
+        y = x.new_empty(1)
+        angle_kernel[(1,)](x, y, len(x), other)
+        return y
+
+    assert (decided(angles, most=16).result.reason is None) is (other is not None)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, wraps
+from importlib import import_module
 from typing import Any, NoReturn
 
 from theformalera.claims.library.hardware import CUDA_COMMANDS, CUDA_QUERIES, Hardware, versions
@@ -71,6 +72,8 @@ class _StandIn:
         if (torch.version.hip is not None) != gpu().is_amd:
             for name, version in versions().items():
                 self._replace(torch.version, name, version)
+        probe = import_module("torch.utils._triton")
+        self._replace(probe, "has_triton", self._for_users(probe.has_triton, lambda: True))
         default = self._for_users(torch.set_default_device, DEFAULT_DEVICES.append)
         self._replace(torch, "set_default_device", default)
         guards = torch._C._dynamo.guards

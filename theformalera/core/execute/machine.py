@@ -299,6 +299,19 @@ def merge(ways: list[tuple[Term, list[Operand]]]) -> list[Operand]:
     return unflatten(models, tiles)
 
 
+def not_understood(machine: Machine, op: Op, construct: str, *operands: Tile) -> list[Value]:
+    """The results of a pure operation, each lane of which depends on its own operands alone.
+
+    Where only garbage matters, a float is some real, which is garbage only if an operand is.
+    """
+    if not (values.ONLY_GARBAGE.get() and all(kind.is_float for kind in op.result_types)):
+        machine.give_up(construct)
+        return garbage(op)
+    parts = [part for tile in operands for part in tile.value]
+    bad = any_of(*(tile.value.bad for tile in operands))
+    return [Value(values.arbitrary(*parts), bad) for _ in op.result_types]
+
+
 def garbage(op: Op) -> list[Value]:
     """Results that may hold anything."""
     return [values.garbage(sort_of(kind)) for kind in op.result_types]

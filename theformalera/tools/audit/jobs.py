@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 import signal
 import time
 from collections.abc import Iterator, Mapping
@@ -131,10 +132,11 @@ class _Audit:
             self._decide(study.options(Reach.RECORDED), Reach.RECORDED)
         if longer.reason is None and self._has_long_grids:
             self._decide(study.of_long_grids(), Reach.LONGER)
+        widest = longer
         if longer.reason is None:
-            self._as_far_as(Reach.ANY)
+            widest = self._as_far_as(Reach.ANY)
             self._require_breadth()
-        elif longer.reason is Reason.OVERFLOW:
+        if widest.reason is Reason.OVERFLOW:
             # Only a call's first fault shows, and a wrap is the first of most large calls.
             options = study.options(Reach.ANY) or study.options(Reach.LONGER)
             self._decide(without_wraps(options or {}), Reach.ANY)
@@ -203,6 +205,10 @@ class _Audit:
             return "only for entries that no caller passes"
         if result.reason in _OF_ADDRESSES and self.study.needs_its_flags:
             return "only for a mask that no caller passes"
+        at = result.counterexample
+        is_blank = result.reason is Reason.UNWRITTEN and at and not any(at.index or ())
+        if is_blank and at and re.fullmatch(r"result_[1-9]\d*", at.output or ""):
+            return "that result only holds a place, with these flags"
         if not self._is_inner:
             return None
         if result.reason is Reason.UNWRITTEN:

@@ -84,10 +84,12 @@ def _plainness(call: Noted) -> tuple[int, ...]:
 
 
 def _trouble(launch: Launch) -> tuple[Any, ...]:
+    """Least for the callers of a kernel that are likely to be decided, with its backward pass."""
     if not launch.calls:
         return (True,)
     outer = launch.calls[0]
-    return False, is_harness(outer), *(-n for n in _plainness(outer)[:2]), len(launch.calls)
+    plain, trained, _ = _plainness(outer)
+    return False, is_harness(outer), -plain, not trained, len(outer.tensors), len(launch.calls)
 
 
 def _chosen(tasks: Sequence[Task], most: int) -> Iterator[Task]:

@@ -36,7 +36,8 @@ _SEQUENCES = 2**10
 _WIDTHS = {3: 2**14, 2: 2**18, 1: 2**18}
 _HEAD = 2**9
 """The greatest width, by the rank of its tensors."""
-_MOST_CONFIGS = 256
+_MOST_CONFIGS = 64
+"""With more combinations, a backward pass is quicker to audit by its own launchers."""
 _SMALL_GB = 2
 """No tensor of a call that fits in this has 2**31 entries."""
 
@@ -44,6 +45,7 @@ _SMALL_GB = 2
 class Study:
     def __init__(self, call: Call, others: Sequence[Call], wrappers: Sequence[str]) -> None:
         """`others` are further calls with tensors of the same ranks. Raises Unfollowed."""
+        dims.require_types(call)
         more = {"may_refuse": [*map(str, REFUSALS)], **shortcuts(call, wrappers)}
         sketcher = dims.followed(call, **more)
         own, self.probes = sketcher.own(), Probes()
@@ -75,12 +77,16 @@ class Study:
         """The dims that keep their recorded values."""
         compiled = (self.general.dims.get(v.data) for term in terms for v in term.free)
         self._compiled = {dim for dim in compiled if dim in self.general.seen}
+        self._keeps_strides = bool(general.packings)
 
     def narrow(self, refusal: str) -> bool:
-        """Take a refusal's advice, and fix some dims: widths first. False if it gives none."""
+        """Take a refusal's advice, and fix strides or dims: widths first. False if it gives none."""
         if not (advice := re.search(r"narrow (?:(.*) in )?dims\)", refusal)):
             return False
         named = {*names_in(advice[1])} if advice[1] else self._compiled
+        if not self._keeps_strides and any("_stride_" in name for name in named):
+            self._keeps_strides = True
+            return True
         free = (named & self.general.seen.keys()) - self.fixed
         self.fixed |= free - {*self.lengths} or free - {*self.lengths[-1:]} or free
         return bool(free)
@@ -89,10 +95,10 @@ class Study:
         """With no backward pass, if that stops the proof. Its own launchers are audited then."""
         sketch = Sketcher(general, fixed, Depth.KERNELS).own()
         why = dims.why_unfollowed(sketch)
-        if general.grad and (why or sketch.configs > _MOST_CONFIGS // 4):
+        if general.grad and (why or sketch.configs > _MOST_CONFIGS):
             return self._launchable(replace(general, grad=()))
-        if why or sketch.configs > _MOST_CONFIGS:
-            raise Unfollowed(why or f"its launches have {sketch.configs} combinations of configs")
+        if why:
+            raise Unfollowed(why)
         return general
 
     def _with_tables(self, general: General, own: Sketch) -> General:
@@ -216,7 +222,7 @@ class Study:
             return self._options(general, self._span(longer), laid)
         free = [dim for dim in general.seen if dim not in self.fixed]
         span = self._span(free)
-        is_bound = general.packings or _has_strided_kernels(general)
+        is_bound = self._keeps_strides or _has_strided_kernels(general)
         assume = laid if is_bound else strides.taken_for_granted(general, span)
         is_wider = len(free) > len(longer) or {*assume} != {*laid}
         return self._options(general, span, assume) if is_wider else None

@@ -87,10 +87,14 @@ def _fixes_a_scalar(proposal: Proposal, sketch: Sketch) -> bool:
     )
 
 
-def followed(call: Call, **more: Any) -> Sketcher:
-    """The most general proposal under which the call's own path runs to its end."""
+def require_types(call: Call) -> None:
     if odd := [x.dtype for x in call.tensors.values() if x.dtype not in DTYPE_NAMES]:
         raise Unfollowed(f"claims have no type for {odd[0]}")
+
+
+def followed(call: Call, **more: Any) -> Sketcher:
+    """The most general proposal under which the call's own path runs to its end."""
+    require_types(call)
     grad, why = tuple(name for name, x in call.tensors.items() if x.requires_grad), None
     for wanted, has_scalars in itertools.product(dict.fromkeys((grad, ())), (True, False)):
         proposal = Proposal.of(call, has_scalars=has_scalars, grad=wanted, more=more)

@@ -9,7 +9,7 @@ from functools import partial
 
 from theformalera import dtypes
 from theformalera.core.execute import precision
-from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.execute.machine import Machine, handles, not_understood
 from theformalera.core.execute.ops import offsets
 from theformalera.core.execute.ops.integers import checked
 from theformalera.core.hardware import gpu
@@ -142,8 +142,7 @@ def external(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
         return [result]
     if not op.attributes.get("pure"):
         raise machine.unsupported(f"the external function {symbol}")
-    machine.give_up(f"the external function {symbol}")
-    return garbage(op)
+    return not_understood(machine, op, f"the external function {symbol}", *operands)
 
 
 @handles("arith.cmpf")
