@@ -128,12 +128,13 @@ class State:
         return found
 
     def fill(self) -> None:
-        """Keep each new entry that holds no tensor and no size. Raises Filled if there is one."""
+        """Keep what replaces nothing or None, and holds no tensor or size. If any, raise Filled."""
         saved = {id(holder): old for holder, old in self._saved if isinstance(holder, dict | set)}
         added = [
             (saved[holder], key, x)
             for holder, key, x in self.changes()
-            if holder in saved and key not in saved[holder] and self._is_constant(key, x)
+            if holder in saved and saved[holder].get(key) is None and x is not _EMPTY
+            if self._is_constant(key, x)
         ]
         if added and self._fills < _MOST_FILLS:
             self._fills += 1

@@ -80,7 +80,7 @@ class Study:
         self._keeps_strides = bool(general.packings)
 
     def narrow(self, refusal: str) -> bool:
-        """Take a refusal's advice, and fix strides or dims: widths first. False if it gives none."""
+        """Fix the strides or dims that a refusal names, widths first. False if it names none."""
         if not (advice := re.search(r"narrow (?:(.*) in )?dims\)", refusal)):
             return False
         named = {*names_in(advice[1])} if advice[1] else self._compiled

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from theformalera.core.execute.machine import Machine, garbage, handles
+from theformalera.core.execute.machine import Machine, garbage, handles, not_understood
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Sort, Term
 from theformalera.core.terms.logic import all_of, eq, iff, implies, not_
@@ -49,6 +49,8 @@ def inline_assembly(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
     if text.strip(" ;\n") not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
         if not op.attributes.get("pure") or any(kind.pointer for kind in op.operand_types):
             raise machine.unsupported("inline assembly")
+        if op.attributes["packed_element"] == 1:
+            return not_understood(machine, op, "inline assembly", *operands)
         machine.give_up("inline assembly")
     return garbage(op)
 
