@@ -14,10 +14,11 @@ from typing import NamedTuple
 from theformalera.core.chunks.expansion import is_plain
 from theformalera.core.chunks.products import entry
 from theformalera.core.loops.summary import is_settled
+from theformalera.core.program.tensors import Formula
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Index, Sort, Term, ordered, subterms, var
-from theformalera.core.terms.logic import eq
+from theformalera.core.terms.logic import eq, inside
 from theformalera.core.terms.rewrite import assign, defining, substitute
 from theformalera.core.terms.values import Value
 
@@ -69,6 +70,24 @@ def named(context: Context, value: Value) -> Value:
     change = assign(given, own)
     facts = tuple(map(change, bearing_on(context, term)))
     return value._replace(term=entry(_name(Definition(own, change(term), facts)), *given))
+
+
+def named_entries(context: Context, shape: Index, formula: Formula) -> Formula:
+    """What a launch leaves in a tensor, as a tile of that shape if it is made from tiles."""
+    if not _NAMING.get():
+        return formula
+    element = tuple(var(f"entry.{n}", 0, max(size.hi - 1, 0)) for n, size in enumerate(shape))
+
+    @cache
+    def generic() -> Value | None:
+        value, within = formula(element), context.assume(inside(element, shape))
+        return named(within, value) if has_names(value.term) else None
+
+    def read(index: Index) -> Value:
+        value = generic()
+        return formula(index) if value is None else value.map(assign(element, index))
+
+    return read
 
 
 @cache

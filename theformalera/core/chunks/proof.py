@@ -36,7 +36,7 @@ from theformalera.core.chunks.scans import (
 from theformalera.core.solver.context import Context, Meter, TooHard
 from theformalera.core.solver.ground import Ground
 from theformalera.core.terms import ints
-from theformalera.core.terms.core import Index, Sort, Term, app, fresh_name, subterms, var
+from theformalera.core.terms.core import Index, Term, fresh_name, subterms, var
 from theformalera.core.terms.logic import all_of, eq, le, lt
 from theformalera.core.terms.rewrite import assign, defining
 from theformalera.phrases import listed
@@ -85,6 +85,7 @@ class Prover:
         self._tiles: dict[Definition, Sum | Refused] = {}
         self._twins: dict[tuple[Index, Sum], str] = {}
         self.tile, self.closed_form = cache(self._tile), cache(self._closed_form)
+        self.scope = cache(self._scope)
 
     def is_chunked(self, term: Term) -> bool:
         """Whether one of its tiles pairs tokens with tokens, as no single step does."""
@@ -108,12 +109,12 @@ class Prover:
         scope = self.scope(bearing_on(context.assume(*known), actual, expected))
         self._budget.left = _MOST_WORK
         try:
-            left = scope.difference(scope(actual), scope(expected))
+            left = scope.difference(scope(self._with_twins(actual)), scope(expected))
         except (Refused, TooLarge, TooHard) as refusal:
             return str(refusal) or "a chunk was not multiplied out into products of entries"
         return f"from the state at the start of a chunk, {_described(left)}" if left else None
 
-    def scope(self, facts: Index) -> _Scope:
+    def _scope(self, facts: Index) -> _Scope:
         return _Scope(self, self._root.assume(*facts), {})
 
     def folded(self, context: Context, p: Product) -> Product:
@@ -122,11 +123,7 @@ class Prover:
 
     def _tile(self, name: str) -> Sum:
         """A tile is worked out once, whichever variant of an earlier launch it was made from."""
-        twins = {
-            inner: partial(app, self._twin(inner), sort=Sort.REAL)
-            for inner in names_in(DEFINITIONS[name].term)
-        }
-        key = DEFINITIONS[name]._replace(term=defining(twins)(DEFINITIONS[name].term))
+        key = DEFINITIONS[name]._replace(term=self._with_twins(DEFINITIONS[name].term))
         if key not in self._tiles:
             scope = self.scope(key.facts)
             try:
@@ -137,9 +134,14 @@ class Prover:
             raise found
         return found
 
-    def _twin(self, name: str) -> str:
-        """The first name that was found to stand for the same sum."""
-        return self._twins.setdefault((DEFINITIONS[name].variables, self.tile(name)), name)
+    def _with_twins(self, term: Term) -> Term:
+        """In place of each name, the first that was found to stand for the same sum."""
+
+        def twin(name: str) -> Callable[[Index], Term]:
+            first = self._twins.setdefault((DEFINITIONS[name].variables, self.tile(name)), name)
+            return lambda index: entry(first, *index)
+
+        return defining({name: twin(name) for name in names_in(term)})(term)
 
     def _closed_form(self) -> Sum:
         scope = self.scope((le(BASE, TIME),))
@@ -238,10 +240,14 @@ class _Scope(Expansion):
         count, lane = self.context.simplify(count), tuple(map(self.context.simplify, lane))
         if as_scan(term) == self.scan.recurrence:
             return products.of(entry(STATE, count, *lane))
-        key = (*term.data, *term.args[: len(term.data)], count)
-        if key not in self._invariants:
-            self._invariants[key] = self._invariant(term, count)
-        loop, held = self._invariants[key]
+        # A loop is followed once for all its lanes, so what is known of these is left out.
+        own = (*term.args[: len(term.data)], count)
+        others = term.free.difference(*(part.free for part in own))
+        facts = tuple(f for f in bearing_on(self.context, *own) if others.isdisjoint(f.free))
+        scope = self if self.states else self.prover.scope(facts)
+        if (key := (*term.data, *own)) not in scope._invariants:
+            scope._invariants[key] = scope._invariant(term, count)
+        loop, held = scope._invariants[key]
         steps = self.context.simplify(ints.maximum(count, 0))
         return products.moved(held, (loop.step, *loop.lanes), (steps, *lane))
 

@@ -10,6 +10,7 @@ from theformalera import dtypes
 from theformalera.core.algebra.tables.integers import has_table
 from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.algebra.tables.naming import Tables
+from theformalera.core.chunks import names
 from theformalera.core.execute import (
     ops,  # noqa: F401 (it registers the operations)
     typings,
@@ -136,6 +137,7 @@ class Execution:
         conditions = [typing.condition for typing in every]
         for buffer, view in launch.writable:
             final = _by_typing(conditions, [effects.memory for effects in found], buffer, view)
+            final = names.named_entries(self.context, view.tensor.shape, final)
             for tensor in filter(None, (view.before, view.after)):
                 self.contents[Version(tensor, number)] = final
         return found
