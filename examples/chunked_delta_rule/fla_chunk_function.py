@@ -3,22 +3,30 @@
 # needs: fla-core==0.6.2
 import theformalera as tfe
 
+spec = tfe.Spec("fla/chunk_function@1.0")
+
 KEYS, VALUES = "bf16[B, T, 16, 128]", "bf16[B, T, 48, 128]"
 GATE, STATE = "fp32[B, T, 48]", "fp32[B, 48, 128, 128]"
+TOKENS = {"q": KEYS, "k": KEYS, "v": VALUES, "g": GATE, "beta": GATE}
 delta_step = tfe.node("Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core")
 
 
-def by_tokens(q, k, v, g, beta, initial_state, output_final_state):
+@spec.node(
+    "rule",
+    inputs={**TOKENS, "initial_state": STATE},
+    outputs={"o": VALUES, "final_state": STATE},
+    dims={"B": 4, "T": (1, 262144)},
+)
+def rule(q, k, v, g, beta, initial_state):
     def step(state, *token):
         return delta_step(*token, state)[::-1]
 
-    state, o = tfe.scan(step, initial_state, (q, k, v, g, beta), dim=1)
-    return o.to(v.dtype), state
+    return tfe.scan(step, initial_state, (q, k, v, g, beta), dim=1)[::-1]
 
 
 tfe.matches(
-    by_tokens,
-    inputs={"q": KEYS, "k": KEYS, "v": VALUES, "g": GATE, "beta": GATE},
+    "fla/chunk_function@1.0:rule",
+    inputs=TOKENS,
     keywords={"initial_state": STATE, "output_final_state": tfe.literal(True)},
-    dims={"B": (1, 64), "T": (1, 262144)},
+    assume=[f"contiguous({name})" for name in (*TOKENS, "initial_state")],
 )(tfe.function("fla.ops.gated_delta_rule.chunk:chunk_gated_delta_rule"))

@@ -2,12 +2,12 @@
 
 from theformalera.core.chunks.proof import Guess
 from theformalera.core.guesses import Guesses
-from theformalera.guess import addresses, chunks, inverses, recurrences, searches
+from theformalera.guess import addresses, blocks, chunks, inverses, recurrences, searches
 
 GUESSES = Guesses(
     inverses.solve_for,
     addresses.find_cell,
     recurrences.propose,
     searches.invariants,
-    Guess(chunks.solved, chunks.states),
+    Guess(chunks.solved, blocks.joined, chunks.states),
 )

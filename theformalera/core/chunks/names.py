@@ -32,6 +32,7 @@ class Definition(NamedTuple):
     term: Term
     facts: Index
     """They hold wherever the name is used."""
+    is_stored: bool
 
 
 DEFINITIONS: dict[str, Definition] = {}
@@ -54,7 +55,7 @@ def naming(is_on: bool) -> Iterator[None]:
         _NAMING.reset(token)
 
 
-def named(context: Context, value: Value) -> Value:
+def named(context: Context, value: Value, is_stored: bool = False) -> Value:
     """Side condition: it reads no loop's placeholder, which the loop must be able to see."""
     term = value.term
     if not _NAMING.get() or term.sort is not Sort.REAL or not is_settled(term):
@@ -69,7 +70,9 @@ def named(context: Context, value: Value) -> Value:
     own = tuple(var(f"given.{n}", v.lo, v.hi) if "#" in v.data else v for n, v in enumerate(given))
     change = assign(given, own)
     facts = tuple(map(change, bearing_on(context, term)))
-    return value._replace(term=entry(_name(Definition(own, change(term), facts)), *given))
+    return value._replace(
+        term=entry(_name(Definition(own, change(term), facts, is_stored)), *given)
+    )
 
 
 def named_entries(context: Context, shape: Index, formula: Formula) -> Formula:
@@ -81,7 +84,7 @@ def named_entries(context: Context, shape: Index, formula: Formula) -> Formula:
     @cache
     def generic() -> Value | None:
         value, within = formula(element), context.assume(inside(element, shape))
-        return named(within, value) if has_names(value.term) else None
+        return named(within, value, is_stored=True) if has_names(value.term) else None
 
     def read(index: Index) -> Value:
         value = generic()

@@ -71,6 +71,8 @@ class Loop(NamedTuple):
 class Guess(NamedTuple):
     tile: Callable[[Scan, Sum], Sum | None]
     """A shorter sum that may equal this one."""
+    stored: Callable[[Context, Sum], Sum | None]
+    """The same for a tensor, which may have been stored a block at a time."""
     states: Callable[[Scan, Loop], Iterable[Sum]]
     """What a loop may hold before each step."""
 
@@ -127,7 +129,9 @@ class Prover:
         if key not in self._tiles:
             scope = self.scope(key.facts)
             try:
-                self._tiles[key] = scope.shortened(scope(key.term))
+                items = scope.shortened(scope(key.term))
+                whole = self.guess.stored(scope.context, items) if key.is_stored else None
+                self._tiles[key] = scope.checked(items, whole)
             except Refused as refusal:
                 self._tiles[key] = refusal
         if isinstance(found := self._tiles[key], Refused):
@@ -160,18 +164,18 @@ class _Scope(Expansion):
 
     def shortened(self, items: Sum) -> Sum:
         items = self.tidy(items)
-        short = self.prover.guess.tile(self.scan, items)
-        if (
-            short is not None
-            and _is_well_formed(short)
-            and not self._reduced(products.minus(items, short))
-        ):
-            return self.tidy(short)
+        items = self.checked(items, self.prover.guess.tile(self.scan, items))
         if any(
             p.named(PATHS) and len(p.named(PATHS) + p.named(EDGE)) > _LONGEST_CHAIN for p in items
         ):
             raise Refused("a merge of blocks was not shown to give the inverse of the larger block")
         return items
+
+    def checked(self, items: Sum, guess: Sum | None) -> Sum:
+        """The guess, if it is shown to be equal."""
+        if guess is None or not _is_well_formed(guess):
+            return items
+        return items if self._reduced(products.minus(items, guess)) else self.tidy(guess)
 
     def _reduced(self, items: Sum) -> Sum:
         items = uncancelled(self.context, self.tidy(items))
