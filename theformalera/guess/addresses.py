@@ -24,9 +24,20 @@ def _deal(address: Term, strides: Index, order: list[int]) -> list[Term]:
     cell = [ints.ZERO] * len(strides)
     for d in order:
         cell[d], address = ints.split(address, strides[d])
+        diagonal = _diagonal(address, strides[d])
+        cell[d], address = cell[d] + diagonal, address - diagonal * strides[d]
     if order and address is not ints.ZERO:
         cell[order[-1]] += address // strides[order[-1]]
     return cell
+
+
+def _diagonal(address: Term, stride: Term) -> Term:
+    """This dim's share of the terms that move a little way along an inner dim too."""
+    size = ints.value_of(stride) or 0
+    spans = ((m, c, *ints.interval(m)) for m, c in address.poly.items() if m and 0 < size < c)
+    return ints.from_poly(
+        {m: c // size for m, c, lo, hi in spans if lo >= 0 and c % size * hi < size}
+    )
 
 
 def _within(context: Context, index: Term, size: Term) -> bool:
