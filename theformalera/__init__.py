@@ -6,6 +6,7 @@ Importing this package imports only the standard library.
 from theformalera import layout, random
 from theformalera.annotation import (
     derived,
+    descriptor,
     free,
     host,
     implements,
@@ -31,6 +32,7 @@ __all__ = [
     "Spec",
     "UsageError",
     "derived",
+    "descriptor",
     "free",
     "function",
     "host",

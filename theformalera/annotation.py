@@ -36,6 +36,13 @@ class Scratch:
 
 
 @dataclass(frozen=True)
+class Descriptor:
+    tensor: Any
+    block_shape: Any
+    padding: Any
+
+
+@dataclass(frozen=True)
 class Unused:
     pass
 
@@ -197,6 +204,11 @@ def free(lo: Any, hi: Any) -> Free:
 def derived(type: Any, fn: Any) -> Derived:
     """A tensor that the host computes with `fn`, which takes tensors and dims by name."""
     return Derived(type, fn)
+
+
+def descriptor(tensor: Any, block_shape: Any, padding: Any = "zero") -> Descriptor:
+    """What `TensorDescriptor.from_tensor` makes of a tensor."""
+    return Descriptor(tensor, block_shape, padding)
 
 
 def scratch(type: Any) -> Scratch:

@@ -5,12 +5,6 @@ from launch_support import made
 
 from theformalera.errors import AnnotationError, Unsupported
 
-DESCRIPTOR = """
-    import torch
-    from triton.tools.tensor_descriptor import TensorDescriptor
-    made_on_host = TensorDescriptor.from_tensor(torch.empty(4, 16), [4, 16])
-"""
-
 
 @pytest.mark.parametrize(
     ("given", "words"),
@@ -18,12 +12,11 @@ DESCRIPTOR = """
         ("bind={'z': None}, dtypes={'x': 'fp8e4b8'}", "the type fp8e4b8 in dtypes.x"),
         ("bind={'z': None}, dtypes={'x': torch.float8_e5m2fnuz}", "the type float8_e5m2fnuz"),
         ("bind={'z': tfe.scratch('u32[M]')}", "the type u32 in bind.z"),
-        ("bind={'z': made_on_host}", "descriptor made on the host in bind.z"),
     ],
 )
 def test_it_is_unsupported(given, words):
     with pytest.raises(Unsupported, match=words):
-        made("copy", "x, y, z", given, before=DESCRIPTOR).plan()
+        made("copy", "x, y, z", given, before="import torch").plan()
 
 
 def test_a_misspelt_type_beside_it_is_still_a_mistake():

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from theformalera.annotation import Stage
-from theformalera.claims.annotated import callsites
+from theformalera.annotation import Descriptor, Stage
+from theformalera.claims.annotated import callsites, descriptors
 from theformalera.claims.annotated.forms import Form
 from theformalera.claims.annotated.kernels import Kernel
 from theformalera.claims.annotated.routing import Routing
@@ -26,10 +26,11 @@ from theformalera.claims.annotated.sources import (
 from theformalera.claims.tuner.wrappers import Wrappers
 from theformalera.core.program.steps import OPTIONS
 from theformalera.core.program.tensors import LARGEST_SPAN, Role
+from theformalera.errors import AnnotationError
 from theformalera.nodes.declaration import Declaration
 from theformalera.nodes.expressions import Expression, parse
 from theformalera.nodes.mistakes import Problems
-from theformalera.phrases import choices, listed
+from theformalera.phrases import brief, choices, listed
 
 LARGEST_POOL = 2**31 - 1
 BLOCK_GUESSES = tuple(2**n for n in range(4, 11))
@@ -59,6 +60,7 @@ class Binder:
         self.forms, self.problems = forms, problems
         self.bindings: dict[str, Binding] = {}
         self.options: dict[str, Source] = {}
+        self.descriptors: dict[str, descriptors.Described] = {}
         self.wrappers = Wrappers(kernel, {})
         self._ragged = any(form.kind == "ragged" for form in forms.values())
         self.names = [*declaration.numbers, *kernel.parameters, *["tokens"] * self._ragged]
@@ -85,9 +87,7 @@ class Binder:
         for name, value in self.problems.mapping(stage.bind, "bind", "{'X': 'x'}").items():
             if name in OPTIONS or self.is_parameter(name, f"bind.{name}"):
                 with self.problems.caught():
-                    self._set(
-                        name, read_value(value, f"bind.{name}", self.roles, self.names), "bind"
-                    )
+                    self._bind(name, value)
         example = "{'BM': 64, 'BK': 128}"
         given = self.problems.sequence(stage.variants, "variants", f"[{example}]")
         rows = [self.problems.mapping(r, f"variants[{n}]", example) for n, r in enumerate(given)]
@@ -107,6 +107,15 @@ class Binder:
                 self._set(
                     name, Own(Role.DERIVED, tensor_type(f"i32[{size}]", routing.field)), "layout"
                 )
+
+    def _bind(self, name: str, value: Any) -> None:
+        field = f"bind.{name}"
+        if isinstance(value, Descriptor):
+            self.descriptors[name], value = descriptors.read(value, field), value.tensor
+        source = read_value(value, field, self.roles, self.names)
+        if name in self.descriptors and not isinstance(source, Tensors | Own):
+            raise AnnotationError(field, f"tfe.descriptor takes a tensor, not {brief(value)}")
+        self._set(name, source, "bind")
 
     def _column(self, name: str, rows: list[dict[str, Any]]) -> None:
         options: list[Source] = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from theformalera.claims.annotated.assumptions import Assumption
+from theformalera.claims.annotated.descriptors import Described
 from theformalera.claims.annotated.forms import Form
 from theformalera.claims.annotated.kernels import Kernel
 from theformalera.claims.annotated.routing import Routing
@@ -53,6 +54,7 @@ class Step:
     options: dict[str, Source] = field(default_factory=dict)
     """Those of the launch that the annotation binds, such as `num_warps`."""
     routings: list[Routing] = field(default_factory=list)
+    descriptors: dict[str, Described] = field(default_factory=dict)
     dtypes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """For a pointer that shares its buffer, the first pointer to it."""

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from theformalera import annotation, dtypes
-from theformalera.claims.annotated import buffers, entries, tables, usage
+from theformalera.claims.annotated import buffers, descriptors, entries, tables, usage
 from theformalera.claims.annotated.claim import Step
 from theformalera.claims.annotated.options import every_options
 from theformalera.claims.annotated.regions import MOST_VALUES, TooManyValues
@@ -19,6 +19,7 @@ from theformalera.core.program.tensors import Buffer
 from theformalera.core.solver.axioms import Axiom
 from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Sort, Term
+from theformalera.core.triton.descriptors import unpacked
 from theformalera.errors import AnnotationError, Unsupported
 from theformalera.nodes.expressions import Expression
 from theformalera.phrases import brief
@@ -238,7 +239,9 @@ class Parameters(Mapping[str, Any]):
                 self.label(name, plain_data(value.data if isinstance(value, Term) else value))
         grid = tuple(axis.integer(self) for axis in step.grid)
         first, *others = every_options(self, arguments)
-        return Launch(step.kernel.jit, grid, arguments, None, first, tuple(others))
+        described = {name: descriptors.argument(self, name) for name in step.descriptors}
+        kernel, arguments = unpacked(step.kernel.jit, {**arguments, **described})
+        return Launch(kernel, grid, arguments, None, first, tuple(others))
 
     def _labelled(self, name: str, argument: Constexpr | Scalar) -> bool:
         """A label leaves out what the node fixes."""

@@ -12,7 +12,7 @@ from theformalera.claims.annotated import pointers
 from theformalera.claims.annotated.assumptions import Assumption, read_assumption
 from theformalera.claims.annotated.binding import Binder
 from theformalera.claims.annotated.claim import Claim, Known, Step
-from theformalera.claims.annotated.forms import read_layout
+from theformalera.claims.annotated.forms import Form, read_layout
 from theformalera.claims.annotated.kernels import open_kernel
 from theformalera.claims.annotated.routing import is_routing, read_routing
 from theformalera.claims.annotated.sources import Binding, Range, expressions_in, tensor_type
@@ -128,6 +128,7 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
     sound = len(problems.found) == before and len(binder.bindings) == len(kernel.parameters)
     sources = [binding.source for binding in binder.bindings.values()]
     sources += binder.options.values()
+    sources += (size for described in binder.descriptors.values() for size in described.block)
     read = [*grid, *(e for source in sources for e in expressions_in(source))]
     if sound:
         read += [expression for form in forms.values() for expression in form.expressions()]
@@ -136,7 +137,8 @@ def _step(claim: Claim, annotation: Annotation, stage: Stage, problems: Problems
         return None
     bindings = {name: binder.bindings[name] for name in kernel.parameters}
     step = Step(problems.prefix, kernel, grid, bindings, forms, binder.names, binder.wrappers)
-    step.options, step.routings = binder.options, routings
+    step.options, step.routings, step.descriptors = binder.options, routings, binder.descriptors
+    forms |= {name: Form() for name in step.descriptors if name not in forms}
     before = len(problems.found)
     pointers.arrange(claim, step, stage.dtypes, problems)
     for assumption in own:

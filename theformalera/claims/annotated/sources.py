@@ -12,7 +12,6 @@ from theformalera import annotation
 from theformalera.core.program.tensors import Role
 from theformalera.errors import AnnotationError
 from theformalera.nodes.expressions import Expression, parse
-from theformalera.nodes.mistakes import NotModelled
 from theformalera.nodes.types import Type, parse_type
 from theformalera.phrases import brief, choices
 
@@ -187,7 +186,7 @@ def _read_constant(value: Any, field: str) -> Fixed:
     constant = fixed(value)
     module = type(constant.value).__module__.partition(".")[0]
     if type(constant.value).__name__ == "TensorDescriptor":
-        raise NotModelled(field, "a tensor descriptor made on the host is not supported")
+        raise AnnotationError(field, "name its tensor instead, as in tfe.descriptor('x', [64, 64])")
     if module in ("torch", "numpy", "theformalera") or isinstance(value, dict | set | bytes):
         raise AnnotationError(
             field,

@@ -105,7 +105,7 @@ def is_genuine(error: BaseException) -> bool:
     of_this_machine |= any(file.is_relative_to(_CUDA) for file in files)
     # What a part of a library lacks, such as an entry of a registry, the rest may supply.
     of_this_machine |= any(module_of(step.tb_frame.f_globals) for step in _steps(error))
-    passed_on = ours[-1:] in ([], ["plain.py"], ["calls.py"], ["modes.py"])
+    passed_on = ours[-1:] in ([], ["plain.py"], ["calls.py"], ["modes.py"], ["descriptors.py"])
     return is_deliberate(error) or (passed_on and not of_this_machine)
 
 

@@ -12,11 +12,13 @@ import torch
 from triton.runtime import Autotuner
 from triton.runtime.jit import JITFunction, KernelInterface
 
+from theformalera.claims.functions.descriptors import Descriptors
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.posers import unmasked
 from theformalera.core.hardware import gpu
 from theformalera.core.program.steps import OPTIONS
 from theformalera.core.triton.compiler import launch_options
+from theformalera.core.triton.descriptors import unpacked
 
 MOST_LAUNCHES = 256
 
@@ -115,7 +117,7 @@ class _Compiled:
 
 class Launcher:
     def __init__(self, backend: Backend) -> None:
-        self.backend, self._count = backend, 0
+        self.backend, self._count, self._descriptors = backend, 0, Descriptors()
         self._timing: Timing | None = None
         self.tuners: list[Any] = []
         """The tuner of each tuned launch so far."""
@@ -146,6 +148,7 @@ class Launcher:
                 # A class may be loaded only once the call needs it.
                 hook: Any = classmethod(see_through)
                 undo.enter_context(mock.patch.object(KernelInterface, "__init_subclass__", hook))
+            undo.enter_context(self._descriptors.watched())
             undo.enter_context(torch._library.triton.set_wrap_triton_enabled(False))
             yield
 
@@ -171,7 +174,8 @@ class Launcher:
         if any(isinstance(axis, float) for axis in axes):
             raise TypeError("a grid takes integers, not floats")
         noted = {name: options.get(name) for name in OPTIONS}
-        arguments = {name: unmasked(x) for name, x in bound.arguments.items()}
+        given = {name: self._descriptors.read(unmasked(x)) for name, x in bound.arguments.items()}
+        kernel, arguments = unpacked(kernel, given)
         self.backend.launch(kernel, axes, arguments, noted, timing)
         return compiled
 
@@ -197,6 +201,7 @@ class Launcher:
             raise Stuck("a config that was put in the tuner's cache")
         positional = dict(zip(tuner.arg_names, args, strict=False))
         given = {**positional, **named}
+        self._descriptors.check_tuner(tuner, given.values())
         configs, sure = self._candidates(tuner, positional, named)
         groups: dict[Hashable, list[Any]] = {}
         for config in configs:

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from theformalera.claims.annotated import descriptors
 from theformalera.claims.annotated.stand_ins import Arguments, StandIn, following
 from theformalera.claims.tuner.wrappers import Config
 from theformalera.core.program.steps import Effect
+from theformalera.errors import AnnotationError
 
 if TYPE_CHECKING:
     from theformalera.claims.annotated.parameters import Parameters
@@ -25,9 +27,14 @@ class _Recorder(Arguments):
         wrappers = frame.step.wrappers
         super().__init__(frame, wrappers.unset, wrappers.earlier)
         self._config, self.effects, self.copies = config, list[Effect](), 0
+        self.shaped: set[str] = set()
+        """The descriptors whose block a hook has set."""
 
-    def tensor(self, pointer: str) -> StandIn:
-        return _Changeable(self, self.frame.step.aliases.get(pointer, pointer))
+    def tensor(self, pointer: str) -> Any:
+        tensor = _Changeable(self, self.frame.step.aliases.get(pointer, pointer))
+        return (
+            _Descriptor(self, pointer, tensor) if pointer in self.frame.step.descriptors else tensor
+        )
 
     def run(self, hook: Callable[..., Any] | None, what: str, **more: Any) -> tuple[Effect, ...]:
         self.effects = []
@@ -79,6 +86,19 @@ class _Changeable(StandIn):
         return self
 
 
+class _Descriptor:
+    """A hook may reach its tensor, and give it the block that the annotation does."""
+
+    def __init__(self, run: _Recorder, name: str, base: _Changeable) -> None:
+        vars(self).update(_run=run, _name=name, base=base)
+
+    def __setattr__(self, attribute: str, value: Any) -> None:
+        run, name = vars(self)["_run"], vars(self)["_name"]
+        if attribute != "block_shape" or [*value] != descriptors.block_shape(run.frame, name):
+            raise ValueError(f"it sets {name}.{attribute} otherwise than tfe.descriptor says")
+        run.shaped.add(name)
+
+
 def effects_of(frame: Parameters) -> list[tuple[Effect, ...]]:
     """What the hooks do, in the order of `Tuning`'s fields.
 
@@ -90,6 +110,10 @@ def effects_of(frame: Parameters) -> list[tuple[Effect, ...]]:
     def effects() -> list[tuple[Effect, ...]]:
         recorder = _Recorder(frame, config)
         found = [recorder.run(config.hook, "the config's pre_hook")]
+        for name in frame.step.descriptors.keys() - recorder.shaped:
+            if descriptors.is_tuned(frame, name) and len(wrappers.configs) > 1:
+                problem = "its block_shape depends on the config, so each pre_hook must set it"
+                raise AnnotationError(f"bind.{name}", problem)
         if wrappers.may_time:
             found.append(recorder.run(tuner.pre_hook, "the tuner's pre_hook"))
             found.append(recorder.run(tuner.post_hook, "the tuner's post_hook", exception=None))

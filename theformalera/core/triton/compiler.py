@@ -57,7 +57,7 @@ def may_be_round(launch: Launch) -> frozenset[str]:
 
 
 @cache
-def _binder(kernel: _Identity, on: Gpu) -> Any:
+def _binder(kernel: Identity, on: Gpu) -> Any:
     from triton.runtime.jit import create_function_from_signature
 
     jit = kernel.value
@@ -68,7 +68,7 @@ def _binder(kernel: _Identity, on: Gpu) -> Any:
         raise CompileError(message, definition(jit)) from None
 
 
-class _Identity:
+class Identity:
     """A key by identity. Triton's own hash of a kernel reads all that it calls."""
 
     def __init__(self, value: Any) -> None:
@@ -78,7 +78,7 @@ class _Identity:
         return id(self.value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.value is self.value
+        return isinstance(other, Identity) and other.value is self.value
 
 
 def _sample(argument: Argument) -> Any:
@@ -97,7 +97,7 @@ def _bound(launch: Launch, integers: Mapping[str, int]) -> dict[str, Any]:
     kernel = launch.kernel
     given = {name: _sample(argument) for name, argument in launch.arguments.items()}
     try:
-        _, kinds, _ = _binder(_Identity(kernel), gpu())(**{**given, **integers})
+        _, kinds, _ = _binder(Identity(kernel), gpu())(**{**given, **integers})
     except (TypeError, OverflowError) as error:
         raise CompileError(f"it cannot take its arguments: {error}", definition(kernel)) from error
     return {name: kind[0] for name, kind in zip(kernel.arg_names, kinds, strict=True)}
@@ -348,7 +348,7 @@ def _ours(cause: BaseException, message: str) -> str | None:
             tensor_descriptor, str(cause.name)
         )
         if described and cause.obj.dtype.is_ptr():
-            return "a TensorDescriptor that is made on the host"
+            return "a tensor for a TensorDescriptor (bind it with tfe.descriptor)"
     # A kernel with the other maker's types is more likely meant for that GPU than at fault.
     other = "fp8e4b15" if gpu().is_amd else "fp8e4b8|fp8e5b16"
     if re.search(rf"({other}) not supported in this architecture|active drivers", message):

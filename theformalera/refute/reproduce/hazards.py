@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from theformalera.refute.execute.slices import dependencies
-from theformalera.refute.replay import Schedule, module_for
+from theformalera.refute.replay import Schedule
 from theformalera.refute.reproduce import language, staging
 from theformalera.refute.reproduce.interpreted import Options, Run
 from theformalera.refute.reproduce.record import Record, Shown
@@ -43,11 +42,10 @@ def _difference(a: Memory, b: Memory) -> tuple[str, str, str] | None:
 
 def _check_orders(usual: Run, programs: dict[int, list[Point]]) -> None:
     world = usual.world
-    modules = (module_for(launch, world) for launch in world.variant.launches)
     ways: list[tuple[str, Schedule, Memory | None]] = [
         (schedule.value, schedule, None) for schedule in (Schedule.AT_ONCE, Schedule.BACKWARD)
     ]
-    if any(dependencies(module).synchronises for module in modules):
+    if usual.signalled:
         ways[0] = handed.ACCOUNT, Schedule.FORWARD, handed.Handed(world)
     for account, schedule, memory in ways:
         with suppress(Inconclusive):

@@ -16,6 +16,7 @@ from theformalera.core.hardware import gpu
 from theformalera.core.obligations.launch import least_warps, refusal
 from theformalera.core.program.steps import Argument, Constexpr, Launch, Pointer, TorchStep
 from theformalera.core.terms.core import Term
+from theformalera.core.triton.descriptors import packed
 from theformalera.refute import hosts
 from theformalera.refute.execute import hints
 from theformalera.refute.replay import Schedule
@@ -80,6 +81,8 @@ class Run:
         self.hosted: dict[str, ConcreteTile] = {}
         self.accesses: list[tuple[str, str, Array]] = []
         """The line, the buffer and the active addresses of each access, in order."""
+        self.signalled = False
+        """Whether an atomic has met one integer, as on a lock, a flag or a counter."""
         self._steps, self._atomic = 0, set[Allocation]()
         self._builder = language.start()
         self._instrument()
@@ -137,7 +140,7 @@ class Run:
             self._builder.set_grid_idx(*program)
             self.memory.begin(stage, program)
             self._steps = 0
-            language.runnable(launch.kernel.fn)(**arguments)
+            language.runnable(launch.kernel.fn)(**packed(launch.kernel, arguments))
             for storage, own in self.memory.own.items():
                 if self.options.schedule is not Schedule.AT_ONCE or storage in self._atomic:
                     self.memory.shared[storage].chunks += own.chunks
@@ -199,6 +202,7 @@ class Run:
         result = np.zeros(pointers.shape, values.dtype)
         for storage, lanes, addresses in self._targets(pointers, mask, True):
             self._atomic.add(storage)
+            self.signalled |= addresses.size == 1 and not storage.type.is_float
             cells, at = np.unique(addresses, return_inverse=True)
             given = np.broadcast_to(values, pointers.shape)[lanes]
             with self.memory.atomically(storage, cells, "ACQ" in sem.name, "RELEASE" in sem.name):

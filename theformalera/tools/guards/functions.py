@@ -83,8 +83,8 @@ def check_function(
     own = of_launch(plan, frame, inferred)
     kinds = list(arguments.kinds())
     fixed = [block for name in arguments.constants if (block := arguments.fixed(name)) not in kinds]
-    first = [*kinds, *fixed, *tensors.types(), *tensors.widened(), *tensors.reordered()]
-    first += [tensors.one_device(), tensors.shapes_read()]
+    first = [*kinds, *fixed, *tensors.unpacked(), *tensors.types(), *tensors.widened()]
+    first += [*tensors.reordered(), tensors.one_device(), tensors.shapes_read()]
     contents.guarantees()
     listed = list(arguments.listed())
     first += [block for block in listed if set(names_in(block)).isdisjoint(writer.unknowns)]
@@ -97,6 +97,7 @@ def check_function(
         *_required(writer),
         *arguments.dependent(),
         *tensors.shapes(),
+        *tensors.described(),
         *_inferred(writer, selectors, inferred),
         *_aligned(parts, selectors, own),
         *_options(parts, selectors, own),

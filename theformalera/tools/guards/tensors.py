@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from theformalera import dtypes
 from theformalera.claims.annotated import usage
 from theformalera.claims.annotated.claim import Step
+from theformalera.claims.annotated.descriptors import is_tuned
 from theformalera.claims.variant import Plan
 from theformalera.core.program.steps import Pointer
 from theformalera.core.program.strides import dense, dense_strides
@@ -51,6 +52,26 @@ class Tensors:
         form, buffer = self.step.forms[pointer], self.buffers[pointer]
         return form.kind == "plain" and buffer.sizes != buffer.views[0].tensor.shape
 
+    def unpacked(self) -> Iterator[Block]:
+        """The other checks are of a descriptor's tensor."""
+        for name in self.step.descriptors:
+            is_one = f"{self.writer.builtin('type')}({name}).__name__ == 'TensorDescriptor'"
+            yield self.writer.require(is_one, f"{name} is a TensorDescriptor", [name])
+            yield [f"{self._as_passed(name)} = {name}", f"{name} = {name}.base"]
+
+    def described(self) -> Iterator[Block]:
+        writer = self.writer
+        for name, (block, padding) in self.step.descriptors.items():
+            buffer, passed = self.buffers[name], writer.passed[name]
+            wanted = {"shape": writer.terms(buffer.sizes), "strides": writer.terms(buffer.strides)}
+            if not (is_tuned(self.frame, name) and len(self.step.wrappers.configs) > 1):
+                wanted["block_shape"] = tuple_of(map(writer.expression, block))
+            for part, value in wanted.items():
+                yield writer.require(f"(*{passed}.{part},) == {value}", f"{name}.{part} == {value}")
+            plain = f"not {writer.builtin('getattr')}({passed}, 'round_f32_to_tf32', False)"
+            message = f"{name} pads with {padding}, and does not round"
+            yield writer.require(f"{passed}.padding == {padding!r} and {plain}", message)
+
     def widened(self) -> Iterator[Block]:
         """A buffer with padding may be passed whole, or as the slice that is the logical tensor."""
         for name, local in self.sliced.items():
@@ -71,8 +92,11 @@ class Tensors:
             )
 
     def _as_passed(self, name: str) -> str:
-        self.writer.passed[name] = self.writer.fresh(f"{name}_passed")
-        return self.writer.passed[name]
+        """A descriptor has been kept already, so its tensor gets a name that nothing reads."""
+        local = self.writer.fresh(f"{name}_passed")
+        if self.writer.passed[name] == name:
+            self.writer.passed[name] = local
+        return local
 
     def types(self) -> Iterator[Block]:
         """Once a dtype has been seen, it is known by identity, which is quicker than by name."""
