@@ -44,6 +44,8 @@ def prove_within(seconds, subject):
     options = subject.annotation.options
     inputs = {name: x if isinstance(x, str) else None for name, x in options["inputs"].items()}
     claim = {"inputs": inputs, "dims": options["dims"], "requires": options["requires"]}
+    hooks = subject.annotation.reference._forward_pre_hooks.values()
+    claim["forms"] = [pair for hook in hooks for pair in hook.args[0].items()]
     return replace(result, seconds=time.process_time() - began), {"memory": memory, **claim}
 
 

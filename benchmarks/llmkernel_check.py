@@ -25,6 +25,7 @@ from llmkernel import read_log
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, OutOfResources
 
+from theformalera.claims.functions.weightless import Form
 from theformalera.core.torch.calling import torch_dtype
 
 SECONDS = 45
@@ -77,6 +78,8 @@ def compared(row):
         dims = {n: rng.randint(lo, min(hi, lo + 300)) for n, (lo, hi) in row["dims"].items()}
         pairs = zip(row["inputs"].items(), others, strict=False)
         inputs = [drawn(n, text, dims, row["requires"]) if text else x for (n, text), x in pairs]
+        for position, form in row.get("forms", ()):
+            Form(*form).impose(inputs[position])
         try:
             expected = old(*(x.clone() if torch.is_tensor(x) else x for x in inputs))
         except (RuntimeError, ValueError):

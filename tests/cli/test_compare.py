@@ -45,8 +45,8 @@ class ModelNew(torch.nn.Module):
 
 @pytest.fixture
 def compare(tmp_path):
-    def run(candidate, *flags):
-        (tmp_path / "old.py").write_text(REFERENCE)
+    def run(candidate, *flags, reference=REFERENCE):
+        (tmp_path / "old.py").write_text(reference)
         (tmp_path / "new.py").write_text(candidate)
         command = [sys.executable, "-m", "theformalera", "compare", "old.py", "new.py", *flags]
         done = subprocess.run([*command, "--json", "-"], cwd=tmp_path, capture_output=True)
@@ -70,3 +70,26 @@ def test_inputs_take_either_sign_though_the_examples_are_positive(compare):
 def test_a_file_without_the_new_model_is_named(compare):
     code, (result,) = compare(REFERENCE)
     assert code == 2 and "new.py has no ModelNew" in result["message"]
+
+
+@pytest.mark.parametrize(
+    ("made", "used", "verdict"),
+    [
+        ("x.triu()", "x.triu()", "PROVED"),
+        ("x.tril()", "x.triu()", "FAILED"),
+        ("(x + x.T) / 2", "x.T.contiguous()", "PROVED"),
+    ],
+)
+def test_a_kernel_may_rely_on_the_structure_of_a_matrix(compare, made, used, verdict):
+    old = REFERENCE.replace(
+        "torch.rand(2**20, 1024)", f"(lambda x: {made})(torch.rand(1024, 1024))"
+    )
+    new = CANDIDATE.replace("](x, self", f"]({used}, self")
+    (given,) = compare(new, "--given", reference=old)[1]
+    assert given["verdict"] == verdict, given["message"]
+
+
+def test_a_dim_that_a_view_fits_only_by_accident_is_not_free(compare):
+    old = REFERENCE.replace("x.relu()", "x.view(-1, 1024).relu()").replace("1024)]", "32, 32)]")
+    new = CANDIDATE.replace("empty_like(x)", "empty_like(x.flatten(1))")
+    assert [*compare(new, reference=old)[1][1]["domain"]] == ["x_0"]

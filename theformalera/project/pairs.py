@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +16,7 @@ import torch
 from theformalera.annotation import Literal
 from theformalera.claims.functions import signature
 from theformalera.claims.functions.needs import Needs, needs
-from theformalera.claims.functions.weightless import OnCpu, Weightless
+from theformalera.claims.functions.weightless import Form, OnCpu, Weightless
 from theformalera.claims.library.stand_in import stand_in_gpu
 from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import AnnotationError, Place
@@ -81,6 +82,11 @@ def _types(examples: Mapping[str, Any], sizes: Mapping[str, str | int]) -> dict[
     return found
 
 
+def _impose(forms: Mapping[int, Form], _: Any, inputs: Sequence[Any]) -> None:
+    for position, form in forms.items():
+        form.impose(inputs[position])
+
+
 def claims(reference: Path, candidate: Path, scopes: Sequence[str]) -> list[FunctionClaim]:
     """One claim for each scope. Raises AnnotationError, or what importing either file does."""
     try:
@@ -109,6 +115,12 @@ def claims(reference: Path, candidate: Path, scopes: Sequence[str]) -> list[Func
         for n, x in tensors.items()
         if x in mode.ranges and not x.is_floating_point()
     }
+    forms = {
+        n: mode.forms[x] for n, x in enumerate(given) if torch.is_tensor(x) and x in mode.forms
+    }
+    for module in (model, function) if forms else ():
+        module.register_forward_pre_hook(partial(_impose, forms))
+    formed = "".join(f", {[*examples][n]} {form}" for n, form in forms.items())
     code = getattr(function.forward, "__code__", None)
     line = code.co_firstlineno if code and code.co_filename == str(candidate) else 1
     common = ("Model", (), None, None, None, Place(str(candidate), line), vars(new) if new else {})
@@ -123,7 +135,9 @@ def claims(reference: Path, candidate: Path, scopes: Sequence[str]) -> list[Func
             *found.requires,
         ]
         options = {"inputs": _types(examples, free.sizes), "dims": free.dims, "requires": requires}
-        return replace(blank, target=f"Model, {scope} shapes", options=options, extent=scope)
+        return replace(
+            blank, target=f"Model, {scope} shapes{formed}", options=options, extent=scope
+        )
 
     dims = {
         f"{name}_{d}": (min(n, 1), n) for name, x in tensors.items() for d, n in enumerate(x.shape)

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 PLAIN = 1e-3
 """A wrong value is plain if it is off by this share, which fp32 shows beyond doubt."""
+_ROUNDING = 2.0**-18
+"""What no input makes worse than this is as near as fp32 gets, like a polynomial for `erf`."""
 
 _QUICK = Effort(programs=2_000, coverage=8_000, program=40_000)
 _SLIGHT = Effort(programs=1_000, coverage=4_000, program=12_000)
@@ -186,7 +188,9 @@ class _Search:
         yield from self._phase(self.sweep.values(), _QUICK, 80_000)
         faint, self._faint = self._faint, []
         plainest = max(finding.fault.clarity for finding in faint)
-        yield from (finding for finding in faint if finding.fault.clarity > plainest / 4)
+        is_double = any(tensor.dtype == "fp64" for tensor in self.variant.tensors.values())
+        least = 0 if is_double or plainest > _ROUNDING else plainest
+        yield from (found for found in faint if found.fault.clarity > max(plainest / 4, least))
 
     def _largest(self) -> Iterator[Finding]:
         return self._phase(self.sweep.largest(), _BRIEF, 20_000, Depth.ACCESSES)

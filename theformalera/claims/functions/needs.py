@@ -18,7 +18,7 @@ from theformalera.claims.functions.symbolic import Approach, SymbolicRun
 from theformalera.claims.functions.watcher import machine
 from theformalera.core.solver.context import Context
 from theformalera.core.terms import ints, logic
-from theformalera.core.terms.core import Term, var
+from theformalera.core.terms.core import Term, subterms, var
 from theformalera.core.terms.rewrite import substitution
 
 _POSITIVE = ("log", "log2", "log10", "sqrt", "rsqrt")
@@ -47,6 +47,12 @@ class _Guided(Path):
         if not self.proves(fact := condition if answer.data else logic.not_(condition)):
             self.assume(fact)
         return bool(answer.data)
+
+
+def _is_coincidence(fact: Term) -> bool:
+    """Whether it asks that a product of several dims be a multiple of something."""
+    divided = (t for t in subterms(fact) if t.op in ("div", "mod"))
+    return fact.op == "eq" and any(len(t.free) > 1 for t in divided)
 
 
 def _conditions(x: Expr, seen: set[Expr]) -> list[str]:
@@ -86,6 +92,10 @@ def needs(signature: Signature) -> Needs:
     state.watch(alone.function)
     with machine():
         trace = SymbolicRun(alone, state, path, Approach()).trace()
+    # Other sizes meet `view(-1, 400)` only by accident, and then it mixes the samples.
+    for fact in filter(_is_coincidence, logic.conjuncts(logic.all_of(*path.assumed))):
+        inner = (v for v in fact.free if v in example and not v.data.endswith("_0"))
+        path.assume(logic.all_of(*(logic.eq(v, example[v]) for v in inner)))
     found = Needs({}, {}, [])
     for name, v in variables.items():
         same = (n for n in found.dims if variables[n].hi == v.hi)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -12,6 +12,22 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 LARGEST_REAL = 2**16
 _META = torch.device("meta")
+
+
+class Form(NamedTuple):
+    """A structure that an example input is made to have, and on which a kernel may rely."""
+
+    name: str
+    diagonal: int = 0
+
+    def impose(self, x: Any) -> None:
+        if self.name == "symmetric":
+            x.copy_(x.triu() + x.triu(1).transpose(-1, -2))
+        else:
+            getattr(x, f"{self.name}_")(self.diagonal)
+
+    def __str__(self) -> str:
+        return {"triu": "upper triangular", "tril": "lower triangular"}.get(self.name, self.name)
 
 
 class OnCpu(TorchFunctionMode):
@@ -30,11 +46,15 @@ class OnCpu(TorchFunctionMode):
 
 
 class Weightless(TorchDispatchMode):
-    """A large tensor has a shape and no data. `ranges` has what integers are drawn from."""
+    """A large tensor has a shape and no data.
+
+    `ranges` has what integers are drawn from, and `forms` the matrices that were given a structure.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.ranges: dict[Any, tuple[int, int]] = {}
+        self.forms: dict[Any, Form] = {}
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -65,4 +85,23 @@ class Weightless(TorchDispatchMode):
             and (operation.is_view or name in ("_to_copy", "clone"))
         ):
             self.ranges[result] = self.ranges[tensors[0]]
+        if form := self._form(name, args, tensors):
+            self.forms[result] = form
+        elif name.endswith("_") and tensors:
+            self.forms.pop(tensors[0], None)
         return result
+
+    def _form(self, name: str, args: Any, tensors: list[Any]) -> Form | None:
+        if name.removesuffix("_") in ("triu", "tril"):
+            return Form(name.removesuffix("_"), *args[1:])
+        if name == "add" and len(tensors) == 2 and _mirror(*tensors):
+            return Form("symmetric")
+        keeps = name in ("_to_copy", "clone", "mul", "div") and len(tensors) == 1
+        return self.forms.get(tensors[0]) if keeps else None
+
+
+def _mirror(a: Any, b: Any) -> bool:
+    """Whether one is a view of the other with its last two dims swapped."""
+    is_shared = a.untyped_storage()._cdata == b.untyped_storage()._cdata and a.ndim > 1
+    *outer, rows, columns = a.stride() if is_shared else (0, 0)
+    return is_shared and (b.shape, b.stride()) == (a.shape, (*outer, columns, rows))

@@ -18,7 +18,9 @@ from theformalera.core.terms.core import Index, Sort, Term, var
 from theformalera.core.terms.evaluate import WORK, evaluate, evaluate_value
 from theformalera.refute.state import fills
 from theformalera.refute.state.fills import Fill
-from theformalera.refute.tiles import Array, Budget
+from theformalera.refute.tiles import Array, Budget, Inconclusive
+
+_DEEPEST = 24
 
 Point = tuple[int, ...]
 _PROBES = 2**12
@@ -151,9 +153,10 @@ class World:
             variables = coordinates(len(index))
             bound = {v.data: i for v, i in zip(variables, index, strict=True)}
             functions = {**self.functions, WORK: lambda points: self.budget.spend(points >> 8)}
-            data = evaluate_value(
-                tensor.formula(variables), {**self.scenario.values, **bound}, functions
-            )
+            value = tensor.formula(variables)
+            if max(part.height for part in value) > _DEEPEST:
+                raise Inconclusive("a formula with more nested sums than numpy has axes for")
+            data = evaluate_value(value, {**self.scenario.values, **bound}, functions)
             return data if tensor.sort is Sort.REAL else np.nan_to_num(data).astype(np.int64)
         return self.held(tensor, self._keys(tensor, index))
 
