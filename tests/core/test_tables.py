@@ -60,6 +60,7 @@ HOSTS = {
     "inverse": (lambda ids: ids.flatten().argsort(descending=True, stable=True).argsort(), 2 * T),
     "starts": (lambda ids, E: torch.searchsorted(ids.flatten().sort()[0], torch.arange(E)), E),
     "later": (lambda ids, E: (ids[:, 0] - ids[:, 1] >= torch.arange(E)[:, None] - 2).sum(1), E),
+    "across rows": (lambda ids: (ids.sort(1).values.sum(0) ** 2).sum()[None], ints.ONE),
     "signed": (lambda ids: (ids[:, 0] - ids[:, 1]).cumsum(0), T),
 }
 
@@ -117,7 +118,7 @@ def test_a_named_table_is_torchs_and_its_facts_hold(name):
         wanted = host(*(given[n] for n in host.__code__.co_varnames[: host.__code__.co_argcount]))
         known = meanings(tables, sizes, ids)
         found = evaluate_value(value, {**sizes, "i": np.arange(len(wanted))}, known)
-        assert found.tolist() == wanted.tolist()
+        assert found.ravel().tolist() == wanted.tolist()
         for axiom in context.axioms:
             free = [v for v in ordered(axiom.body.free) if v.data not in sizes]
             reach = rng.choice([3, 6, FAR], POINTS)
@@ -127,3 +128,14 @@ def test_a_named_table_is_torchs_and_its_facts_hold(name):
                     points[hole.data] *= rng.choice([-1, 1], POINTS)
                     points[other.data] = points[hole.data]
             assert evaluate(axiom.body, {**sizes, **points}, known).all(), axiom
+
+
+def test_a_floor_between_two_sums_stays():
+    def host(ids):
+        return (ids / 2).sum(1).floor().sum().long()[None]
+
+    tables = Tables(Context(), frozenset((T,)), lambda term: True)
+    result = Tensor("table", Role.DERIVED, "i64", (ints.ONE,))
+    formula = trace_function(host, {"ids": IDS}, [result], (), ()).outputs["table"]
+    value, ids = tables.formula(formula, result.shape)((ints.ZERO,)), np.array([[0, 1], [2, 1]])
+    assert evaluate_value(value, {"T": 2}, meanings(tables, {"T": 2}, ids)) == 1

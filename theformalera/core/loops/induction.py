@@ -118,8 +118,9 @@ class Tracking(Proposal):
         return holds.proves(eq(carried.after, summary.next(self.value)), hard=True)
 
     def closed(self, summary: Summary, carried: Placeholder) -> Form | None:
-        facts = (fact for fact in summary.context.facts if summary.counter not in fact.free)
-        before = Context(facts, summary.context.axioms)
+        facts = (f for f in summary.context.facts if summary.counter not in f.free)
+        # A loop that plainly never runs has FALSE for its test.
+        before = Context((f for f in facts if f is not FALSE), summary.context.axioms)
         if not before.proves(eq(carried.first, summary.initially(self.value)), hard=True):
             return None
         return lambda prefix: summary.finally_(self.value, prefix)

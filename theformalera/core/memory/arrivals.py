@@ -70,12 +70,12 @@ def _counter(memory: Memory, name: str) -> Access:
     return arrival
 
 
-def _total(memory: Memory, arrival: Access) -> Term:
-    """What all arrivals add to this one's counter."""
+def _total(memory: Memory, arrival: Access, sign: int) -> Term:
+    """How far all arrivals move this one's counter. Side condition: each amount has this sign."""
     context = memory.context.assume(arrival.guard)
     variables, each = reaching(memory.guesses.solve, memory.context, arrival, arrival.index)
     assert each.value is not None
-    guard, amount = each.guard, each.value.term
+    guard, amount = each.guard, sign * each.value.term
     if amount.op != "const":
         # Each unit is numbered by its place in the tile, where the amount is a part of one.
         unit, past = fresh("unit"), ints.total([t for t in amount.args if t.op == "size"])
@@ -102,7 +102,8 @@ def _name_the_last(memory: Memory, name: str) -> None:
     assert arrival.view is not None and arrival.value is not None
     start = memory.at_launch(arrival.buffer, arrival.view, arrival.index)
     old, amount = returned(arrival), arrival.value
-    end, sign = start.term + _total(memory, arrival), -1 if amount.term.hi < 0 else 1
+    sign = -1 if amount.term.hi < 0 else 1
+    end = start.term + sign * _total(memory, arrival, sign)
     counts = all_of(
         not_(any_of(start.bad, amount.bad)),
         le(1, sign * amount.term),

@@ -170,9 +170,7 @@ class _Section:
         """The next holder sees all that this one's threads did, if the lock ever has two."""
         lock, unlock = self.lock, self.unlock
         assert lock.sync is not None and unlock.sync is not None
-        rival = lock.twin(lock.variables)
-        again = all_of(rival.guard, same(rival.index, lock.index))
-        alone = any_of(not_(again), same(instance_of(rival), instance_of(lock)))
+        alone = not_(any_of(*map(self._also_holds, self.memory.accesses)))
         if self.replaced and not lock.sync.acquires:
             message = 'this lock does not acquire: give it sem="acquire" and the default scope'
             self._require(lock.guard, alone, Reason.RACE, message, lock)
@@ -192,6 +190,15 @@ class _Section:
                 )
                 self._require(access.guard, alone, Reason.RACE, message, unlock)
                 return
+
+    def _also_holds(self, access: Access) -> Term:
+        """When another turn, here or anywhere else in the kernel, takes this same lock."""
+        lock = self.lock
+        if access.kind is not Kind.LOCK or access.view is not lock.view:
+            return FALSE
+        rival = access.twin(access.variables)
+        is_own = same(instance_of(rival), instance_of(lock)) if access is lock else FALSE
+        return all_of(rival.guard, same(rival.index, lock.index), not_(is_own))
 
     def _one_place(self, group: list[Access]) -> Access:
         """A write of the group. Side condition: all are to its element, and under the lock."""

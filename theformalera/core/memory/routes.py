@@ -20,7 +20,8 @@ def by_entry(solve: Solve, tables: Unnamed, context: Context, atomic: Access) ->
     Side condition: the guess finds every instance from those, so that no two share them.
     """
     assert atomic.view is not None and atomic.value is not None
-    found = (t for t in subterms(*atomic.index) if t.op == "app")
+    free = frozenset().union(*(i.free for i in atomic.index))
+    found = (t for t in subterms(*atomic.index) if t.op == "app" and t.free <= free)
     entry = next((t for t in found if tables.inverse(t, t) is not None), None)
     if entry is None:
         return None

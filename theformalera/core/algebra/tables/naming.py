@@ -157,16 +157,21 @@ class Tables(Unnamed):
         return ends[1], all_of(ends[2], *(c for c in conjuncts(guard) if c not in own))
 
     def _flattened(self, op: str, i: Term, args: Index) -> Index:
-        """Two nested reductions over the dims of one tensor are one over its flat index."""
-        guard, inner = args[0], args[-1]
+        """Two nested reductions over the dims of one tensor are one over its flat index.
+
+        Side condition, for a floor between them: the inner one adds whole numbers.
+        """
+        guard, inner, is_floored = args[0], args[-1], False
         if op == "exists":
             inner = next((c for c in conjuncts(guard) if c.op == op), guard)
             guard = all_of(*(c for c in conjuncts(guard) if c is not inner))
         elif inner.op == "real" and inner.args[0].op == "floor":
-            inner = inner.args[0].args[0]
+            inner, is_floored = inner.args[0].args[0], True
         if inner.op != op or len(inner.data) != 1:
             return args
         (j,), (within, *body) = opened(inner)
+        if is_floored and as_whole(body[0]) is None:
+            return args
         rows, columns = binders.stretch(i, guard), self._count(j, within)
         entries = (t for t in subterms(within, *body) if t.op == "app")
         if not (rows and rows[0] is ints.ZERO and columns and columns[0].lo > 0):

@@ -14,15 +14,17 @@ from theformalera.core.terms.rewrite import assign, replacing
 def unsorted(orders: Iterable[Order], j: Term, guard: Term, *body: Term) -> Index:
     """The guard and body after that change, if it removes the sort or solves an equation.
 
-    Side condition: the guard keeps `j` to the ranks, which the positions match one to one.
+    Side conditions: the guard keeps `j` to the ranks, which the positions match one to one. The
+    row is the same throughout, so neither `j` nor an inner reduction's variable picks it.
     """
     named = {order.name: order for order in orders}
+    steady = guard.free.union(*(term.free for term in body)) - {j}
     for at in subterms(guard, *body):
         if at.op != "app" or at.data not in named or at.args[0] is not j:
             continue
         order, given, i = named[at.data], at.args[1:], fresh("position")
         whole = conjuncts(below(j, order.size(given)))
-        if any(j in t.free for t in given) or not set(whole) <= set(conjuncts(guard)):
+        if not (all(t.free <= steady for t in given) and set(whole) <= set(conjuncts(guard))):
             continue
         rest = all_of(*(c for c in conjuncts(guard) if c not in whole))
         rest, *others = map(replacing({at: i}), (rest, *body))
