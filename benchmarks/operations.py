@@ -1,12 +1,13 @@
 """Compares the replay with a GPU, on one small kernel for each IR operation and type.
 
-python benchmarks/operations.py [--jobs N]
+python benchmarks/operations.py [--jobs N] [--only REGEX]
 """
 
 from __future__ import annotations
 
 import argparse
 import multiprocessing
+import re
 import sys
 import tempfile
 from functools import cache, partial
@@ -41,13 +42,15 @@ def main() -> int:
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--jobs", type=int, default=4)
-    jobs = parser.parse_args().jobs
+    parser.add_argument("--only", default="", help="the kernels whose code matches")
+    options = parser.parse_args()
+    chosen = [n for n in cases.comparable("cuda") if re.search(options.only, cases.CASES[n].name)]
     if not torch.cuda.is_available():
         sys.exit("this needs a GPU; tests/refute/test_operations.py uses Triton's interpreter")
     with tempfile.TemporaryDirectory() as folder:
         load(folder)
-        with multiprocessing.get_context("spawn").Pool(jobs) as pool:
-            results = pool.map(partial(compare, folder), cases.comparable("cuda"), chunksize=4)
+        with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
+            results = pool.map(partial(compare, folder), chosen, chunksize=1)
     problems = [problem for _, problem in results if problem]
     print(*problems, sep="\n")
     print(

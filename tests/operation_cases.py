@@ -7,6 +7,7 @@ As a script, it runs every kernel in Triton and saves the outputs:
 
 import contextlib
 import importlib.util
+import re
 import sys
 import zlib
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+
+from theformalera.core.triton.ptx import INSTRUCTIONS
 
 OLDER = tuple(map(int, version("triton").split(".")[:2])) < (3, 9)
 LANES = 256
@@ -25,7 +28,7 @@ NARROW = ("fp16", "bf16")
 @dataclass(frozen=True)
 class Case:
     code: str
-    """Statements over the tiles `a`, `b` and `c`, split by `;`. The last is the result, if any."""
+    """Statements over the tiles `a`, `b` and `c`, split by `; `. The last is the result, if any."""
     given: str
     result: str
     special: bool = False
@@ -33,7 +36,8 @@ class Case:
     gpu_only: bool = False
     zeros: bool = False
     exact_only: bool = False
-    """The hardware's result is undefined in some lanes, or depends on their order."""
+    """A GPU has no result, or one that is undefined in some lanes or depends on their order."""
+    tolerance: float = 2e-5
 
     @property
     def name(self):
@@ -170,9 +174,71 @@ def _tile_cases():
     yield from (Case(code, "i32", "i32", zeros=True) for code in loops)
 
 
+def _ptx_cases():
+    kinds = {"f32": ("fp32", "f", "float32"), "s32": ("i32", "r", "int32")}
+    kinds |= {"f16": ("fp16", "h", "float16"), "bf16": ("bf16", "h", "bfloat16")}
+    call = 'tl.inline_asm_elementwise("{}", "{}", [{}], {}, True, 1)'.format
+    for name in (name for name, functions in INSTRUCTIONS.items() if functions):
+        types = [kinds[part] for part in name.split(".") if part in kinds]
+        (result, out, dtype), (given, letter, _) = types[0], types[-1]
+        count = {"add": 2, "sub": 2, "mul": 2, "div": 2, "fma": 3}.get(name[:3], 1)
+        text = f"{name} {', '.join(f'${n}' for n in range(count + 1))};"
+        code = call(text, f"={out}" + f",{letter}" * count, ", ".join("abc"[:count]), f"tl.{dtype}")
+        tolerance = 1e-3 if "tanh" in name else 2e-5
+        yield Case(code, given, result, given != "i32", gpu_only=True, tolerance=tolerance)
+    text = "{.reg .f32 t, u;mov.f32 u, $2;mul.f32 t, u, 0f3FB8AA3B;"
+    text += "sub.f32 $0, t, $3;fma.rn.f32 $1, t, -1.5, u;}"
+    both = call(text, "=&r,=&r,r,r", "a, b", "(tl.float32, tl.float32)")
+    yield Case(f"x, y = {both}; x + 3 * y", "fp32", "fp32", gpu_only=True)
+
+
+def _scaled_dot_cases():
+    def tile(pointer, rows, columns):
+        at = f"tl.arange(0, {rows})[:, None] * 37 + tl.arange(0, {columns})[None, :] * 3"
+        return f"tl.load({pointer} + ({at}) % 256)"
+
+    def factor(pointer, kind, shape):
+        if kind == "bf16":
+            return f"({tile(pointer, *shape)}.to(tl.float32) / 32 - 4).to(tl.bfloat16)"
+        return tile(pointer, *shape) + " & 0xBF" * (kind != "e2m1")
+
+    def case(left, right, scales=("s", "t"), more=""):
+        along_k = "k_pack" not in more
+        shapes = {"e2m1": (32, 32) if along_k else (16, 64)}
+        x = factor("A", left, shapes.get(left, (32, 64)))
+        y = factor("B", right, shapes.get(right, (32, 64))[::-1])
+        code = f"x = {x}; y = {y}; e = {tile('C', 32, 2)}; s = (e & 3) + 125; t = (e >> 6) + 125; "
+        code += f'z = tl.dot_scaled(x, {scales[0]}, "{left}", y, {scales[1]}, "{right}"{more}); '
+        code += "tl.sum(tl.reshape(z, (256, 4)), 1)"
+        return Case(code, "u8", "fp32", gpu_only=True, exact_only=not along_k, tolerance=2e-4)
+
+    yield from (case(x, y) for x in ("e2m1", "e4m3", "e5m2") for y in ("e2m1", "e4m3"))
+    yield from (case("e2m1", "bf16", ("s", None)), case("bf16", "e2m1", (None, "t")))
+    yield from (case("e4m3", "e5m2", (None, "t")), case("bf16", "bf16", ("s", None)))
+    yield case("e2m1", "e4m3", ("tl.where(e < 16, 255, s).to(tl.uint8)", "t"))
+    yield case("e2m1", "e2m1", more=", tl.full((32, 32), 1.5, tl.float32)")
+    yield case("e2m1", "e4m3", more=", lhs_k_pack=False")
+    yield case("e4m3", "e2m1", more=", rhs_k_pack=False")
+
+
+def _gluon_cases():
+    other = "gl.BlockedLayout([4], [32], [4], [0])"
+    square = "gl.BlockedLayout([1, 2], [4, 8], [4, 1], [1, 0])"
+    rows, columns = (f"gl.arange(0, 16, gl.SliceLayout({n}, {square}))" for n in (1, 0))
+    codes = ["gl.where(c > 0, a + b, a * b)", "gl.load(A + 255 - i, mask=b > 0, other=7)"]
+    codes += ["gl.store(Y + (i * 7 + 3) % 256, a, mask=c > 0);"]
+    codes += [f"gl.store(Y + gl.arange(0, 256, {other}), gl.convert_layout(a - b, {other}));"]
+    codes += [
+        f"r = {rows}[:, None]; k = {columns}[None, :]; "
+        "gl.store(Y + r * 16 + k, gl.load(A + k * 16 + r, r < 13, -1), k != 5);"
+    ]
+    for t in ("i32", "fp32"):
+        yield from (Case(code, t, t, gpu_only=True, zeros=True) for code in codes)
+
+
 CASES = [case for t, bits in WHOLE.items() for case in _integer_cases(t, bits)]
 CASES += [case for t in ("fp32", "fp64", *NARROW) for case in _float_cases(t)]
-CASES += _tile_cases()
+CASES += [*_tile_cases(), *_ptx_cases(), *_scaled_dot_cases(), *_gluon_cases()]
 if OLDER:
     _BLOCK = "p = tl.make_block_ptr({}, (13, 12), (16, 1), (-2, 1), (16, 16), (1, 0)); "
     _BLOCK += "p = tl.advance(p, (1, 2)); "
@@ -184,6 +250,8 @@ if OLDER:
 _HEADER = """
 import triton
 import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
 from triton.language.extra import libdevice
 
 import theformalera as tfe
@@ -221,11 +289,15 @@ def load(folder):
     path = Path(folder) / "operation_kernels.py"
     text = _HEADER
     for n, case in enumerate(CASES):
-        *lines, result = (line.strip() for line in case.code.split(";"))
+        *lines, result = (line.strip() for line in re.split(";(?= |$)", case.code))
         lines = ["a, b = special(a), special(b)"] * case.special + lines
         lines += [f"tl.store(Y + i, {result})"] * bool(result)
         body = "\n    ".join(lines)
-        text += _KERNEL.format(n=n, case=case, body=body, assume=["zeros(Y)"] * case.zeros)
+        kernel = _KERNEL.format(n=n, case=case, body=body, assume=["zeros(Y)"] * case.zeros)
+        if "gl." in body:
+            kernel = kernel.replace("@triton.", "@gluon.").replace("tl.", "gl.")
+            kernel = kernel.replace("(0, 256)", "(0, 256, gl.BlockedLayout([2], [32], [4], [0]))")
+        text += kernel
     if not path.exists():
         path.write_text(text)
     spec = importlib.util.spec_from_file_location(path.stem, path)
@@ -277,7 +349,7 @@ def disagreement(case, ours, theirs):
 
     sure = np.ones(LANES, bool) if ours.taint is None else ours.taint < UNSURE
     if ours.data.dtype == np.float64:
-        tolerance = 2e-2 if {case.given, case.result} & set(NARROW) else 2e-5
+        tolerance = 2e-2 if {case.given, case.result} & set(NARROW) else case.tolerance
         same = np.isclose(ours.data, theirs, tolerance, 10 * tolerance, equal_nan=True)
     else:
         same = ours.data == theirs
