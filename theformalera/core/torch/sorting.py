@@ -23,7 +23,7 @@ def _first(x: Array, axis: int, count: Term, descending: bool, stable: bool) -> 
         raise unsupported("sorting a boolean tensor")
     session, model = CURRENT.get(), x.read(x.generic()).term
     # One call, on equal tensors of one type, is taken to give equal results.
-    call = zlib.crc32(f"{x.dtype} {x.sizes} {axis} {count}".encode())
+    call = zlib.crc32(f"{x.dtype} {x.sizes} {axis} {count} {descending}".encode())
     ties = 1 + call if session.is_host and not stable else 0
     session.sorts |= not stable
 

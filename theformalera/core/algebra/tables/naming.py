@@ -127,6 +127,7 @@ class Tables(Unnamed):
         return new
 
     def _binder(self, term: Term) -> Term:
+        """Side condition, for a sort: it reads no state of a scan, which a name would hold still."""
         is_simple = len(term.data) == 1 and self._is_settled(term)
         adds = is_simple and term.op in ("sum", "exists")
         variables, args = opened(term)
@@ -144,7 +145,7 @@ class Tables(Unnamed):
                 else self._totals.largest(j, args[0], body)
             )
             found = best and ite(*best, ints.ZERO)
-        elif is_simple and term.op == "nth":
+        elif is_simple and term.op == "nth" and binders.PREVIOUS not in term.names:
             found = self._nth(j, *args)
         return close(term.op, variables, args) if found is None else reals.of_int(found)
 
