@@ -127,7 +127,7 @@ class Tables(Unnamed):
         return new
 
     def _binder(self, term: Term) -> Term:
-        """Side condition, for a sort: it reads no state of a scan, which a name would hold still."""
+        """Side condition, for a sort: it reads no state of a scan, which a name would freeze."""
         is_simple = len(term.data) == 1 and self._is_settled(term)
         adds = is_simple and term.op in ("sum", "exists")
         variables, args = opened(term)
