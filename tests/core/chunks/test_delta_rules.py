@@ -11,6 +11,7 @@ from theformalera.core.chunks.scans import scan_in
 from theformalera.core.prove import SAFETY, prove
 from theformalera.core.terms.core import var
 from theformalera.guess import GUESSES
+from theformalera.refute.precision.search import witness
 from theformalera.results import Settings
 
 SOURCE = """
@@ -125,8 +126,13 @@ OWN_READS = {
     "-beta * tl.dot(k,": "-beta * tl.dot(v,",
     "tl.dot(k, state)": "tl.dot(v, state)",
 }
+NO_READ = {
+    'v - torch.einsum("hk,hkv->hv", k, s)': "v",
+    "tl.dot(inverse, beta * (v - tl.exp(total) * tl.dot(k, state)))": "beta * v",
+}
 
 RIGHT = {
+    "a state that only decays": NO_READ,
     "forward substitution": {},
     "merged blocks": BLOCKS,
     "repeated squaring": SQUARES,
@@ -137,6 +143,8 @@ RIGHT = {
     "read and written through different vectors": OWN_READS,
 }
 WRONG = {
+    "an unread state decays too late": NO_READ
+    | {"tl.exp(whole - total)": "tl.exp(whole - total + g[:, None])"},
     "the last row is not solved": {"range(1, 16)": "range(1, 15)"},
     "the second row is not solved": {"range(1, 16)": "range(2, 16)"},
     "a row is solved from the first guess": {"None] * inverse": "None] * (row == column)"},
@@ -213,3 +221,11 @@ def test_no_other_scan_gets_the_closed_form(tmp_path, name):
 def test_a_gap_names_the_terms_that_differ(tmp_path):
     gap = outcome(tmp_path, WRONG["a token does not see itself"]).gaps[0]
     assert gap.output == "o" and "the terms in beta, k, q, v differ" in gap.next_step
+
+
+@pytest.mark.parametrize(("edits", "is_lost"), [({}, False), (CHANNELS, True)])
+def test_a_nan_is_a_witness_only_where_the_recurrence_stays_finite(tmp_path, edits, is_lost):
+    """Long keys overflow the spec too. A division by `exp(total)` overflows the kernel alone."""
+    variant = variant_of(tmp_path, edits)
+    found = witness({variant: prove(variant, trace(variant), Settings(), GUESSES)}, Settings())
+    assert (found is not None) == is_lost

@@ -14,7 +14,7 @@ from theformalera.claims.annotated.claim import Claim
 from theformalera.claims.tuner.accesses import accesses
 from theformalera.claims.tuner.timeline import copying, spare
 from theformalera.claims.variant import Variant
-from theformalera.core.program.steps import Effect, TorchStep, Tuning
+from theformalera.core.program.steps import Effect, Launch, Pointer, TorchStep, Tuning
 from theformalera.core.program.tensors import Role
 
 
@@ -83,6 +83,7 @@ def disturbance(claim: Claim, number: int, variants: Sequence[Variant]) -> Distu
     """None if tuning this step is harmless, given that all these variants are proved."""
     step, launches = claim.steps[number], [variant.launches[number] for variant in variants]
     tunings = [launch.tuning for launch in launches if launch.tuning is not None]
+    is_one_code = all(_code(launch) == _code(launches[0]) for launch in launches)
     position = claim.stages.index(step)
     earlier, later = _held(claim, slice(position)), _held(claim, slice(position + 1, None))
     read: set[str] = set()
@@ -104,7 +105,7 @@ def disturbance(claim: Claim, number: int, variants: Sequence[Variant]) -> Distu
             starts = {pair for pair in starts if pair[1] is not _Held.GIVEN}
         wrong = {start for start, proved in starts if start != proved}
         final = all(t.role is Role.OUTPUT and t.name not in later for t in outputs)
-        if wrong == {_Held.RESULT} and name not in read and (final or len(variants) == 1):
+        if wrong == {_Held.RESULT} and name not in read and (final or is_one_code):
             continue  # it is only overwritten, and every run leaves the same in it
         if wrong == {_Held.RESULT}:
             # Each config leaves the spec's value, so a second run sees the same after any first.
@@ -119,6 +120,12 @@ def disturbance(claim: Claim, number: int, variants: Sequence[Variant]) -> Distu
         return None
     repeats = kinds in ({"result"}, {"steady"})
     return Disturbance(tuple(disturbed), repeats, kinds <= {"steady", "filled"})
+
+
+def _code(launch: Launch) -> object:
+    """What tells two variants' launches of one stage apart. Those of other stages may differ."""
+    given = launch.arguments.values()
+    return launch.grid, *(x.offset if isinstance(x, Pointer) else x for x in given)
 
 
 def _held(claim: Claim, stages: slice) -> set[str]:

@@ -129,7 +129,6 @@ def written_out(term: Term) -> Term:
 @cache
 def _unfolded(term: Term) -> Term:
     def at(name: str, index: Index) -> Term:
-        variables, definition, _ = DEFINITIONS[name]
-        return assign(variables, index)(_unfolded(definition))
+        return assign(DEFINITIONS[name].variables, index)(_unfolded(DEFINITIONS[name].term))
 
     return defining({name: partial(at, name) for name in names_in(term)})(term)

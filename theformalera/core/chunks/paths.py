@@ -28,12 +28,12 @@ LATER, EARLIER, INNER = (var(f"path.{name}") for name in ("later", "earlier", "i
 
 @dataclass(frozen=True)
 class Paths:
-    """Each index in these factors is one variable, plus a constant."""
+    """Each index in these factors is one variable, plus a constant. With none, no token reads."""
 
-    edge: tuple[Term, ...]
+    edge: tuple[Term, ...] = ()
     """The factors that `edge(LATER, EARLIER)` sums, over `0 <= INNER < size`."""
-    size: Term
-    node: Product
+    size: Term = ints.ZERO
+    node: Product = products.ONE[0]
     """`node(LATER)`, with no guard and no sum."""
 
     @property
@@ -53,7 +53,7 @@ class Paths:
         """Name each sum that is an edge. Side conditions: it runs over the whole inner range, for
         an earlier token, and no other factor moves with it.
         """
-        for x in p.variables:
+        for x in p.variables if self.edge else ():
             for found, rest in matches(self.edge, p.factors, {INNER: x}):
                 index = tuple(found[v] for v in (LATER, EARLIER, *self.edge_holes))
                 if any(x in term.free for term in (*index, *rest)):

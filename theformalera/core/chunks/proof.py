@@ -90,9 +90,9 @@ class Prover:
         self.scope = cache(self._scope)
 
     def is_chunked(self, term: Term) -> bool:
-        """Whether one of its tiles pairs tokens with tokens, as no single step does."""
+        """Whether no other rule can apply: the scan reads its state, and a tile pairs tokens."""
         self._budget.left = _MOST_WORK
-        for name in names_behind(term):
+        for name in names_behind(term) if self.scan.read else ():
             with suppress(Refused, TooLarge, TooHard):
                 if any(map(self._pairs_tokens, self.tile(name))):
                     return True

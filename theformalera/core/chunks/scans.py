@@ -2,13 +2,14 @@
 
     state[i] = decay[i] * state[i] + added[i] + write[i] * node * sum(read[x] * state[x] over x)
 
-The delta rule, gated or not, is one. From any earlier state, it has a closed form in `paths`.
+The delta rule is one, and so are linear attention and SSD, which have no such read. From any
+earlier state, it has a closed form in `paths`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from theformalera.core.chunks import products
@@ -71,11 +72,11 @@ class Scan:
     kept: tuple[Term, ...]
     """The running decays up to `TIME`. The parts below are those of the state divided by them."""
     added: Sum
-    axis: int
-    read: tuple[Term, ...]
-    write: tuple[Term, ...]
-    paths: Paths
-    holes: Index
+    axis: int = 0
+    read: tuple[Term, ...] = ()
+    write: tuple[Term, ...] = ()
+    paths: Paths = Paths()
+    holes: Index = ()
     """The indices that `paths.holes` stand for."""
 
     def _node(self) -> Sum:
@@ -89,6 +90,8 @@ class Scan:
 
     def readings(self) -> Sum:
         """What the step `TIME` reads. Side condition: `0 <= BASE <= TIME`, within the ends."""
+        if not self.read:
+            return ()
         lane = self.recurrence.lanes[self.axis]
         read = products.times(products.of(*self.read), self._unread())
         direct = products.summed(read, lane, below(lane, self.paths.size))
@@ -133,33 +136,45 @@ def _analysed(recurrence: Recurrence) -> Scan | None:
 
 
 def _parts(recurrence: Recurrence, times: frozenset[Axis], ends: Index, step: Sum) -> Scan:
-    lanes = recurrence.lanes
     linear = sorted((p for p in step if p.named(_BEFORE)), key=lambda p: p.depth)
-    if [(p.depth, len(p.named(_BEFORE)), p.constants) for p in linear] != [(0, 1, ()), (1, 1, ())]:
+    forms = [(p.depth, len(p.named(_BEFORE)), p.constants) for p in linear]
+    if forms not in ([(0, 1, ())], [(0, 1, ()), (1, 1, ())]):
         raise Refused
-    own, mixed = linear
+    own, *mixed = linear
     rising = (f for f in own.factors if f.data.startswith(DECAY))
     kept = tuple(entry(f.data, TIME, *f.args[1:]) for f in rising)
-    undone = tuple(products.reciprocal(entry(f.data, TIME + 1, *f.args[1:])) for f in kept)
-    bare = own._replace(factors=products.cancelled((*own.factors, *kept, *undone)))
-    if bare != Product((entry(_BEFORE, *lanes),)) or any(
-        TIME in i.free for f in kept for i in f.args[1:]
-    ):
+    bare = own._replace(factors=products.cancelled((*own.factors, *kept, *_undone(kept))))
+    is_steady = all(TIME not in i.free for f in kept for i in f.args[1:])
+    if bare != Product((entry(_BEFORE, *recurrence.lanes),)) or not is_steady:
         raise Refused
+    added = products.times(tuple(p for p in step if p not in linear), products.of(*_undone(kept)))
+    scan = Scan(recurrence, times, ends, kept, added)
+    return _reading(scan, *mixed) if mixed else scan
 
+
+def _undone(kept: tuple[Term, ...]) -> tuple[Term, ...]:
+    """What divides by the running decays once the step is taken."""
+    return tuple(products.reciprocal(entry(f.data, TIME + 1, *f.args[1:])) for f in kept)
+
+
+def _reading(scan: Scan, mixed: Product) -> Scan:
+    """Side conditions: it reads one whole axis, and no factor ties an entry read to one written."""
+    recurrence, lanes, kept = scan.recurrence, scan.recurrence.lanes, scan.kept
     (x,), (before,) = mixed.variables, mixed.named(_BEFORE)
     axes = [n for n, i in enumerate(before.args) if i is not lanes[n]]
     if len(axes) != 1 or before.args[axes[0]] is not x:
         raise Refused
     lane, size = lanes[axes[0]], recurrence.sizes[axes[0]]
     there = map(assign((lane,), (x,)), kept)
-    rest = products.cancelled((*(f for f in mixed.factors if f is not before), *there, *undone))
+    rest = products.cancelled(
+        (*(f for f in mixed.factors if f is not before), *there, *_undone(kept))
+    )
     read, write = (tuple(f for f in rest if v in f.free) for v in (x, lane))
     node = tuple(f for f in rest if f.free.isdisjoint((x, lane)))
     is_whole = Context().proves(iff(mixed.guard, below(x, size)))
     if not (is_whole and read and write and set(read).isdisjoint(write)):
         raise Refused
-    if any(lane in end.free for end in ends):
+    if any(lane in end.free for end in scan.ends):
         raise Refused
 
     holes: dict[Term, Term] = {}
@@ -179,7 +194,6 @@ def _parts(recurrence: Recurrence, times: frozenset[Axis], ends: Index, step: Su
         raise Refused
     paths = Paths(edge, size, Product(tuple(patterns(node, LATER)), scale=mixed.scale))
     meaning = {hole: i for i, hole in holes.items()}
-    added = products.times(tuple(p for p in step if p not in linear), products.of(*undone))
     read = tuple(map(assign((x,), (lane,)), read))
     indices = tuple(meaning[hole] for hole in paths.holes)
-    return Scan(recurrence, times, ends, kept, added, axes[0], read, write, paths, indices)
+    return replace(scan, axis=axes[0], read=read, write=write, paths=paths, holes=indices)
