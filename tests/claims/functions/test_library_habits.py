@@ -136,3 +136,23 @@ def test_an_unknown_function_is_garbage_only_if_its_operand_is(other):
         return y
 
     assert (decided(angles, most=16).result.reason is None) is (other is not None)
+
+
+@pytest.mark.parametrize(
+    ("block", "reason"),
+    [
+        (lambda n: 64 if n > 16 else 16, Reason.UNWRITTEN),
+        (lambda n: 16 if n <= 16 else 64, Reason.UNWRITTEN),
+        (lambda n: 64 if n > 16 else 2**6, None),
+    ],
+)
+def test_a_warm_claim_keeps_a_number_only_if_every_call_would_cache_it(block, reason):
+    chosen = {}
+
+    def remembering(x):
+        y = torch.empty_like(x)
+        copy_kernel[(1,)](x, y, len(x), chosen.setdefault("block", block(len(x))))
+        return y
+
+    assert decided(remembering, most=64, warm=True).result.reason is reason
+    assert bool(chosen) is (reason is None)

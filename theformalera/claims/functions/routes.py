@@ -48,7 +48,7 @@ def too_many(signature: Signature) -> Unsupported:
 
 class Explorer:
     def __init__(self, signature: Signature, reusing: Reusing | None = None) -> None:
-        self.signature, self.state, self._reusing = signature, State(), reusing
+        self.signature, self.state, self._reusing = signature, State(compares=True), reusing
         self._whole_nodes = reusing is not None
         literals = [getattr(x, "text", None) for xs in signature.entries.values() for x in xs]
         self.state.watch(signature.function, signature.reference, *literals)
@@ -80,6 +80,9 @@ class Explorer:
                     raise TooManyPaths
                 if sum(isinstance(t.ending, Refused) for t in found) > _MOST_REFUSALS:
                     break  # The claim cannot be proved now.
+            else:
+                if not approach.layout:
+                    self.state.fill_agreed()
         if approach.straying < Straying.FREELY and any(map(configs.strays, found)):
             configs.require_independence(self._root.assume(*facts), every)
         return [

@@ -7,9 +7,10 @@ import operator
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from types import CellType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+import triton
 from triton.runtime.jit import KernelInterface
 
 from theformalera.claims.functions.bytecode import is_users_module
@@ -80,13 +81,23 @@ def _inside(value: Any) -> Iterator[Any]:
             yield from (getattr(value, "__dict__", None), type(value))
 
 
+class _Offer(NamedTuple):
+    """An entry that some calls add to a cache, and the choices that it holds in each of them."""
+
+    saved: dict[Any, Any]
+    value: Any
+    choices: set[Hashable]
+
+
 class State:
-    def __init__(self) -> None:
+    def __init__(self, compares: bool = False) -> None:
+        """If it `compares`, an entry that holds a choice is kept only by `fill_agreed`."""
         self._seen: dict[int, Any] = {}
         self._saved: list[tuple[Any, dict[Any, Any]]] = []
         self.ever_changed: dict[int, set[Any]] = {}
         """For the id of each holder that some run has changed, its keys that are strings."""
-        self._fills = 0
+        self._fills, self._compares = 0, compares
+        self._offers: dict[tuple[int, Any], _Offer] = {}
 
     def _save(self, holder: Any) -> None:
         self._seen[id(holder)] = holder
@@ -136,6 +147,35 @@ class State:
             if holder in saved and saved[holder].get(key) is None and x is not _EMPTY
             if self._is_constant(key, x)
         ]
+        for old, key, x in added if self._compares else ():
+            if (choices := self._choices(x)) or (id(old), key) in self._offers:
+                self._offers.setdefault((id(old), key), _Offer(old, x, set())).choices.add(choices)
+        self._keep([(old, key, x) for old, key, x in added if (id(old), key) not in self._offers])
+
+    def fill_agreed(self) -> None:
+        """Once every path has been run: keep the entries that are the same whichever adds them.
+
+        A block that one call's sizes chose would otherwise stand for every first call's.
+        """
+        agreed = [name for name, offer in self._offers.items() if len(offer.choices) == 1]
+        offers = ((key, self._offers.pop((holder, key))) for holder, key in agreed)
+        self._keep([(offer.saved, key, offer.value) for key, offer in offers])
+
+    def _choices(self, value: Any) -> tuple[Hashable, ...]:
+        """The numbers and types in a value, or which it is of the objects that were there."""
+        if id(value) in self._seen:
+            return (id(value),)
+        waiting, met, found = [value], set(self._seen), list[Hashable]()
+        while waiting:
+            x = waiting.pop()
+            if isinstance(x, int | float | torch.dtype) or (isinstance(x, str) and x is value):
+                found.append(repr(x))
+            elif id(x) not in met and not isinstance(x, FunctionType | type):
+                met.add(id(x))
+                waiting += [vars(x)] if isinstance(x, triton.Config) else _inside(x)
+        return tuple(found)
+
+    def _keep(self, added: list[tuple[dict[Any, Any], Any, Any]]) -> None:
         if added and self._fills < _MOST_FILLS:
             self._fills += 1
             for old, key, x in added:
