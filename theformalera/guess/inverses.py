@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from theformalera.core.algebra.tables.modes import Unnamed
 from theformalera.core.algebra.tables.shapes import parts
@@ -11,7 +11,7 @@ from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
 from theformalera.core.terms.intervals import pinned
 from theformalera.core.terms.logic import TRUE, conjuncts
-from theformalera.core.terms.remainders import recombined
+from theformalera.core.terms.remainders import as_quotient, recombined
 from theformalera.core.terms.rewrite import assign, rebuild, replacing, substitute
 
 Equation = tuple[Term, Term]
@@ -62,7 +62,7 @@ class _Solver:
 
     def run(self, equations: list[Equation]) -> None:
         given = equations + [(c.args[0], ints.ZERO) for c in conjuncts(self.guard) if c.op == "eq"]
-        given = self.with_searches_known(given)
+        given = self.with_searches_known([*given, *self.pinned()])
         while self.open:
             # Fix one unknown at a time, since a guess about the others may have been rough.
             plain = [e for e in given if not self.looks_up(e[0])]
@@ -72,6 +72,15 @@ class _Solver:
             self.open = [v for v in self.open if v not in choice]
             given = [(substitute(left, choice), right) for left, right in given]
             self.guard = substitute(self.guard, choice)
+
+    def pinned(self) -> Iterator[Equation]:
+        """The unknowns that the guard leaves one value, as it does the group of a pointer."""
+        for variable in self.open:
+            own = (c for c in conjuncts(self.guard) if c.free == {variable} and not c.names)
+            pairs = [pair for c in own if (pair := binders.bounds_on(variable, c))]
+            lo = max([variable.lo, *(t.lo for lower, _ in pairs for t in lower)])
+            if lo == min([variable.hi, *(t.hi for _, upper in pairs for t in upper)]):
+                yield variable, ints.const(int(lo))
 
     def with_searches_known(self, equations: list[Equation]) -> list[Equation]:
         """Where one equation gives a search's result, put that in the others."""
@@ -152,7 +161,7 @@ class _Solver:
         least = {a: lows[a] if signs[a] > 0 else -a.hi for a in digits}
         starts = {a: int(lo) if abs(lo) < ints.INF else 0 for a, lo in least.items()}
         right -= ints.total([c * starts[a] for c, a in places[:-1]])
-        found = _digits([c for c, _ in places], right)
+        found = _digits([c for c, _ in places], as_quotient(right))
         return [
             (a, signs[a] * (digit + (starts[a] if n < len(places) - 1 else 0)))
             for n, ((_, a), digit) in enumerate(zip(places, found, strict=True))
@@ -241,7 +250,7 @@ class _Solver:
         if atom.op != "mod":
             return []
         moving, steady = parts(atom.args[0], self.unknown)
-        if steady.names and not self.unknown(atom.args[1]):  # data must not push it out of range
+        if steady.free and not self.unknown(atom.args[1]):  # that must not push it out of range
             return [(moving, (value - steady) % atom.args[1])]
         return [(atom.args[0], value)]
 

@@ -120,7 +120,9 @@ class Launches:
             passed[name] = Constexpr(self.path.constant(given.value))
         return sketch
 
-    def _compiled(self, sketch: Launch, timing: Timing | None) -> Accesses:
+    def _compiled(
+        self, sketch: Launch, timing: Timing | None, holding: dict[str, set[str]]
+    ) -> Accesses:
         try:
             compile_launch(sketch)
         except CompileError as error:
@@ -133,7 +135,7 @@ class Launches:
                     "a config that fails tl.static_assert on a constexpr outside the key"
                 ) from None
             raise Ended(Skipped(fault) if skips else fault) from None
-        return accesses(sketch)
+        return accesses(sketch, holding)
 
     def add(
         self,
@@ -152,7 +154,14 @@ class Launches:
                 passed[name] = Scalar(None)  # So that paths which differ only in it are one.
         options = {n: int(x) if isinstance(x, torch.SymInt) else x for n, x in options.items()}
         self.doubt = self.doubt or (timing.doubt if timing else None)
-        found = self._compiled(self._settle(kernel, passed), timing)
+        holding = self.recorder.addresses.within(passed)
+        names = {name: {s.name for s in storages} for name, storages in holding.items()}
+        found = self._compiled(self._settle(kernel, passed), timing, names)
+        for name, storages in holding.items():
+            for n, storage in enumerate(storages):
+                if storage.name in found.read | found.written:
+                    self.recorder.addresses.require_alive(storage)
+                    passed[f"{name}[{n}]"] = storage.whole
         windows = {name: x for name, x in passed.items() if isinstance(x, Window)}
         for name, w in windows.items():
             if not w.storage.on_gpu and self.path.decide(logic.lt(0, ints.product(w.sizes))):
@@ -209,17 +218,19 @@ class Launches:
                 storage.contents = contents
 
     def _record(self, launch: Launched, passed: dict[str, Passed], written: list[Storage]) -> None:
-        def frozen(x: Passed) -> Constexpr | Scalar | Pointed:
+        def frozen(name: str, x: Passed) -> Constexpr | Scalar | Pointed:
             if not isinstance(x, Window):
                 return x
             s = x.storage
             memory = Memory(s.name, s.contents, s.strides, s.free, s.expands, s in written)
-            return Pointed(memory, x.offset, x.sizes, x.strides, s.origin, bool(s.twins), x.seen_as)
+            start = None if name in launch.kernel.arg_names else self.recorder.addresses.starts[s]
+            place = x.offset, x.sizes, x.strides, s.origin
+            return Pointed(memory, *place, bool(s.twins), x.seen_as, start)
 
         constants = [
             (type(x.value), repr(x.value)) for x in passed.values() if not isinstance(x, Window)
         ]
-        arguments = tuple((name, frozen(x)) for name, x in passed.items())
+        arguments = tuple((name, frozen(name, x)) for name, x in passed.items())
         identity = id(launch.kernel), *constants
         for storage in written:
             left = Written(len(self.made), storage.name)

@@ -6,6 +6,7 @@ A storage that only kernels write stays one tensor, with a version for each laun
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -355,11 +356,12 @@ class Lowering:
         self._read_numbers(time)
         buffers: dict[str, Buffer] = {}
         arguments: dict[str, Argument] = {}
+        reached: dict[Buffer, Term] = {}
         usual = tuple((self.narrow(a), self.narrow(b)) for a, b in self.trace.usual)
         for name, x in launched.arguments:
             if isinstance(x, Pointed):
                 if (m := x.memory).name not in buffers:
-                    view, zeros = self._view(name, m, time)
+                    view, zeros = self._view(re.sub(r"\[(\d+)\]", r"_\1", name), m, time)
                     shape = self._sizes(m.contents.sizes), self._sizes(m.strides)
                     free = tuple(d for d in m.free if shape[1][d].free)
                     traits: dict[str, Any] = {
@@ -371,6 +373,9 @@ class Lowering:
                     buffer = Buffer(name, view.tensor.dtype, *shape, (view,), **traits)
                     placed = self.placed.get(view.tensor)
                     buffers[m.name] = placed.laid_out(buffer) if placed else buffer
+                if x.address is not None:
+                    reached[buffers[m.name]] = self.narrow(x.address)
+                    continue
                 seen_as = x.seen_as and dtype_name(x.seen_as)
                 arguments[name] = Pointer(buffers[m.name], self.narrow(x.offset), seen_as)
             elif isinstance(x, Scalar) and isinstance(x.value, Term):
@@ -378,7 +383,8 @@ class Lowering:
             else:
                 arguments[name] = x
         options, others = dict(launched.options), tuple(map(dict, launched.other_options))
-        return Launch(launched.kernel, self._sizes(launched.grid), arguments, None, options, others)
+        grid = self._sizes(launched.grid)
+        return Launch(launched.kernel, grid, arguments, None, options, others, reached)
 
     def _as_left(self, check: Check) -> Check:
         """The check on what a launch leaves, if the result only shows that in another shape."""

@@ -44,7 +44,6 @@ class Methods:
 
     def __init__(self, recorder: Recorder) -> None:
         self.recorder, self.path, self.numbers = recorder, recorder.path, recorder.numbers
-        self._addresses: dict[Any, Any] = {}
         own: tuple[str, ...] = (
             "size",
             "stride",
@@ -100,11 +99,11 @@ class Methods:
     def data_ptr(self, x: Any) -> Any:
         """A tensor that torch has just allocated is aligned. An input may start anywhere."""
         w = self.recorder.window(x)
-        storage, size = w.storage, x.element_size()
-        if storage not in self._addresses:
+        storage, size, starts = w.storage, x.element_size(), self.recorder.addresses.starts
+        if storage not in starts:
             unit = size if storage.is_input or storage.twins else _ALIGNMENT
-            self._addresses[storage] = unit * self.recorder.variable("address", 1, 2**48 // unit)
-        return self.recorder.told(self._addresses[storage] + w.offset * size)
+            starts[storage] = unit * self.recorder.variable("address", 1, 2**48 // unit)
+        return self.recorder.told(starts[storage] + w.offset * size)
 
     def item(self, x: Any) -> Any:
         if self.numel(x) != 1:

@@ -233,7 +233,7 @@ def _launch_lie(point: Point, meant: Launched, real: Any, storages: dict[Any, An
         return "launches another kernel"
     if len(grid) != len(meant.grid) or not all(map(_agrees, [point] * 3, meant.grid, grid)):
         return "launches another grid"
-    for name, x in meant.arguments:
+    for name, x in ((name, x) for name, x in meant.arguments if name in arguments):
         value = getattr(arguments[name], "value", arguments[name])
         if isinstance(x, Pointed):
             alike = _points_alike(point, x, value)

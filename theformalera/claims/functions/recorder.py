@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from theformalera.claims.functions import graph, result_strides, shapes, views
+from theformalera.claims.functions.addresses import Addresses
 from theformalera.claims.functions.graph import Expr, Given, Slice
 from theformalera.claims.functions.hollow import is_hollow
 from theformalera.claims.functions.numbers import Numbers
@@ -51,6 +52,7 @@ class Recorder:
         self.items: dict[str, Expr] = {}
         self.tellings: list[Term] = []
         """Each number that the machine or a tensor's contents gave the function, in order."""
+        self.addresses = Addresses()
         self._captured: dict[int, tuple[Any, Window]] = {}
         self._idle: dict[tuple[Window, int], Term] = {}
         self._serials = itertools.count(1)
@@ -90,7 +92,9 @@ class Recorder:
 
     def tensor(self, window: Window) -> Symbolic:
         with self.pausing():
-            return symbolic(window, self.numbers)
+            made = symbolic(window, self.numbers)
+        self.addresses.note(made)
+        return made
 
     def window(self, tensor: Any) -> Window:
         if isinstance(tensor, Symbolic):

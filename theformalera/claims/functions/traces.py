@@ -41,6 +41,8 @@ class Pointed(NamedTuple):
     """Its storage may really be one with another."""
     seen_as: Any = None
     """As `Window.seen_as`."""
+    address: Term | None = None
+    """Where its storage starts, if it is no argument, and the kernel reaches it by that."""
 
 
 @dataclass(frozen=True)

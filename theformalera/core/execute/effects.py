@@ -30,17 +30,18 @@ from theformalera.core.program.tensors import Buffer, Formula, Role, Tensor, Vie
 from theformalera.core.solver.context import Context, Meter
 from theformalera.core.terms import ints, logic, values
 from theformalera.core.terms.core import Index, Sort, Term
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, lt, not_
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, eq, lt, not_
 from theformalera.core.terms.rewrite import defining
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile, fits, sort_of
 from theformalera.core.torch.trace import trace_step
-from theformalera.core.triton.alignment import alignments
+from theformalera.core.triton.alignment import alignments, most_promised
 from theformalera.core.triton.compiler import definition, integer_arguments, may_be_round
 from theformalera.core.triton.ir import Module, Type
 from theformalera.errors import Unsupported
 from theformalera.results import Caution
 
+_UNALIGNED = "a hint on a pointer from a table, unless the launcher asserts its alignment,"
 MASKED_LOADS = Inferred('a masked load without `other` gives 0 (masked_load = "zero")', TRUE)
 
 
@@ -149,7 +150,10 @@ class Execution:
         memory.tables = self.tables
         machine = Machine(module, context, memory, launch.axes, self.reading)
         machine.place, machine.integers = definition(launch.kernel), integer_arguments(launch)
-        machine.noted = may_be_round(launch)
+        machine.noted, machine.addresses = may_be_round(launch), dict(launch.reached)
+        aligned = (eq(start % most_promised(module), 0) for start in launch.reached.values())
+        if not context.proves(all_of(*aligned)):
+            raise machine.unsupported(_UNALIGNED)
         typed = zip(module.parameters, module.functions[module.entry][0].types, strict=True)
         arguments = [_argument(machine, launch, typing, name, kind) for name, kind in typed]
         with machine.given(all_of(*map(lt, ids, launch.axes))):

@@ -93,7 +93,9 @@ class Sizes:
             if not isinstance(old, Launch):
                 return old
             arguments = {name: argument(given) for name, given in old.arguments.items()}
-            return replace(old, grid=tuple(map(change, old.grid)), arguments=arguments)
+            reached = {buffer(given): start for given, start in old.reached.items()}
+            grid = tuple(map(change, old.grid))
+            return replace(old, grid=grid, arguments=arguments, reached=reached)
 
         links = (logic.eq(atom, size) for size, atom in self._atoms.items())
         facts = dict.fromkeys((*map(change, program.facts), *links))

@@ -90,6 +90,8 @@ class Launch:
     """
     other_options: tuple[Mapping[str, Any], ...] = ()
     """Those of the other launches and configs that this one stands for."""
+    reached: Mapping[Buffer, Term] = field(default_factory=dict)
+    """The buffers whose addresses an argument holds, with where each starts, in bytes."""
 
     @property
     def every_options(self) -> tuple[Mapping[str, Any], ...]:
@@ -103,7 +105,7 @@ class Launch:
     @property
     def buffers(self) -> list[Buffer]:
         pointers = (a.buffer for a in self.arguments.values() if isinstance(a, Pointer))
-        return list(dict.fromkeys(pointers))
+        return list(dict.fromkeys((*pointers, *self.reached)))
 
     @property
     def axes(self) -> Index:

@@ -34,6 +34,13 @@ def alignments(launch: Launch) -> dict[str, int]:
     return dict(flow.needed)
 
 
+def most_promised(module: Module) -> int:
+    """The bytes of which a kernel takes some pointer to be a multiple."""
+    ops = (op for region in module.functions.values() for op in walk(region))
+    pointing = (op for op in ops if any(t.pointer or t.block for t in op.result_types))
+    return max(map(_promised, pointing), default=1)
+
+
 def _promised(op: Op) -> int:
     if op.name == "tt.make_tensor_descriptor":
         return DESCRIPTOR_BYTES

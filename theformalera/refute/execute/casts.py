@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from theformalera import dtypes
+from theformalera.core.program.steps import Launch
 from theformalera.core.triton.ir import Op, Type
 from theformalera.errors import Unsupported
 from theformalera.refute.execute import floats, integers, rounding
+from theformalera.refute.state.world import ADDRESS_SPACING
 from theformalera.refute.tiles import (
     UNSURE,
     Array,
@@ -160,7 +162,21 @@ def moved(address: ConcreteTile, step: ConcreteTile, sign: int) -> ConcreteTile:
     return ConcreteTile(address.data, address.taint, shadow=ConcreteTile(offset, taint, base=base))
 
 
+def _located(m: Machine, x: ConcreteTile) -> ConcreteTile:
+    """An integer from the host, as an address in the one buffer that starts near it."""
+    world = m.memory.world
+    launch = world.variant.steps[m.memory.stage]
+    assert isinstance(launch, Launch)
+    offsets = {buffer: x.data - world.number(start) for buffer, start in launch.reached.items()}
+    near = [buffer for buffer, at in offsets.items() if np.abs(at).max() < ADDRESS_SPACING // 2]
+    if len(near) != 1:
+        return x
+    base, taint = np.int64(m.memory.number(near[0])), integers.used(x).taint
+    return ConcreteTile(x.data, x.taint, shadow=ConcreteTile(offsets[near[0]], taint, base=base))
+
+
 def _pointer(m: Machine, op: Op, x: ConcreteTile) -> ConcreteTile:
+    x = x if is_address(x) else _located(m, x)
     if x.shadow is None or x.shadow.base is None or x.shadow.base.size > 1:
         raise Inconclusive("a pointer made from an integer that is not a tensor's address")
     size, offset = element_bytes(op.result_types[0]), x.shadow.data

@@ -36,7 +36,7 @@ def variables(variant: Variant) -> tuple[Term, ...]:
     bound: set[Term] = set()
     for launch in variant.launches:
         terms += launch.grid
-        for argument in launch.arguments.values():
+        for argument in (*launch.arguments.values(), *map(Pointer, launch.reached)):
             if isinstance(argument, Scalar) and isinstance(argument.value, Term):
                 terms.append(argument.value)
             elif isinstance(argument, Pointer):

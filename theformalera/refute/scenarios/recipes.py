@@ -20,7 +20,7 @@ from theformalera.core.terms.evaluate import evaluate
 from theformalera.refute.scenarios import admission, inputs
 from theformalera.refute.scenarios.inputs import Data, Tables
 from theformalera.refute.state import fills
-from theformalera.refute.state.world import Scenario, World, every_index
+from theformalera.refute.state.world import ADDRESS_SPACING, Scenario, World, every_index
 from theformalera.refute.tiles import Budget
 
 SOLVER_COST = 4_000
@@ -159,6 +159,10 @@ def _choose_scalars(variant: Variant, values: dict[str, Any], recipe: Recipe) ->
 
 def _choose_numbers(variant: Variant, recipe: Recipe, given: Scenario) -> Scenario | None:
     values = dict(given.values)
+    starts = dict.fromkeys(at for launch in variant.launches for at in launch.reached.values())
+    for n, start in enumerate(starts, 1):
+        for variable in start.free:
+            values[variable.data] = n * ADDRESS_SPACING // start.poly[(variable,)]
     for variable in (v for v in size_variables(variant) if v.data not in values):
         candidates = _around(variable, recipe.sizes.get(variable.data, 1), variant)
         values[variable.data] = _nearest(variant, variable, candidates, values)

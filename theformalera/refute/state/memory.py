@@ -120,6 +120,10 @@ class Memory:
         """Where a buffer's storage is among `storages`."""
         return self._pieces.index(self.world.variant.storages[buffer])
 
+    @property
+    def stage(self) -> int:
+        return self._running.stage
+
     def begin(self, stage: int, program: Point) -> None:
         self.own, self.reads = defaultdict(Layer), defaultdict(list)
         self._running = Site(stage, program, None)

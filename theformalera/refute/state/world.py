@@ -23,6 +23,8 @@ from theformalera.refute.tiles import Array, Budget, Inconclusive
 _DEEPEST = 24
 
 Point = tuple[int, ...]
+ADDRESS_SPACING = 2**41
+"""How many bytes apart a scenario puts the buffers whose addresses a kernel is given."""
 _PROBES = 2**12
 
 

@@ -14,9 +14,10 @@ from theformalera.core.memory.access import Kind, Site
 from theformalera.core.program.tensors import Buffer
 from theformalera.core.terms import ints, logic, values
 from theformalera.core.terms.core import Sort, Term, app, fresh
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, eq, le, not_
+from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, le, not_, truth
+from theformalera.core.terms.rewrite import replacing
 from theformalera.core.terms.values import Value
-from theformalera.core.tiles import Operand, Tile, Window, lanes, signed, sort_of, unsigned
+from theformalera.core.tiles import Operand, Tile, Window, choose, lanes, signed, sort_of, unsigned
 from theformalera.core.triton.ir import Op, Type
 from theformalera.results import Reason
 
@@ -57,17 +58,32 @@ def address(machine: Machine, op: Op, pointer: Tile) -> Value:
 
 @handles("tt.int_to_ptr")
 def pointer_at(machine: Machine, op: Op, x: Tile) -> Tile:
-    """Side condition: it is one tensor's address, plus a whole number of that tensor's elements."""
-    size = op.result_types[0].bytes
-    for buffer, start in machine.addresses.items():
-        offset = x.term - start
-        if (
-            offset.free.isdisjoint(machine.addresses.values())
-            and size == dtypes.BYTES[buffer.dtype]
-        ):
-            value = Value(offset // size, logic.any_of(x.value.bad, logic.ne(offset % size, 0)))
-            return Tile(value, x.shape, ints.const(machine.memory.buffers.index(buffer)))
-    raise machine.unsupported("a pointer made from an integer that is not one tensor's address")
+    """Side condition: it is one tensor's address, plus a whole number of that tensor's elements.
+
+    Which tensor may be a choice, as it is for an entry of a table.
+    """
+    size, starts = op.result_types[0].bytes, machine.addresses
+    unknown = frozenset().union(*(start.free for start in starts.values()))
+
+    def pointer(term: Term) -> Tile:
+        for buffer, start in starts.items():
+            if unknown.isdisjoint((offset := term - start).free):
+                odd = any_of(logic.ne(offset % size, 0), truth(size != dtypes.BYTES[buffer.dtype]))
+                base = ints.const(machine.memory.buffers.index(buffer))
+                return Tile(Value(offset // size, odd), x.shape, base)
+        atoms = (atom for monomial in term.poly for atom in monomial)
+        for atom in (atom for atom in atoms if atom.op == "ite" and atom.free & unknown):
+            condition, *sides = atom.args
+            ways = (pointer(replacing({atom: side})(term)) for side in sides)
+            return choose(Value(condition), *ways)
+        if term.op == "const" and starts:  # a masked load's `other`
+            return Tile(values.garbage(Sort.INT), x.shape, ints.const(len(machine.memory.buffers)))
+        raise machine.unsupported("a pointer made from an integer that is not one tensor's address")
+
+    if machine.probing and PROBED in x.term.names:
+        return Tile(x.value, x.shape, ints.ZERO)
+    found = pointer(x.term)
+    return found.holding(values.tainted(found.value, x.value.bad))
 
 
 def _check_type(machine: Machine, buffer: Buffer, kind: Type) -> None:

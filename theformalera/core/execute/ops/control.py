@@ -234,6 +234,8 @@ def _iterate(
     accesses[first[1] :] = [item.map(resolve) for item in accesses[first[1] :]]
     for item in (c for c in conditions[first[0] :] if c.suspicion is Reason.OUT_OF_BOUNDS):
         tables.note_address(item.goal)
+    for access in accesses[first[1] :]:
+        tables.note_address(ints.total(access.index))
     whole = Prefix(count, lambda k: all_of(le(0, k), lt(k * step, room)))
     finals = dict(zip(states, summary.at(whole), strict=False))
     results = [
