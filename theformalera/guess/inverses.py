@@ -11,7 +11,7 @@ from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Bound, Index, Term, fresh, subterms
 from theformalera.core.terms.intervals import pinned
 from theformalera.core.terms.logic import TRUE, conjuncts
-from theformalera.core.terms.remainders import as_quotient, recombined
+from theformalera.core.terms.remainders import recombined
 from theformalera.core.terms.rewrite import assign, rebuild, replacing, substitute
 
 Equation = tuple[Term, Term]
@@ -161,7 +161,7 @@ class _Solver:
         least = {a: lows[a] if signs[a] > 0 else -a.hi for a in digits}
         starts = {a: int(lo) if abs(lo) < ints.INF else 0 for a, lo in least.items()}
         right -= ints.total([c * starts[a] for c, a in places[:-1]])
-        found = _digits([c for c, _ in places], as_quotient(right))
+        found = _digits([c for c, _ in places], _rounded(right))
         return [
             (a, signs[a] * (digit + (starts[a] if n < len(places) - 1 else 0)))
             for n, ((_, a), digit) in enumerate(zip(places, found, strict=True))
@@ -253,6 +253,15 @@ class _Solver:
         if steady.free and not self.unknown(atom.args[1]):  # that must not push it out of range
             return [(moving, (value - steady) % atom.args[1])]
         return [(atom.args[0], value)]
+
+
+def _rounded(term: Term) -> Term:
+    """Write `a - a % d` as `d * (a // d)`, which the other digits are found from."""
+    for atom in (t for t in (term.args if term.op == "poly" else ()) if t.op == "mod"):
+        a, d = atom.args
+        other = term + ints.split(term, atom)[0] * (a - d * (a // d) - atom)
+        term = min(term, other, key=_length)
+    return term
 
 
 def _length(term: Term) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from theformalera import dtypes
 from theformalera.core import hardware
+from theformalera.core.execute import groups
 from theformalera.core.execute.machine import Machine, garbage, handles
 from theformalera.core.execute.ops import signals
 from theformalera.core.execute.ops.bits import reinterpreted
@@ -33,12 +34,13 @@ def _sites(machine: Machine, pointer: Tile, mask: Value) -> list[tuple[Term, Sit
     assert pointer.base is not None
     found = []
     for number, buffer in enumerate(machine.memory.buffers):
-        chosen = eq(pointer.base, number)
-        if all_of(chosen, active) is not FALSE:
-            guard = all_of(machine.path, chosen, active)
-            at = machine.counters, lanes(pointer.shape), machine.place, machine.trail
-            site = Site(buffer, address, guard, *at)
-            found.append((chosen, site))
+        is_it = eq(pointer.base, number)
+        for chosen in groups.ways(is_it) if buffer in machine.addresses else (is_it,):
+            if all_of(chosen, active) is not FALSE:
+                change = groups.pinned(chosen)[1]
+                guard = all_of(change(machine.path), chosen, change(active))
+                at = machine.counters, lanes(pointer.shape), machine.place, machine.trail
+                found.append((chosen, Site(buffer, change(address), guard, *at)))
     return found
 
 

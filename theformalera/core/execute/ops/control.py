@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial, reduce
 
-from theformalera.core.execute import precision
+from theformalera.core.execute import groups, precision
 from theformalera.core.execute.machine import Machine, handles, merge
 from theformalera.core.execute.ops import segments, signals
 from theformalera.core.execute.ops.integers import checked
@@ -232,6 +232,9 @@ def _iterate(
 
     conditions[first[0] :] = [item.map(resolve) for item in conditions[first[0] :]]
     accesses[first[1] :] = [item.map(resolve) for item in accesses[first[1] :]]
+    if machine.addresses:
+        conditions[first[0] :] = map(groups.settled, conditions[first[0] :])
+        accesses[first[1] :] = map(groups.settled, accesses[first[1] :])
     for item in (c for c in conditions[first[0] :] if c.suspicion is Reason.OUT_OF_BOUNDS):
         tables.note_address(item.goal)
     for access in accesses[first[1] :]:
