@@ -42,7 +42,7 @@ it lowers to are. Some are supported in part:
 | Atomics | Add, max and min. Swaps and old values only in [locks and counters](cooperation.md). |
 | A float's bits | Sign, exponent, and whether the fraction is 0. One made from bits is exact. |
 | `tl.dot_scaled` | e8m0 or float scales, on fp4, fp8 and bf16. A scale byte of 255 is NaN. |
-| `tt.int_to_ptr` | One tensor's address, plus a whole number of its elements. |
+| `tt.int_to_ptr` | One tensor's address plus whole elements, or a [table](routing.md) of such. |
 | `tl.sort`, `tl.topk` | Floats and signed integers. |
 | Gluon | Loads, stores and arithmetic in registers. |
 

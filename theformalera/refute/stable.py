@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -16,7 +17,11 @@ def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool 
     return torch.return_types.topk([x.narrow(dim, 0, k) for x in _sort(input, dim, largest)])
 
 
-_STABLE = {"sort": _sort, "argsort": lambda *a, **k: _sort(*a, **k).indices, "topk": _topk}
+_STABLE: dict[str, Callable[..., Any]] = {
+    "sort": _sort,
+    "argsort": lambda *a, **k: _sort(*a, **k).indices,
+    "topk": _topk,
+}
 _BY_FUNCTION = {
     getattr(owner, name): rule for name, rule in _STABLE.items() for owner in (torch, torch.Tensor)
 }

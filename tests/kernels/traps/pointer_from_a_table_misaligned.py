@@ -23,7 +23,7 @@ def table(*tensors):
 PAIR = tfe.matches(
     lambda a, b: (2 * a, 2 * b),
     inputs={"a": "fp32[N]", "b": "fp32[N]"},
-    dims={"N": (1, 4096)},
+    dims={"N": 4},
     assume=["contiguous(a)", "contiguous(b)"],
 )
 

@@ -64,7 +64,7 @@ def accesses(launch: Launch, holding: Mapping[str, set[str]] = _NOTHING) -> Acce
             atomic = op.name.startswith("tt.atomic_") or op.name == "tt.descriptor_reduce"
             if atomic or op.name in (*_LOADS, *_STORES):
                 buffers = {b for b in held[function, op.operands[0]] if b in everything}
-                if not buffers:
+                if further and not buffers:
                     return Accesses(everything, set(everything))
                 for buffer in buffers:
                     kinds[buffer].add(op.attributes.get("atomic_rmw_op"))

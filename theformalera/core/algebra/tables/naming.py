@@ -76,8 +76,8 @@ class Tables(Unnamed):
 
     def launch(self, launch: Launch) -> Launch:
         def named(x: Argument) -> Argument:
-            is_term = isinstance(x, Scalar) and isinstance(x.value, Term)
-            return Scalar(self.named(x.value)) if is_term else x
+            value = x.value if isinstance(x, Scalar) else None
+            return Scalar(self.named(value)) if isinstance(value, Term) else x
 
         arguments = {name: named(x) for name, x in launch.arguments.items()}
         return replace(launch, grid=tuple(map(self.named, launch.grid)), arguments=arguments)
@@ -128,7 +128,9 @@ class Tables(Unnamed):
 
     def _binder(self, term: Term) -> Term:
         """Side condition, for a sort: it reads no state of a scan, which a name would freeze."""
-        is_simple = len(term.data) == 1 and self._is_settled(term)
+        # A recurrence's state changes from step to step, though no variable shows it.
+        is_steady = self._is_settled(term) and binders.PREVIOUS not in term.names
+        is_simple = len(term.data) == 1 and is_steady
         adds = is_simple and term.op in ("sum", "exists")
         variables, args = opened(term)
         j, is_whole, found = variables[0], adds and is_integral(term), None

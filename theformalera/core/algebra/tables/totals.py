@@ -60,8 +60,8 @@ class Totals:
             first, last = (substitute(whole, {j: end}) for end in (start, stop))
             return ite(lt(start, stop), last - first, ints.ZERO)
         if (shift := _shift(j, item)) is not ints.ZERO and (start + shift).lo >= 0:
-            moved = (substitute(t, {j: j - shift}) for t in (within, item))
-            return self.over(j, *moved, cuts)
+            guard, body = (substitute(t, {j: j - shift}) for t in (within, item))
+            return self.over(j, guard, body, cuts)
         if cuts and (cut := _cut(j, item)) is not None:
             yes, no = (replacing({cut: answer})(item) for answer in (TRUE, FALSE))
             there, others = (yes - no, TRUE) if cut.op == "eq" else (yes, not_(cut))
@@ -272,7 +272,7 @@ class Totals:
         Side condition: nothing in the count but that value changes from item to item.
         """
         count = self.by_name.get(total.shape.data) if total.shape.op == "app" else None
-        test = count and _test_in(count.shape)
+        test = _test_in(count.shape) if count else None
         size, *given = total.shape.args or (STEP,)
         if count is None or test is None or test.op != "eq" or STEP in size.free:
             return
