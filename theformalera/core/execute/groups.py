@@ -13,7 +13,7 @@ from theformalera.core.memory.access import Access
 from theformalera.core.memory.ledger import Condition
 from theformalera.core.terms import binders, ints
 from theformalera.core.terms.core import Term
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, conjuncts, eq
+from theformalera.core.terms.logic import FALSE, all_of, conjuncts, eq
 from theformalera.core.terms.rewrite import substitute, substitution
 
 _MOST_ENTRIES = 16
@@ -27,8 +27,8 @@ def ways(chosen: Term) -> Iterator[Term]:
         yield from [chosen] * (chosen is not FALSE)
         return
     for n in range(int(v.lo), int(v.hi) + 1):
-        if substitute(chosen, {v: ints.const(n)}) is TRUE:
-            yield eq(v, n)
+        if (there := substitute(chosen, {v: ints.const(n)})) is not FALSE:
+            yield all_of(eq(v, n), there)
 
 
 def pinned(guard: Term) -> tuple[Term, Callable[[Term], Term]]:
