@@ -15,6 +15,7 @@ ROWS, GATE, STATE = "fp32[H, T, D]", "fp32[H, T]", "fp32[H, D, D]"
     inputs={"q": ROWS, "k": ROWS, "v": ROWS, "g": GATE, "beta": GATE, "first": STATE},
     outputs={"o": ROWS, "last": STATE},
     dims={"H": (1, 64), "T": (1, 32768), "D": 16},
+    requires=["-0.25 <= k <= 0.25", "0 <= beta <= 1", "g <= 0"],
 )
 def rule(q, k, v, g, beta, first):
     def step(s, q, k, v, g, beta):
