@@ -92,7 +92,8 @@ class Prover:
     def is_chunked(self, term: Term) -> bool:
         """Whether no other rule can apply: the scan reads its state, and a tile pairs tokens."""
         self._budget.left = _MOST_WORK
-        for name in names_behind(term) if self.scan.read else ():
+        simplest = sorted(names_behind(term), key=lambda n: len(names_behind(DEFINITIONS[n].term)))
+        for name in simplest if self.scan.read else ():
             with suppress(Refused, TooLarge, TooHard):
                 if any(map(self._pairs_tokens, self.tile(name))):
                     return True
@@ -120,7 +121,7 @@ class Prover:
         return _Scope(self, self._root.assume(*facts), {})
 
     def folded(self, context: Context, p: Product) -> Product:
-        self._budget.spend(_PER_FACTOR * len(p.factors))
+        self._budget.spend(_PER_FACTOR * (len(p.factors) + p.depth**2))
         return self.scan.paths.folded(context, p)
 
     def _tile(self, name: str) -> Sum:
@@ -131,12 +132,23 @@ class Prover:
             try:
                 items = scope.shortened(scope(key.term))
                 whole = self.guess.stored(scope.context, items) if key.is_stored else None
-                self._tiles[key] = scope.checked(items, whole)
+                self._tiles[key] = self._closed(key, scope.checked(items, whole))
             except Refused as refusal:
                 self._tiles[key] = refusal
+            except TooHard:
+                self._tiles[key] = Refused()
         if isinstance(found := self._tiles[key], Refused):
             raise found
         return found
+
+    def _closed(self, definition: Definition, items: Sum) -> Sum:
+        """A variable that only its facts have may mean something else where the tile is used."""
+        known = {*definition.variables, *self.scan.paths.size.free}
+        if any(
+            not term.free <= {*known, *p.variables} for p in items for term in (p.guard, *p.factors)
+        ):
+            raise Refused
+        return items
 
     def _with_twins(self, term: Term) -> Term:
         """In place of each name, the first that was found to stand for the same sum."""
