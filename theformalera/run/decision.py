@@ -27,6 +27,7 @@ from theformalera.guess import GUESSES
 from theformalera.phrases import listed
 from theformalera.results import Obligation, Reason, Result, Settings, Verdict, statuses
 from theformalera.run import nearby, policy
+from theformalera.run.limits import deep_stack
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 4
@@ -59,6 +60,7 @@ def verify(annotation: Annotation, target: str, node: Node, settings: Settings) 
     return verify_fully(annotation, target, node, settings).result
 
 
+@deep_stack()
 def verify_fully(
     annotation: Annotation, target: str, node: Node, settings: Settings
 ) -> Verification:

@@ -27,7 +27,7 @@ from theformalera.project.files import Pair, Project, neighbours, source_folders
 from theformalera.project.skipped import Skipped, skipped_annotations
 from theformalera.project.subject import OutsideProfile, Subject
 from theformalera.results import Reason
-from theformalera.run.limits import limit_memory
+from theformalera.run.limits import deep_stack, limit_memory
 from theformalera.run.process import DEBUG
 from theformalera.spec import Spec
 
@@ -168,6 +168,7 @@ def work(
     return attempt(job, subject if claim.recorded is None else subject.of_premise(claim))
 
 
+@deep_stack()
 def attempt(job: Callable[[Subject], T], subject: Subject) -> T | Failure:
     project = subject.project
     limit_memory(project.config.memory_gb)

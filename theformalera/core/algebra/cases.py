@@ -47,11 +47,13 @@ def _beats(a: Term, b: Term) -> Term:
         return reals.lt(b, a)
 
 
-def _extent(normaliser: Normaliser, item: Range) -> tuple[Term, int]:
+def _extent(normaliser: Normaliser, item: Range, most: int = _SHORT) -> tuple[Term, int]:
     """Where the first variable starts, and how many values it may take. 0 stands for too many."""
     ends = sums.interval(normaliser, item)
     if ends is None:
         return ints.ZERO, 0
+    if (count := ints.value_of(ends[1] - ends[0] + 1)) is not None and _SHORT < count <= most:
+        return ends[0], count
     fits = (
         n for n in range(1, _SHORT + 1) if normaliser.context.plainly(le(ends[1], ends[0] + n - 1))
     )
@@ -80,21 +82,21 @@ def unrolled_alike(normaliser: Normaliser, term: Term) -> Term:
     return replacing({atom: new for atom, new in changes.items() if new.op != "sum"})(term)
 
 
-def written_out(normaliser: Normaliser, term: Term) -> Term:
-    """Write out each sum or maximum whose first variable provably takes few values."""
+def written_out(normaliser: Normaliser, term: Term, parts: int) -> Term:
+    """Write out each sum or maximum over few values, or no more than the term has `parts`."""
     changes = {}
     for atom in outside_binders(term):
         if atom.op not in ("sum", "top"):
             continue
         item = sums.open_range(normaliser, atom)
-        (start, count), rest = _extent(normaliser, item), item.variables[1:]
+        (start, count), rest = _extent(normaliser, item, parts), item.variables[1:]
         points = [item.put({item.variables[0]: start + n}, rest) for n in range(count)]
         if points and atom.op == "sum":
-            parts = (
+            each = (
                 close("sum", rest, (p.guard, p.body)) if rest else ite(p.guard, p.body, reals.ZERO)
                 for p in points
             )
-            changes[atom] = reals.add(*parts)
+            changes[atom] = reals.add(*each)
         elif points and not rest:
             seen, best = FALSE, reals.ZERO
             for p in points:

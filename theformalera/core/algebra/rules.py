@@ -25,7 +25,7 @@ from theformalera.core.algebra.normal import Normaliser, is_running
 from theformalera.core.algebra.polynomials import Monomial, Poly, to_term
 from theformalera.core.terms import reals
 from theformalera.core.terms.core import Term
-from theformalera.core.terms.logic import FALSE, TRUE, eq, not_
+from theformalera.core.terms.logic import FALSE, TRUE, differ_in_a_constant, eq, not_
 from theformalera.core.terms.rewrite import replacing
 
 if TYPE_CHECKING:
@@ -46,6 +46,10 @@ def _merged(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> Findi
     for atom in polys.atoms(poly):
         whole = all(e.denominator == 1 for m in poly for a, e in m if a is atom)
         for other in kept:
+            if atom.op == other.op == "app" and (
+                atom.data != other.data or differ_in_a_constant(atom.args, other.args)
+            ):
+                continue
             with comparison.guessing(
                 atom.op in ("exp", "log", "add", "larger") and not is_running(atom)
             ):
@@ -146,7 +150,7 @@ def _written_out(comparison: Comparison, normaliser: Normaliser, poly: Poly) -> 
     """A recurrence of a few steps is those steps, and a sum or a maximum likewise its points."""
     term = to_term(poly)
     unrolled = step_by_step(normaliser.context, term)
-    unrolled = written_out(normaliser, term) if unrolled is term else unrolled
+    unrolled = written_out(normaliser, term, len(poly)) if unrolled is term else unrolled
     return None if unrolled is term else comparison.equal(normaliser, unrolled, reals.ZERO)
 
 

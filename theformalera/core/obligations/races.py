@@ -15,7 +15,16 @@ from theformalera.core.program.strides import is_packed_densely, nested, nesting
 from theformalera.core.program.tensors import Buffer, View
 from theformalera.core.solver.context import Context
 from theformalera.core.terms.core import Index, Term, fresh, subterms
-from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, eq, not_, same
+from theformalera.core.terms.logic import (
+    FALSE,
+    TRUE,
+    all_of,
+    any_of,
+    differ_in_a_constant,
+    eq,
+    not_,
+    same,
+)
 from theformalera.core.terms.remainders import digits, recombined
 from theformalera.core.terms.rewrite import assign
 from theformalera.results import Reason
@@ -93,6 +102,8 @@ def _harmless(solve: Solve, context: Context, write: Access, other: Access) -> b
         return True
     if write.kind is not other.kind and other.kind is not Kind.LOAD:
         return False  # `Memory.final` reads stores or one kind of atomic, not a mixture
+    if other.view is not None and differ_in_a_constant(write.index, other.index):
+        return True
     unordered = _unordered(write, write.twin(write.variables), other)
     return never_differ(solve, context, write, write.variables, other, unordered)
 

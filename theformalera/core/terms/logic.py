@@ -132,6 +132,11 @@ def inside(index: Index, shape: Index) -> Term:
     return all_of(*(below(i, size) for i, size in zip(index, shape, strict=True)))
 
 
+def differ_in_a_constant(a: Index, b: Index) -> bool:
+    """A quick test that two indices are not the same, for code that meets each pair of many."""
+    return any(x is not y and x.op == y.op == "const" for x, y in zip(a, b, strict=True))
+
+
 def same(a: Index, b: Index) -> Term:
     return all_of(*(eq(i, j) for i, j in zip(a, b, strict=True)))
 

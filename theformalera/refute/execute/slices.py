@@ -127,16 +127,28 @@ class Dependencies:
             work += new
         return frozenset(node for node in seen if isinstance(node, Op))
 
+    def after(self, roots: Iterable[Node]) -> set[Node]:
+        """The roots, and everything that depends on them."""
+        users: dict[Node, list[Node]] = defaultdict(list)
+        for node, needed in self._needs.items():
+            for other in needed:
+                users[other].append(node)
+        return _reached(users, roots)
+
     def behind(self, roots: Iterable[Node]) -> set[Node]:
         """The roots, and everything that they depend on."""
-        seen: set[Node] = set()
-        stack = list(roots)
-        while stack:
-            node = stack.pop()
-            if node not in seen:
-                seen.add(node)
-                stack += self._needs.get(node, ())
-        return seen
+        return _reached(self._needs, roots)
+
+
+def _reached(edges: dict[Node, list[Node]], roots: Iterable[Node]) -> set[Node]:
+    seen: set[Node] = set()
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            stack += edges.get(node, ())
+    return seen
 
 
 def branch_operands(op: Op) -> tuple[tuple[str, ...], ...]:

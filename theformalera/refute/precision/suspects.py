@@ -39,45 +39,52 @@ def behind(module: Module, op: Op, operands: Iterable[str]) -> set[Op]:
     return {node for node in nodes if isinstance(node, Op)}
 
 
+@cache
+def _after(module: Module, names: tuple[str, ...]) -> set[slices.Node]:
+    graph = slices.dependencies(module)
+    return graph.after(op for op in graph.home if op.name in names)
+
+
+def _follows(module: Module, op: Op, operand: str, *names: str) -> bool:
+    """Whether an operand depends on an operation with one of these names."""
+    return (slices.dependencies(module).home[op], operand) in _after(module, names)
+
+
 def _cancels(module: Module, op: Op) -> bool:
     """Whether both sides are computed. Taking off a maximum is a shift, whose error cancels."""
-    sides = [{other.name for other in behind(module, op, [name])} for name in op.operands]
-    if any(name.startswith("arith.max") and name.endswith("f") for name in sides[1]):
+    if _follows(module, op, op.operands[1], "arith.maxnumf", "arith.maximumf"):
         return False
-    return all(not side.isdisjoint((*_PRODUCTS, *_TOTALS)) for side in sides)
+    return all(_follows(module, op, name, *_PRODUCTS, *_TOTALS) for name in op.operands)
 
 
-def _widens_again(module: Module, op: Op) -> bool:
-    earlier = behind(module, op, op.operands)
-    casts = (other for other in earlier if other.name in _NARROWING and is_narrow(other))
-    return not all(_is_literal(module, cast) for cast in casts)
+def _widens_again(module: Module, readers: Iterable[Op]) -> bool:
+    graph = slices.dependencies(module)
+    casts = (op for op in graph.home if op.name in _NARROWING and is_narrow(op))
+    rounded = graph.after(cast for cast in casts if not _is_literal(module, cast))
+    return any((graph.home[op], op.operands[0]) in rounded for op in readers)
 
 
-def _is_literal(module: Module, op: Op) -> bool:
-    names = {other.name for other in behind(module, op, op.operands)}
-    return "arith.constant" in names and names.isdisjoint((*slices.LOADS, *_ARITHMETIC, *TO_FLOAT))
+def _is_literal(module: Module, cast: Op) -> bool:
+    computed = _follows(module, cast, cast.operands[0], *slices.LOADS, *_ARITHMETIC, *TO_FLOAT)
+    return not computed and _follows(module, cast, cast.operands[0], "arith.constant")
+
+
+@cache
+def _makers(module: Module, function: str) -> dict[str, Op]:
+    return {name: op for op in walk(module.functions[function]) for name in op.results}
 
 
 def _subtracts_square(module: Module, op: Op) -> bool:
     """Whether it takes off a square, or a product of two totals such as a mean and a sum."""
-
-    def is_total(product: Op, name: str) -> bool:
-        return any(other.name in _TOTALS for other in behind(module, product, [name]))
-
-    body = module.functions[slices.dependencies(module).home[op]]
-    makers, names = {name: o for o in walk(body) for name in o.results}, [op.operands[1]]
+    makers, names = _makers(module, slices.dependencies(module).home[op]), [op.operands[1]]
     for maker in (makers[name] for name in names if name in makers):
         if maker.name == "arith.mulf":
             a, b = maker.operands
-            if a == b or is_total(maker, a) and is_total(maker, b):
+            if a == b or all(_follows(module, maker, name, *_TOTALS) for name in (a, b)):
                 return True
         if maker.name in _SCALING:
             names += (name for name in maker.operands if name not in names)
     return False
-
-
-def _returns_to_integer(module: Module, op: Op) -> bool:
-    return any(other.name in TO_FLOAT for other in behind(module, op, op.operands))
 
 
 @cache
@@ -85,7 +92,7 @@ def suspects(module: Module) -> frozenset[Suspect]:
     operations = list(slices.dependencies(module).home)
     names = {op.name for op in operations}
     readers = (op for op in operations if op.name in ("arith.extf", "tt.fp_to_fp", *TO_INTEGER))
-    rounded = any(_widens_again(module, op) for op in readers)
+    rounded = _widens_again(module, readers)
     narrow = {op.name for op in operations if is_narrow(op)}
     repeats = not names.isdisjoint(("scf.for", "scf.while", "tt.atomic_rmw", "tt.scan"))
     differences = [op for op in operations if op.name == "arith.subf" and _cancels(module, op)]
@@ -96,7 +103,7 @@ def suspects(module: Module) -> frozenset[Suspect]:
         Suspect.CANCELLATION: bool(differences),
         Suspect.SQUARES: any(_subtracts_square(module, op) for op in differences),
         Suspect.CONVERSION: not names.isdisjoint(TO_FLOAT),
-        Suspect.TRUNCATION: any(_returns_to_integer(module, op) for op in floors),
+        Suspect.TRUNCATION: any(_follows(module, op, op.operands[0], *TO_FLOAT) for op in floors),
     }
     return frozenset(suspect for suspect, present in found.items() if present)
 

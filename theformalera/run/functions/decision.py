@@ -39,6 +39,7 @@ from theformalera.run.functions.matching import Matching
 from theformalera.run.functions.mixing import mixtures
 from theformalera.run.functions.piecewise import Piecewise
 from theformalera.run.functions.survey import Survey
+from theformalera.run.limits import deep_stack
 from theformalera.spec import Node
 
 _MOST_SEARCHES = 3
@@ -64,6 +65,7 @@ def verify_function(claim: FunctionClaim, node: Node | None, settings: Settings)
     return verify_given(claim, node, settings, None)
 
 
+@deep_stack()
 def verify_given(
     claim: FunctionClaim, node: Node | None, settings: Settings, library: Library | None
 ) -> Verification:

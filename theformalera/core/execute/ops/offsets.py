@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import cache
 
 from theformalera import dtypes
 from theformalera.core.execute.machine import Machine
@@ -19,6 +20,7 @@ from theformalera.core.triton.ir import Op, walk
 _LEAST_OFFSET = 64
 _COARSE_STEP = 2.0**-10
 """An offset counts as large if it is at least the first, and floats near it are this far apart."""
+_MOST_OFFSETS = 16
 _SUMS = ("arith.addf", "arith.subf")
 
 
@@ -56,12 +58,14 @@ def rounded(machine: Machine, op: Op, total: Value) -> Value:
     return total
 
 
+@cache
 def _offsets(term: Term) -> list[Fraction]:
-    """The constants in a sum of sums."""
+    """The largest constants in a sum of sums."""
     if term.op == "mul" and len(term.args) == 2 and term.args[0].op == "const":
         return [term.args[0].data * c for c in _offsets(term.args[1])]
     if term.op == "add":
-        return [c for part in term.args for c in _offsets(part)]
+        found = (c for part in term.args for c in _offsets(part))
+        return sorted(found, key=abs)[-_MOST_OFFSETS:]
     return [term.data] if term.op == "const" else []
 
 
