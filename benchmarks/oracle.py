@@ -16,6 +16,7 @@ import torch
 import triton
 import triton.language as tl
 from oracle_inputs import Unsuitable
+from oracle_order import NOBODY, Order
 from triton.runtime import interpreter
 
 from theformalera import dtypes
@@ -29,7 +30,6 @@ TOLERANCE = 2e-4
 MOST_PROGRAMS, MOST_STEPS = 600, 6000
 _BUILDER = interpreter.interpreter_builder
 _SPACING = 56
-NOBODY, _SEVERAL = -1, -2
 _ATOMICS = {"ADD": np.add, "FADD": np.add, "MAX": np.maximum, "MIN": np.minimum}
 _ATOMICS |= {"UMAX": np.maximum, "UMIN": np.minimum}
 
@@ -106,7 +106,10 @@ def install(own_types=False):
     tl.range, triton.JITFunction.__call__ = _range, _call
     _BUILDER.create_masked_load = lambda p, mask, other, *_: Run.current.load(p, mask, other)
     _BUILDER.create_masked_store = lambda p, x, mask, *_: Run.current.store(p, x, mask)
-    _BUILDER.create_atomic_rmw = lambda op, p, x, mask, *_: Run.current.atomic(op, p, x, mask)
+    _BUILDER.create_atomic_rmw = lambda op, p, x, mask, sem, _: Run.current.atomic(
+        op.name, p, x, mask, sem
+    )
+    _BUILDER.create_atomic_cas = lambda p, old, x, sem, _: Run.current.swap_if(p, old, x, sem)
     _BUILDER.create_assume = _BUILDER.create_assert = _holds
     _BUILDER.options = replace(_BUILDER.options, sanitize_overflow=False)
     np.seterr(all="ignore")
@@ -192,10 +195,11 @@ class Run:
         self._compare()
 
     def execute(self, kernel, arguments, grid, programs):
-        Run.current = self
+        Run.current, self.order = self, Order()
         _BUILDER.set_grid_dim(*grid)
         try:
-            for self.program, ids in enumerate(programs):
+            for ids in programs:
+                self.order.begin()
                 _BUILDER.set_grid_idx(*ids)
                 kernel(**arguments)
         except (Fault, Unsuitable):
@@ -243,10 +247,10 @@ class Run:
         return storage, active, at
 
     def _others(self, owners, at):
-        return (owners[at] != NOBODY) & (owners[at] != self.program)
+        return self.order.others(owners[at])
 
     def _claim(self, owners, at):
-        owners[at] = np.where(self._others(owners, at), _SEVERAL, self.program)
+        owners[at] = self.order.claimed(owners[at])
 
     def load(self, pointers, mask, other):
         element = pointers.get_element_ty()
@@ -281,12 +285,27 @@ class Run:
             if not all(np.allclose(a, b, TOLERANCE, 1e-9, equal_nan=True) for a, b in pairs):
                 raise Fault("RACE: different values are stored to one element")
 
-    def atomic(self, op, pointers, values, mask):
+    def atomic(self, name, pointers, values, mask, sem, wanted=None):
+        """Only an atomic on one integer, such as a lock, orders accesses and returns a value."""
+        is_signal = pointers.data.size == 1 and mask.data.all() and values.dtype.scalar.is_int()
+        if is_signal and "ACQ" in sem.name:
+            self.order.acquire(pointers.data.item())
         data, at, new, _ = self._write(pointers, values, mask, True)
+        old = np.full_like(values.data, 123)
         if data is not None:
-            _ATOMICS[op.name].at(data, at, new)
+            old = data[at].reshape(old.shape) if is_signal else old
+            if name == "XCHG":
+                data[at] = new if wanted is None else np.where(data[at] == wanted, new, data[at])
+            else:
+                _ATOMICS[name].at(data, at, new)
             data[at] = interpreter.TensorHandle(data[at], values.dtype.scalar).data
-        return interpreter.TensorHandle(np.full_like(values.data, 123), values.dtype.scalar)
+        if is_signal and "RELEASE" in sem.name:
+            self.order.release(pointers.data.item())
+        return interpreter.TensorHandle(old, values.dtype.scalar)
+
+    def swap_if(self, pointers, wanted, values, sem):
+        every = interpreter.TensorHandle(np.ones(pointers.data.shape, bool), tl.int1)
+        return self.atomic("XCHG", pointers, values, every, sem, wanted.data.ravel())
 
     def _compare(self):
         inputs, variant = self.inputs, self.inputs.variant

@@ -18,6 +18,7 @@ from theformalera.core.terms.core import BINDERS, Index, Sort, Term, subterms, v
 from theformalera.core.terms.logic import ite, not_
 from theformalera.core.terms.rewrite import rebuild
 
+_MANY_FORMS = 1000
 _ODD, _EVEN = ("erf", "sin", "atan", "asin"), ("cos",)
 
 
@@ -107,6 +108,8 @@ class Normaliser:
         form = self._forms.get(term)
         if form is None:
             form = self._forms[term] = self._normal(term)
+            if len(self._forms) == _MANY_FORMS:
+                self.context.foresee()
         return form
 
     def is_positive(self, atom: Term) -> bool:

@@ -12,7 +12,16 @@ from theformalera.core.memory.access import Access, Kind, earlier, shared_loops
 from theformalera.core.memory.writers import Writer
 from theformalera.core.obligations.races import never_differ
 from theformalera.core.terms.core import Index, Term
-from theformalera.core.terms.logic import FALSE, all_of, any_of, eq, lt, not_, same
+from theformalera.core.terms.logic import (
+    FALSE,
+    all_of,
+    any_of,
+    differ_in_a_constant,
+    eq,
+    lt,
+    not_,
+    same,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +108,8 @@ def _within(effects: Effects, accesses: list[Access], depth: int) -> Iterator[Co
     plain = (a for a in accesses if a.kind in (Kind.LOAD, Kind.STORE) and a.view)
     for a, b in itertools.combinations_with_replacement(plain, 2):
         if a.view is not b.view or Kind.STORE not in (a.kind, b.kind):
+            continue
+        if differ_in_a_constant(a.index, b.index):
             continue
         if a is not b:
             both = Conflict(effects, a, b, True, depth), Conflict(effects, b, a, False, depth)

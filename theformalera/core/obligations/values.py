@@ -33,6 +33,7 @@ from theformalera.core.terms.logic import (
     any_of,
     below,
     conjuncts,
+    differ_in_a_constant,
     eq,
     not_,
     same,
@@ -256,7 +257,8 @@ class Checker:
         """A condition under which the same program later stores to the same element."""
         context, ways = self.context.assume(store.guard), []
         later: list[tuple[Access, int, dict[Term, Term]]]
-        later = [(other, shared_loops(store, other), {}) for other in following]
+        near = (other for other in following if not differ_in_a_constant(store.index, other.index))
+        later = [(other, shared_loops(store, other), {}) for other in near]
         for other in writes:
             for depth, counter in enumerate(store.counters[: shared_loops(store, other)]):
                 if other is not store or all(counter not in i.free for i in store.index):

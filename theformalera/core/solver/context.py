@@ -51,6 +51,7 @@ class Meter:
         self.steps = steps
         """How many cases one comparison of values may look at."""
         self._alarms, self._spent = list(alarms), 0
+        self._first = next(iter(self._alarms), (0, give_up))
         self.patience = patience
         """How much more work may be spent in vain. After that the solver is not asked."""
         self.unrefuted: list[set[Term]] = []
@@ -63,6 +64,11 @@ class Meter:
     def expect(self, work: int) -> None:
         """Call back now for the totals that this much more would reach."""
         while self._alarms and self._alarms[0][0] <= self._spent + work:
+            self._alarms.pop(0)[1]()
+
+    def foresee(self) -> None:
+        """Long work lies ahead that is not the solver's, so take the first pause now."""
+        if self._first in self._alarms and self._first[1] is not give_up:
             self._alarms.pop(0)[1]()
 
 
@@ -109,6 +115,9 @@ class Context:
     @property
     def most_steps(self) -> int:
         return self._meter.steps
+
+    def foresee(self) -> None:
+        self._meter.foresee()
 
     @property
     def formula(self) -> Term:
