@@ -1,16 +1,18 @@
 """Concrete shapes, strides and inputs that a resolved annotation admits."""
 
+import inspect
 import math
 from functools import partial
 
 import numpy as np
+import torch
 from oracle_types import rounded
 
 from theformalera import dtypes
 from theformalera.core.program.steps import Scalar
 from theformalera.core.program.strides import nesting
 from theformalera.core.program.tensors import Role
-from theformalera.core.terms.core import Sort, Term
+from theformalera.core.terms.core import Sort, Term, var
 from theformalera.core.terms.evaluate import evaluate
 
 MOST_ELEMENTS = 2**21
@@ -60,11 +62,14 @@ class Inputs:
         counts = [math.prod(self.shape(tensor)) for tensor in variant.tensors.values()]
         self.is_huge = max(*spans, *counts) > MOST_ELEMENTS
         for tensor in variant.tensors.values():
-            if tensor.role in (Role.INPUT, Role.TABLE, Role.DERIVED):
+            if tensor.role in (Role.INPUT, Role.TABLE):
                 self._make(tensor)
         if not self.is_huge and isinstance(fill, str):
             self._tables(wishes)
             self._admit()
+        for tensor in variant.tensors.values():
+            if tensor.role is Role.DERIVED:
+                self.data[tensor.name] = self._derived(tensor)
         if not all(self.of(c) for c in (*variant.facts, *map(nesting, self.launch.buffers))):
             raise Unsuitable("outside the assumptions")
 
@@ -125,13 +130,29 @@ class Inputs:
 
     def _make(self, tensor):
         if tensor.formula is not None:
-            raise Unsuitable("a tensor that the host computes")
+            raise Unsuitable("a block-scaled tensor")
         if not isinstance(self.fill, str):
             self.data[tensor.name] = self.fill[tensor.name]
         elif not self.is_huge:
             self.data[tensor.name] = self._draw(tensor, self.shape(tensor), self.fill)
         elif tensor.sort is Sort.INT:
             raise Unsuitable("integer inputs at a shape too large to allocate")
+
+    def _derived(self, tensor):
+        """By the user's own function in torch. A layout's table has only its formula."""
+        if self.is_huge:
+            raise Unsuitable("a derived tensor at a shape too large to allocate")
+        if tensor.source is None:
+            index = tuple(var(f"derived.{d}") for d in range(len(tensor.shape)))
+            value = tensor.formula(index)
+            term, bad = (self.everywhere(t, index, self.shape(tensor)) for t in value[:2])
+            return np.where(bad, 2**30, term)
+        known = {name: self.of(dim) for name, dim in self.variant.dims.items()}
+        known |= {name: torch.from_numpy(np.array(data)) for name, data in self.data.items()}
+        wanted = inspect.signature(tensor.source).parameters
+        if not known.keys() >= wanted.keys():
+            raise Unsuitable("a derived tensor that takes a kernel's parameter")
+        return tensor.source(**{name: known[name] for name in wanted}).numpy()
 
     def _tables(self, wishes):
         for buffer in self.launch.buffers:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from launch_support import load
 
 from theformalera.claims.annotated import entries
 from theformalera.core.algebra.tables.integers import has_table
@@ -18,6 +19,8 @@ from theformalera.core.terms.core import ordered, var
 from theformalera.core.terms.evaluate import evaluate, evaluate_value
 from theformalera.core.terms.logic import lt
 from theformalera.core.torch.trace import trace_function
+from theformalera.results import Settings
+from theformalera.run.functions.decision import verify_function
 
 T, E = var("T", 1, 64), var("E", 1, 8)
 IDS = Tensor("ids", Role.INPUT, "i64", (T, ints.const(2)), bounds=(0, 7))
@@ -139,3 +142,24 @@ def test_a_floor_between_two_sums_stays():
     formula = trace_function(host, {"ids": IDS}, [result], (), ()).outputs["table"]
     value, ids = tables.formula(formula, result.shape)((ints.ZERO,)), np.array([[0, 1], [2, 1]])
     assert evaluate_value(value, {"T": 2}, meanings(tables, {"T": 2}, ids)) == 1
+
+
+@pytest.mark.parametrize("check", ["pass", "assert x.data_ptr() % 16 == 0"])
+def test_a_hint_on_a_pointer_from_a_table_needs_its_alignment(check):
+    (claim,) = load(f"""
+        import torch
+
+        @triton.jit
+        def first(Table, Y):
+            X = tl.multiple_of(tl.load(Table).to(tl.pointer_type(tl.float32)), 16)
+            tl.store(Y, tl.load(X))
+
+        @tfe.matches(lambda x: x.clone(), inputs={{"x": "fp32[1]"}})
+        def copy(x):
+            {check}
+            y = torch.empty_like(x)
+            first[(1,)](torch.tensor([x.data_ptr()], device=x.device), y)
+            return y
+    """).annotations
+    result = verify_function(claim, None, Settings()).result
+    assert "asserts its alignment" in result.message if check == "pass" else result.reason is None
