@@ -237,7 +237,7 @@ class Run:
             except RecursionError:
                 raise Stuck("Python that recurses this deeply") from None
             except Exception as error:
-                text = " ".join(str(error).split())[:200]
+                text = " ".join(str(error).split())[:200].replace("'Integer'", "'int'")
                 place, deliberate = bytecode.place_of(error), bytecode.is_deliberate(error)
                 deliberate |= Reason.CRASH in signature.may_refuse
                 how = text, bytecode.is_genuine(error), self._in_backward

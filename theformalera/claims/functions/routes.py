@@ -169,6 +169,8 @@ class Explorer:
 
     def _closed(self, route: Route, first: Sequence[Route]) -> Route:
         trace = route.trace
+        if isinstance(trace.ending, Refused):
+            return route
         alike = logic.any_of(*(r.condition for r in first if r.trace.state == trace.state))
         context = self._root.assume(*trace.assumed, route.condition)
         if trace.state == trace.state_before or context.proves(alike, hard=True):

@@ -236,7 +236,7 @@ class State:
 
 def changed_names(after: Any, before: Any) -> list[str]:
     """The globals, attributes and keys under which two results of `State.described` differ."""
-    keys = (key for holder, key, x in after if (holder, key, x) not in before)
+    keys = (key for holder, key, x in after if (holder, key, x) not in (before or ()))
     return sorted({key[1] for key in keys if isinstance(key, tuple) and key[0] == "str"})
 
 
