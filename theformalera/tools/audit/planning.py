@@ -18,6 +18,7 @@ from theformalera.tools.audit.recording import Launch, Recording
 from theformalera.tools.draft.writing import reference
 
 _MOST_OTHERS = 8
+_FEW_KERNELS = 2
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 _HEAD = """\
 # Written by `theformalera audit`, which alone can read it. `--write` makes claims to keep.
@@ -114,7 +115,8 @@ class Plan:
     def __init__(self, recording: Recording, most: int, once: bool = False) -> None:
         """Each function gets `most` tasks, or as many as it takes to reach all its kernels.
 
-        With `once`, each kernel has only one chain of callers.
+        With `once`, each kernel has only one chain of callers, or only its launcher if a caller
+        launches many kernels.
         """
         self.search, self.token = list(recording.search), recording.token
         every: dict[Definition, dict[tuple[str, str], Task]] = defaultdict(
@@ -138,6 +140,13 @@ class Plan:
                 task.kernels.add(launch.kernel)
                 task.is_inner &= launch.in_backward or not all(map(is_harness, calls[:depth]))
                 task.wrappers.update(launch.wrappers)
+        if once:
+            launched = {f: {k for t in every[f].values() for k in t.kernels} for f in every}
+            large = {f for f, kernels in launched.items() if len(kernels) > _FEW_KERNELS}
+            self.chains = {
+                (kernel, in_backward, chain[-1:] if large.intersection(chain) else chain): None
+                for kernel, in_backward, chain in self.chains
+            }
         self.tasks = {f: list(_chosen([*kinds.values()], most)) for f, kinds in every.items()}
         self.left_out = {f: len(every[f]) - len(self.tasks[f]) for f in every}
         for function, tasks in self.tasks.items():

@@ -63,7 +63,7 @@ class Study:
         """Entries that meet their conditions may leave a result unwritten, as no real ones do."""
         general = self._launchable(general)
         has_flags = any(x.dtype is torch.bool for x in call.tensors.values())
-        self.needs_its_flags = has_flags and self.probes(general) is Found.UNSAFE
+        self.needs_its_flags = has_flags and not self.probes.is_safe(general)
         """Whether it is safe may hang on what a mask holds, of which nothing is inferred."""
         general = self._with_tables(general, own)
         if not self.unsure:
@@ -133,10 +133,11 @@ class Study:
         counts = [
             x
             for name, x in general.call.arguments
-            if type(x) is int and x > 1 and isinstance(general.entry(name, x), Literal)
+            if type(x) is int and x > 0 and isinstance(general.entry(name, x), Literal)
         ]
         for dim, value in general.seen.items() if counts and not self.unsure else ():
-            if value and any(0 in (value % count, count % value) for count in counts):
+            alike = (count for count in counts if value and (count == 1) == (value == 1))
+            if any(0 in (value % count, count % value) for count in alike):
                 others = (general.at({dim: n}) for n in (2 * value, value // 2) if n)
                 is_tied = any(self.probes(other) is Found.UNSAFE for other in others)
                 yield from [dim] * (is_tied and self.probes.is_safe(general))
