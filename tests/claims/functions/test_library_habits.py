@@ -156,3 +156,10 @@ def test_a_warm_claim_keeps_a_number_only_if_every_call_would_cache_it(block, re
 
     assert decided(remembering, most=64, warm=True).result.reason is reason
     assert bool(chosen) is (reason is None)
+
+
+def test_a_new_tensor_is_where_its_model_is():
+    def constant(x):
+        return copied(x.new_tensor([1.0, 2.0]), x.new_empty(2), 2)
+
+    assert decided(constant).result.reason is None

@@ -12,6 +12,7 @@ import pytest
 from shell_support import is_running, spawn, write
 
 from theformalera.tools.audit import recording
+from theformalera.tools.audit.planning import Plan
 
 SAMPLES = Path(__file__).with_name("samples")
 SLOW_TESTS = """
@@ -186,3 +187,25 @@ def test_a_watch_audits_each_save_against_a_baseline(audited, tmp_path):
             assert next_report() == ([("shift_with_a_race", "OUT_OF_BOUNDS")], False)
         finally:
             process.terminate()
+
+
+@pytest.mark.parametrize(("imported", "repeats"), [("outer", True), ("inner", False)])
+def test_what_a_dependency_of_a_dependency_reads_is_not_volatile(tmp_path, imported, repeats):
+    packages = {"outer.py": "import inner", "inner.py": "import os\nos.environ.copy()"}
+    write(tmp_path / "site-packages", packages)
+    script = f"""
+import sys
+from theformalera.project import reads
+sys.path.append({str(tmp_path / "site-packages")!r})
+reads.start()
+with reads.importing_a_library():
+    import {imported}
+sys.exit(reads.can_repeat(reads.observed()))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == repeats
+
+
+def test_once_leaves_each_kernel_one_caller(audited):
+    recorded = recording.read(audited[0] / ".theformalera/audit/recording")
+    every, once = ([k for k, *_ in Plan(recorded, 4, once).chains] for once in (False, True))
+    assert sorted(once) == sorted({*every}) and len(once) < len(every)

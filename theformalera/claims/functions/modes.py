@@ -162,6 +162,8 @@ class Functions(Pretence):
         tensors = [x for x in graph.parts((args, *keywords.values())) if isinstance(x, _Tensor)]
         if function is _Tensor.to and to_gpu is None and isinstance(args[-1], _Tensor):
             to_gpu = self.is_on_gpu(args[-1])
+        if function is _Tensor.new_tensor and to_gpu is None:
+            to_gpu = self.is_on_gpu(args[0])
         if function is _Tensor.to and to_gpu not in (None, self.is_on_gpu(args[0])):
             keywords["copy"] = True
         if function is _Tensor.to and keywords.get("memory_format") not in (

@@ -105,6 +105,14 @@ def _kernels(survey: Survey | None) -> dict[Definition, range]:
     return found
 
 
+def _is_placeholder(result: Result) -> bool:
+    """Whether a result after the first is unwritten from its very first element."""
+    at = result.counterexample
+    is_unwritten = result.reason is Reason.UNWRITTEN or "nothing has written" in result.message
+    is_further = at and re.fullmatch(r"result_[1-9]\d*", at.output or "")
+    return bool(is_unwritten and at and is_further and not any(at.index or ()))
+
+
 class _Audit:
     def __init__(self, subject: Subject) -> None:
         claim = subject.function_claim
@@ -205,9 +213,7 @@ class _Audit:
             return "only for entries that no caller passes"
         if result.reason in _OF_ADDRESSES and self.study.needs_its_flags:
             return "only for a mask that no caller passes"
-        at = result.counterexample
-        is_blank = result.reason is Reason.UNWRITTEN and at and not any(at.index or ())
-        if is_blank and at and re.fullmatch(r"result_[1-9]\d*", at.output or ""):
+        if _is_placeholder(result):
             return "that result only holds a place, with these flags"
         if not self._is_inner:
             return None
