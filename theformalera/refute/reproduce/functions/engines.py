@@ -66,6 +66,8 @@ def run(real: RealLaunch, record: Record, call: Call, number: int, typed: bool) 
             _compile(real)
         return 0
     check_grid(real.grid, real.launch)
+    if real.takes_addresses and "pointer_type" in real.launch.kernel.src:
+        raise Unable("the kernel makes pointers from the host's addresses, which needs a GPU")
     programs = _programs(real, record, call.programs.get(number))
     if not programs:
         return 0

@@ -47,6 +47,7 @@ class RealLaunch(World):
         constexprs = {p.name for p in kernel.params if p.is_constexpr}
         arguments = {n: self._argument(n, x, n in constexprs) for n, x in given.items()}
         self.launch = Launch(kernel, constants(grid), arguments, options=dict(options))
+        self.takes_addresses = any(map(store.has_address, given.values()))
         self.grid = (*grid, 1, 1)[:3]
         self._blocks = {buffer.name: block for block, buffer in self._buffers.items()}
         views = (buffer.views[0] for buffer in self._buffers.values())

@@ -103,6 +103,13 @@ class Store:
         block = self._blocks.get(tensor.untyped_storage()._cdata)
         return block is not None and block.own.nbytes == tensor.untyped_storage().nbytes()
 
+    def has_address(self, given: Any) -> bool:
+        """Whether a number, or a table's first entry, is an address in one of its tensors."""
+        if isinstance(given, torch.Tensor) and given.dtype is torch.int64 and given.numel():
+            given = self.entry(given, (0,) * given.ndim)
+        owns = (block.own for block in self._blocks.values())
+        return type(given) is int and any(0 <= given - x.data_ptr() < x.nbytes for x in owns)
+
     def add(self, tensor: Any, contents: Contents | None = None) -> Block:
         """Take in a new tensor. With no `contents`, a twin holds zeros."""
         own, dtype = _flat(tensor), self.kept_as(tensor.dtype)
