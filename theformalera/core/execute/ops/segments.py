@@ -17,7 +17,8 @@ from theformalera.core.loops.summary import is_settled
 from theformalera.core.terms import ints
 from theformalera.core.terms.binders import bounds_on
 from theformalera.core.terms.core import Sort, Term, fresh, make, subterms
-from theformalera.core.terms.logic import conjuncts, eq, ite, lt
+from theformalera.core.terms.logic import conjuncts, eq, ite, le, lt
+from theformalera.core.terms.rewrite import substitute
 from theformalera.core.terms.values import Value
 from theformalera.core.tiles import Tile
 
@@ -67,6 +68,16 @@ class Segments(NamedTuple):
         return self.start.holding(Value(term, self.start.value.bad))
 
 
+def _capped(machine: Machine, end: Term) -> Term:
+    """A share that ends at a fraction of the whole ends no later than the last program's does."""
+    ids = zip(machine.memory.program, machine.grid, strict=False)
+    last = {p: count - 1 for p, count in ids if p in end.free}
+    if not last or end.op != "div":
+        return end
+    whole = machine.context.simplify(substitute(end, last))
+    return ints.minimum(end, whole) if machine.context.proves(le(end, whole), hard=True) else end
+
+
 def guess(
     machine: Machine, tiles: list[Tile], step: Callable[[list[Tile]], tuple[Term, list[Tile]]]
 ) -> Segments | None:
@@ -90,5 +101,5 @@ def guess(
             fixed = (is_settled(x) and x.free.isdisjoint(cursors.values()) for x in (size, end))
             cut = eq(after[n].term, ints.minimum(end, (cursor // size + 1) * size))
             if size.hi > 0 and all(fixed) and machine.context.assume(test, lt(0, size)).proves(cut):
-                return Segments(n, tiles[n], end, size)
+                return Segments(n, tiles[n], _capped(machine, end), size)
     return None
