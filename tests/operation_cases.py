@@ -186,7 +186,7 @@ def _ptx_cases():
         code = call(text, f"={out}" + f",{letter}" * count, ", ".join("abc"[:count]), f"tl.{dtype}")
         tolerance = 1e-3 if "tanh" in name else 2e-5
         yield Case(code, given, result, given != "i32", gpu_only=True, tolerance=tolerance)
-    text = "{.reg .f32 t, u;mov.f32 u, $2;mul.f32 t, u, 0f3FB8AA3B;"
+    text = "{.reg .f32 t, u;mov.f32 u, $2;mul.f32 t, u, 0f3FA00000;"
     text += "sub.f32 $0, t, $3;fma.rn.f32 $1, t, -1.5, u;}"
     both = call(text, "=&r,=&r,r,r", "a, b", "(tl.float32, tl.float32)")
     yield Case(f"x, y = {both}; x + 3 * y", "fp32", "fp32", gpu_only=True)
@@ -226,7 +226,7 @@ def _gluon_cases():
     square = "gl.BlockedLayout([1, 2], [4, 8], [4, 1], [1, 0])"
     rows, columns = (f"gl.arange(0, 16, gl.SliceLayout({n}, {square}))" for n in (1, 0))
     codes = ["gl.where(c > 0, a + b, a * b)", "gl.load(A + 255 - i, mask=b > 0, other=7)"]
-    codes += ["gl.store(Y + (i * 7 + 3) % 256, a, mask=c > 0);"]
+    codes += ["gl.store(Y + 255 - i, a, mask=c > 0);"]
     codes += [f"gl.store(Y + gl.arange(0, 256, {other}), gl.convert_layout(a - b, {other}));"]
     codes += [
         f"r = {rows}[:, None]; k = {columns}[None, :]; "
