@@ -103,7 +103,7 @@ def _(w="fp8e4m3[128 * M, 128 * N]", s="fp32[M, N]", m=128, n=128, dtype=torch.b
     B=4,
     S=16384,
 )
-def _(x="bf16[B, 24, S, 128]", chunks=1):
+def _(x="bf16[B, 24, S, 128]", chunks=8):
     return per_head_fp8(x)
 
 

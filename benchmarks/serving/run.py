@@ -37,6 +37,9 @@ def verify(kernel):
         return "ERROR ANNOTATION", str(error)
     if node is None:
         result = verify_function(claim, None, Settings()).result
+        launched = {name.rpartition(":")[2] for name in result.launches}
+        if not result.reason and kernel.partition(":")[2] not in launched:
+            return "ERROR CLAIM", f"it launches only {sorted(launched)}"
     else:
         result = decision.verify(claim, node.target, node, Settings())
     verdict = f"{result.verdict.value} {result.reason.value}" if result.reason else "PROVED"

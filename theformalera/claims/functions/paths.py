@@ -170,6 +170,8 @@ class Path:
         if abs(lo) >= 2**64 or not self.proves(logic.le(term, int(hi))):
             names = listed([v.data for v in ordered(term.free) if v.sort is Sort.INT])
             fix = f"fix or narrow {names} in dims" if names else "keep it in a tensor"
+            if "stride_" in names:
+                fix = "pin strides with `assume`, and start dims at 2: one of size 1 has any stride"
             raise Stuck(f"Python that needs the value of {term!r}, which has too many ({fix})")
         lo, hi = int(lo), int(hi)
         while lo < hi:

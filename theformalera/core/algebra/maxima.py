@@ -17,10 +17,12 @@ from theformalera.core.solver.facts import is_count
 from theformalera.core.terms import binders, ints, reals
 from theformalera.core.terms.core import BINDERS, Term, fresh
 from theformalera.core.terms.logic import FALSE, TRUE, all_of, any_of, conjuncts, ite, le, not_
-from theformalera.core.terms.rewrite import close, opened, rebuild, replacing
+from theformalera.core.terms.rewrite import close, opened, rebuild, replacing, substitution
 
 if TYPE_CHECKING:
     from theformalera.core.algebra.equality import Comparison
+
+_MOST_CHUNKS = 64
 
 
 def _shifted(normaliser: Normaliser, item: Range) -> Term | None:
@@ -123,13 +125,31 @@ def _dominated(
             and comparison.equal(inner.within(other.guard), item.body, other.body)
         ]
     rest = inner.context.assume(not_(any_of(*matched)))
-    beaten = (_reaches(other, item.body) for other in others)
-    if rest.proves(FALSE, hard="real" in item.guard.names) or rest.proves(
-        any_of(*beaten), hard=True
-    ):
+    if rest.proves(FALSE, hard="real" in item.guard.names):
+        return True
+    nearby = [each for other in others for each in _in_each_chunk(other, item)]
+    if nearby and rest.proves(any_of(*nearby), hard=True):
+        return True
+    if rest.proves(any_of(*(_reaches(other, item.body) for other in others)), hard=True):
         return True
     comparison.suspect(inner, not_(any_of(*matched)))
     return False
+
+
+def _in_each_chunk(other: Range, item: Range) -> list[Term]:
+    """That `other` reaches the item at its own index, for each value of one variable more.
+
+    Each is a witness, so there is no side condition. With a chunk's number fixed, its bounds are
+    linear whatever its size.
+    """
+    if not item.variables or other.variables[:-1] != item.variables:
+        return []
+    chunk, guards = other.variables[-1], conjuncts(other.guard)
+    bounds = all_of(*(literal for literal in guards if literal.free == {chunk}))
+    values = (ints.const(k) for k in range(_MOST_CHUNKS + 1))
+    inside = [k for k in values if substitution({chunk: k})(bounds) is TRUE]
+    parts = (other.put({chunk: k}, item.variables) for k in inside if len(inside) <= _MOST_CHUNKS)
+    return [all_of(part.guard, reals.le(item.body, part.body)) for part in parts]
 
 
 def _reaches(other: Range, value: Term) -> Term:

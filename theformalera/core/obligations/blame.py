@@ -29,6 +29,7 @@ _SOURCES = {
     **dict.fromkeys(("mul", "dot", "fma"), "the product{}, of what may be infinite"),
     "read": "the load{}, which may read a lane with no `other`, padding or an unwritten entry",
     "to_float": "the integer that is cast{}, which may have wrapped",
+    "state": "what the loop{} carries: it may have no summary, as a sum or a maximum would",
     "to_int": "the cast{}, of a float that may not fit",
 }
 

@@ -136,6 +136,11 @@ def compile_launch(
         try:
             _MODULES[key] = launch.kernel, _compile(launch.kernel, signature, constants)
         except CompileError as error:
+            # No launch has an i32 for an argument that is always 1, so that form need not compile.
+            arguments = integer_arguments(launch)
+            always = {n for n in may_specialise(launch) if arguments[n].lo == arguments[n].hi}
+            if always - ones:
+                return compile_launch(launch, wide, ones | always, fixed)
             if free:  # any one value shows whether Triton itself rejects the kernel
                 least = {name: int(integer_arguments(launch)[name].lo) for name in free}
                 compile_launch(launch, wide, ones, {**(fixed or {}), **least})
