@@ -168,6 +168,17 @@ def test_a_grid_is_at_fault_only_if_a_long_sequence_breaks_it():
     assert decided(across, study.of_long_grids()).reason is Reason.GRID
 
 
+def in_chunks(x, sizes):
+    y = x.new_empty(x.shape)
+    flat_kernel[(x[0].numel(), len(x))](x, y, len(x))
+    return y
+
+
+def test_a_batch_of_fixed_sequences_grows_only_to_as_many_tokens():
+    study = studied(in_chunks, ones(2, 16, 3), [16])
+    assert study.long == 2**13 and decided(in_chunks, study.of_long_grids()).reason is None
+
+
 def test_a_fault_that_needs_more_than_the_memory_is_outside_the_claim():
     options = {"inputs": {"x": "fp32[M, 256]"}, "dims": {"M": (1, 2**24)}}
     options["assume"] = ["contiguous(x)"]

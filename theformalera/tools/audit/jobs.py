@@ -33,7 +33,7 @@ from theformalera.run.functions.survey import Survey
 from theformalera.run.process import summarise
 from theformalera.tools.audit.model import Audited, Decided, Definition, Noted, Reach
 from theformalera.tools.audit.probes import OF_VALUES
-from theformalera.tools.audit.study import LONG, Study, without_wraps
+from theformalera.tools.audit.study import Study, without_wraps
 from theformalera.tools.calls.dims import NoEffect, Unfollowed
 from theformalera.tools.calls.noting import Call, TensorSeen
 from theformalera.tools.draft.claiming import drafted
@@ -158,7 +158,10 @@ class _Audit:
 
     def _may_be_too_large(self, route: Route) -> bool:
         """Whether a grid may pass its limits with only the sequence longer."""
-        values = {**self.study.general.values, **dict.fromkeys(self.study.lengths[-1:], LONG)}
+        values = {
+            **self.study.general.values,
+            **dict.fromkeys(self.study.lengths[-1:], self.study.long),
+        }
         axes = (
             pair for x in route.trace.launches for pair in zip(x.grid, GRID_LIMITS, strict=False)
         )

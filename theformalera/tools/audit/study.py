@@ -228,9 +228,17 @@ class Study:
         is_wider = len(free) > len(longer) or {*assume} != {*laid}
         return self._options(general, span, assume) if is_wider else None
 
+    @property
+    def long(self) -> int:
+        """A length that any grid should take. If the sequence is fixed, it is a batch of those."""
+        general = self.general
+        outer = next((a for name in general.call.tensors if (a := general.axes(name)[:-1])), [])
+        longest = max(outer, key=general.value, default="")
+        return LONG // max(general.values[longest], 1) if longest in self.fixed else LONG
+
     def of_long_grids(self) -> dict[str, Any]:
         """A grid that CUDA refuses is a fault if only the sequence need be longer for that."""
-        span = self._span(self.lengths[-1:], LONG)
+        span = self._span(self.lengths[-1:], self.long)
         options = self._options(self.general, span, strides.as_they_lay(self.general))
         return options | {"may_refuse": [str(r) for r in REFUSALS if r is not Reason.GRID]}
 
