@@ -72,7 +72,7 @@ def audit(
     if flags["profile"] is not None:
         how = "save its claims with --write DIR, and run `theformalera verify DIR --profile`"
         raise UsageError(f"--profile: an audit makes up the names of its dims; {how}")
-    own = {"write": write, "force": force, "kinds": kinds, "once": once, "seconds": seconds}
+    own: Flags = {"write": write, "force": force, "kinds": kinds, "once": once, "seconds": seconds}
     return _Audit((), command=command or (), **own | flags)
 
 
