@@ -1,4 +1,4 @@
-"""Shows faults that `audit` found in FlagGems 5.0.2, Liger 0.8.2 and torchao 0.18.0, on a GPU.
+"""Shows faults that `audit` found in FlagGems 5.0.2, Liger and torchao 0.18.0, on a GPU.
 
     python reproduce_audit_findings.py flaggems.hypot
 
