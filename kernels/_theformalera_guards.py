@@ -755,6 +755,31 @@ def _require_distinct(condition: str, entries: list[int], ignore: int | None = N
         seen.add(entry)
 
 
+def _require_sorted(
+    condition: str, tables: tuple[Any, Any, Any], ids: Any, routes: int, experts: int, block: int
+) -> None:
+    """Without `ids`, the tables must be right for the experts that they give each route."""
+    table, owners, totals = map(_entries, tables)
+    used, chosen = totals[0], {}
+    if not 0 <= used <= min(len(table), len(owners) * block) or used % block or len(totals) > 1:
+        raise _violated(condition, used=totals, slots=len(table))
+    for slot, route in enumerate(table[:used]):
+        owner = owners[slot // block]
+        last = owners[(slot - 1) // block] if slot else -1
+        goes_on = owner == last and table[slot - 1] != routes
+        if route == routes:
+            fits = slot % block > 0
+        else:
+            fits = 0 <= route < routes and route not in chosen and (goes_on or owner > last)
+            chosen[route] = owner
+        if not fits or not 0 <= owner < experts:
+            raise _violated(condition, slot=slot, route=route, owner=owner)
+    wanted = None if ids is None else _entries(ids)
+    for route in range(routes):
+        if route not in chosen or (wanted and wanted[route] != chosen[route]):
+            raise _violated(condition, route=route, owner=chosen.get(route))
+
+
 def _require_target(target: Any, proved: tuple[str, ...]) -> None:
     if not _names(target, proved):
         raise _violated(f"target is one of {', '.join(proved)}", target=target)
@@ -1267,7 +1292,7 @@ def check_kv_write_kernel(grid, KNew, VNew, KCache, VCache, BT, SL, stride_bt, W
         _require_distinct('distinct(BT)', _entries(BT, _entries(SL), 16))
 
 
-# fingerprint d843b5716d7bf1c82ffab90ce0c35abba2bea292686fe31a6a2a6b1ad7ea5541
+# fingerprint 5bd9af988bd798ae5dc0581e464d5266a36113147759acdd0961fa74ab56b54f
 _KERNELS['kv_write_kernel'] = (
     check_kv_write_kernel,
     ('S', 'target'),
@@ -1434,7 +1459,7 @@ def check_kv_fill_kernel(grid, K, V, KCache, VCache, cu_seqlens, BT, stride_bt, 
         _require_distinct('distinct(BT)', _entries(BT, _differences(cu_seqlens), 16))
 
 
-# fingerprint 3bcd5ad2070a1eebf82b5d0e86afed159e8fdf242e8018d52b5e87e8288ccd67
+# fingerprint a6d09b39222e39166161a34438039bdf883c5621f6b3d7719eda7f3152910935
 _KERNELS['kv_fill_kernel'] = (
     check_kv_fill_kernel,
     ('S', 'target'),
@@ -1554,7 +1579,7 @@ def check_conv_kernel(grid, X, W, Y, cu_seqlens, C, taps, BLOCK_S, BLOCK_C, *, S
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint 4151ba60370c45b3a558f221ad44d214c7ff14c0f89b5ddd8b414c063efa3188
+# fingerprint d745a2d83d63bbf70b25e1f6e32399ad894e5a1cef631d334edabc1a43192f70
 _KERNELS['conv_kernel'] = (
     check_conv_kernel,
     ('S', 'target'),
@@ -1682,7 +1707,7 @@ def check_conv_tail_kernel(grid, X, Pool, Slots, cu_seqlens, C, taps, BLOCK, *, 
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint 55c363a8f575994f13d4aefd6b0f2c929f04614712589b7b14a887edd4b7a861
+# fingerprint 904264e15c57bd3b5c0949ad23d0580794ec48c19455fc30d17d9ecbfd1207b8
 _KERNELS['conv_tail_kernel'] = (
     check_conv_tail_kernel,
     ('S', 'target'),
@@ -1818,7 +1843,7 @@ def check_conv_step_kernel(grid, X, W, Y, Pool, Slots, C, taps, BLOCK, *, target
         _require_distinct('distinct(Slots, ignore=-1)', _entries(Slots), -1)
 
 
-# fingerprint 6eb9fa7ff7e827345121dca431a66e4c85b11da313c297893119c2879e875317
+# fingerprint b3f76dd5310bb49e2de7b961d98eb3193cf877b01ce311095d30264d4ee8c38a
 _KERNELS['conv_step_kernel'] = (
     check_conv_step_kernel,
     ('target',),
@@ -1965,7 +1990,7 @@ def check_paged_decode_attention(grid, Q, K, V, BT, SL, O, sm_scale, stride_bt, 
                 raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
 
 
-# fingerprint 4c9b8e083060a6440f58b88be3121a91abc4b9ae9c0b6b145300187e155e3f4d
+# fingerprint c44860cc92952357a10e306ab7c3efb4b34cbf4df96df6001886100854c0b421
 _KERNELS['paged_decode_attention'] = (
     check_paged_decode_attention,
     ('S', 'target'),
@@ -2139,7 +2164,7 @@ def check_attend_split_kernel(grid, Q, K, V, BT, SL, Partial, Lse, sm_scale, str
                 raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
 
 
-# fingerprint b3a450a5a1eeb3a64f1c1ec5a7879e20d370308213b4ef67005916e6398b69dd
+# fingerprint 82ec29bc257c6f5ec53d96ab741b16cc5f508357d59c3ade41d1052f1dd28721
 _KERNELS['attend_split_kernel'] = (
     check_attend_split_kernel,
     ('S', 'target'),
@@ -2249,7 +2274,7 @@ def check_merge_splits_kernel(grid, Partial, Lse, SL, O, heads, D, SPLITS, *, S=
                 raise _violated('1 <= seq_lens <= S', length=length, S=S)
 
 
-# fingerprint b3a450a5a1eeb3a64f1c1ec5a7879e20d370308213b4ef67005916e6398b69dd
+# fingerprint 82ec29bc257c6f5ec53d96ab741b16cc5f508357d59c3ade41d1052f1dd28721
 _KERNELS['merge_splits_kernel'] = (
     check_merge_splits_kernel,
     ('S', 'target'),
@@ -2261,7 +2286,7 @@ _KERNELS['merge_splits_kernel'] = (
 def guard_gates_kernel():
     """Check the assumptions under which gates_kernel is proved.
 
-    Annotated at kernels/delta.py:20 and proved for:
+    Annotated at kernels/delta.py:22 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates
     """
     if not ENABLED:
@@ -2272,7 +2297,7 @@ def guard_gates_kernel():
 def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK, *, target=None, **options):
     """Check that a launch of gates_kernel is one that is proved.
 
-    Annotated at kernels/delta.py:20 and proved for:
+    Annotated at kernels/delta.py:22 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.gates
 
     Checked only with THEFORMALERA_GUARDS=full:
@@ -2387,7 +2412,7 @@ def check_gates_kernel(grid, a, b, ALog, DtBias, Decay, Beta, n, v_heads, BLOCK,
             raise _violated('DtBias holds no -inf (it is not in minus_inf)', DtBias=DtBias)
 
 
-# fingerprint 5e8811e33540f281ac1dd1a3c92d31fdeb0cb5f3a1a2b3b0d1f03078f69b7ce2
+# fingerprint bde4b9e999e64aaa4d9b70c3a18fb43f8d72d05b3fc6e1ed8ea0e78cce35e1e6
 _KERNELS['gates_kernel'] = (
     check_gates_kernel,
     ('target',),
@@ -2399,7 +2424,7 @@ _KERNELS['gates_kernel'] = (
 def guard_delta_step_kernel(scale):
     """Check the assumptions under which delta_step_kernel is proved.
 
-    Annotated at kernels/delta.py:63 and proved for:
+    Annotated at kernels/delta.py:65 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
     """
     if not ENABLED:
@@ -2412,7 +2437,7 @@ def guard_delta_step_kernel(scale):
 def check_delta_step_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, target=None, **options):
     """Check that a launch of delta_step_kernel is one that is proved.
 
-    Annotated at kernels/delta.py:63 and proved for:
+    Annotated at kernels/delta.py:65 and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.core
 
     Checked only with THEFORMALERA_GUARDS=full:
@@ -2579,7 +2604,7 @@ def check_delta_step_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, stride_v
         _require_distinct('distinct(Slots, ignore=-1)', _entries(Slots), -1)
 
 
-# fingerprint 4013d9bf44b4116011d0908f79c1d9bf13a1c39b4d1d289c3c5fe05aeebab310
+# fingerprint ee3c3ac509ce6f73c6e60e06569802282921544af333314c65d9aac8632fcf95
 _KERNELS['delta_step_kernel'] = (
     check_delta_step_kernel,
     ('target',),
@@ -2588,10 +2613,139 @@ _KERNELS['delta_step_kernel'] = (
 )
 
 
+def guard_delta_inverse_kernel():
+    """Check the assumptions under which delta_inverse_kernel is proved.
+
+    Annotated at kernels/delta.py:180, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
+    """
+    if not ENABLED:
+        return
+    _require_gpu(('sm90',))
+
+
+def check_delta_inverse_kernel(grid, K, Decay, Beta, O, cu_seqlens, v_heads, G, DK, DV, CHUNK, SPREAD, *, S=None, target=None, **options):
+    """Check that a launch of delta_inverse_kernel is one that is proved.
+
+    Annotated at kernels/delta.py:180, as one stage of a pipeline, and proved for:
+    - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
+
+    Checked only with THEFORMALERA_GUARDS=full:
+    - 1 <= seq_lens <= S
+    - cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens
+    """
+    if not ENABLED:
+        return
+    if target is not None:
+        _require_target(target, ('Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill',))
+    _require_gpu(('sm90',))
+    if v_heads != 48:
+        raise _violated('v_heads == 48 (dim of the node)', v_heads=v_heads)
+    if G != 3:
+        raise _violated('G == 3 (dim of the node)', G=G)
+    if DK != 128:
+        raise _violated('DK == 128 (dim of the node)', DK=DK)
+    if DV != 128:
+        raise _violated('DV == 128 (dim of the node)', DV=DV)
+    if CHUNK != 64:
+        raise _violated('CHUNK == 64 (launch)', CHUNK=CHUNK)
+    if SPREAD != 8:
+        raise _violated('SPREAD == 8 (launch)', SPREAD=SPREAD)
+    try:
+        typed = K.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is _TYPES['fp32'] and (cu_seqlens.dtype is _TYPES['i32'])
+    except AttributeError:
+        typed = False
+    if not typed:
+        _require_type('K', K, 'bf16')
+        _require_type('Decay', Decay, 'fp32')
+        _require_type('Beta', Beta, 'fp32')
+        _require_type('O', O, 'bf16')
+        _require_type('cu_seqlens', cu_seqlens, 'i32')
+    if not K.device == Decay.device == Beta.device == O.device == cu_seqlens.device:
+        raise _violated('the tensors are on one device', K=K.device, Decay=Decay.device, Beta=Beta.device, O=O.device, cu_seqlens=cu_seqlens.device)
+    K_shape = K.shape
+    Decay_shape = Decay.shape
+    Beta_shape = Beta.shape
+    O_shape = O.shape
+    cu_seqlens_shape = cu_seqlens.shape
+    if len(cu_seqlens_shape) != 1:
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape)
+    B = cu_seqlens_shape[0] - 1
+    if not 1 <= B <= 1024:
+        raise _violated('1 <= B <= 1024 (domain)', B=B)
+    if len(K_shape) != 3:
+        raise _violated('K.shape == (tokens, 16, 128)', K_shape=K_shape)
+    tokens = K_shape[0]
+    if not 1 <= tokens <= 268435456:
+        raise _violated('1 <= tokens <= 268435456 (domain)', tokens=tokens)
+    if S is None:
+        S = 262144
+    if not 1 <= S <= 262144:
+        raise _violated('1 <= S <= 262144 (domain)', S=S)
+    if K_shape != (tokens, 16, 128):
+        raise _violated('K.shape == (tokens, 16, 128)', K_shape=K_shape, tokens=tokens)
+    if not K.is_contiguous():
+        _require_strides('K', K, (2048, 128, 1), '(2048, 128, 1)')
+    if Decay_shape != (tokens, 48):
+        raise _violated('Decay.shape == (tokens, 48)', Decay_shape=Decay_shape, tokens=tokens)
+    if not Decay.is_contiguous():
+        _require_strides('Decay', Decay, (48, 1), '(48, 1)')
+    if Beta_shape != Decay_shape:
+        raise _violated('Beta.shape == (tokens, 48)', Beta_shape=Beta_shape, tokens=tokens)
+    if not Beta.is_contiguous():
+        _require_strides('Beta', Beta, (48, 1), '(48, 1)')
+    if O_shape != (tokens, 48, 128):
+        raise _violated('O.shape == (tokens, 48, 128)', O_shape=O_shape, tokens=tokens)
+    if not O.is_contiguous():
+        _require_strides('O', O, (6144, 128, 1), '(6144, 128, 1)')
+    if cu_seqlens_shape != (B + 1,):
+        raise _violated('cu_seqlens.shape == (B + 1,)', cu_seqlens_shape=cu_seqlens_shape, B=B)
+    if not cu_seqlens.is_contiguous():
+        _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
+    launched = grid({'K': K, 'Decay': Decay, 'Beta': Beta, 'O': O, 'cu_seqlens': cu_seqlens, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'CHUNK': CHUNK, 'SPREAD': SPREAD}) if callable(grid) else grid
+    if launched != (SPREAD, 48, B):
+        _require_grid(launched, (SPREAD, 48, B), '(SPREAD, v_heads, B)')
+    if not B <= tokens:
+        raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
+    if not tokens <= S * B:
+        raise _violated('tokens <= S * B (layout)', tokens=tokens, S=S, B=B)
+    if not _tracing():
+        K_start = K.data_ptr()
+        Decay_start = Decay.data_ptr()
+        Beta_start = Beta.data_ptr()
+        O_start = O.data_ptr()
+        O_end = O_start + 12288 * tokens
+        cu_seqlens_start = cu_seqlens.data_ptr()
+        if K_start < O_end and O_start < K_start + 4096 * tokens:
+            _require_apart('K and O', (K, 0, (tokens, 16, 128), (2048, 128, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Decay_start < O_end and O_start < Decay_start + 192 * tokens:
+            _require_apart('Decay and O', (Decay, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if Beta_start < O_end and O_start < Beta_start + 192 * tokens:
+            _require_apart('Beta and O', (Beta, 0, (tokens, 48), (48, 1)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+        if cu_seqlens_start < O_end and O_start < cu_seqlens_start + 4 * B + 4:
+            _require_apart('cu_seqlens and O', (cu_seqlens, 0, (B + 1,), (1,)), (O, 0, (tokens, 48, 128), (6144, 128, 1)))
+    if FULL and not _tracing():
+        for length in _differences(cu_seqlens):
+            if not 1 <= length <= S:
+                raise _violated('1 <= seq_lens <= S', length=length, S=S)
+        cu_seqlens_first, cu_seqlens_last = (cu_seqlens[0].item(), cu_seqlens[-1].item())
+        if not (cu_seqlens_first == 0 and cu_seqlens_last <= tokens):
+            raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
+
+
+# fingerprint df3db2a7d4e4afd94c50557d2ca752fcc3a6ce1d2ab5c08139177e9cdc8b6386
+_KERNELS['delta_inverse_kernel'] = (
+    check_delta_inverse_kernel,
+    ('S', 'target'),
+    '95109ae6e914a000c05693981bfc2ec3b6582b535978ebcffa3a6171c9917f8e',
+    ((),),
+)
+
+
 def guard_delta_prefill_kernel(scale):
     """Check the assumptions under which delta_prefill_kernel is proved.
 
-    Annotated at kernels/delta.py:96 and proved for:
+    Annotated at kernels/delta.py:180, as one stage of a pipeline, and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
     """
     if not ENABLED:
@@ -2601,10 +2755,10 @@ def guard_delta_prefill_kernel(scale):
         raise _violated('scale == 0.08838834764831845 (model constant)', scale=scale)
 
 
-def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_seqlens, stride_v, scale, v_heads, G, DK, DV, BLOCK_V, *, S=None, target=None, **options):
+def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_seqlens, stride_v, scale, v_heads, G, DK, DV, CHUNK, *, S=None, target=None, **options):
     """Check that a launch of delta_prefill_kernel is one that is proved.
 
-    Annotated at kernels/delta.py:96 and proved for:
+    Annotated at kernels/delta.py:180, as one stage of a pipeline, and proved for:
     - Qwen/Qwen3.8-27B@1.0:layers[*].gdn.prefill
 
     Checked only with THEFORMALERA_GUARDS=full:
@@ -2632,8 +2786,8 @@ def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_se
         raise _violated('DK == 128 (dim of the node)', DK=DK)
     if DV != 128:
         raise _violated('DV == 128 (dim of the node)', DV=DV)
-    if BLOCK_V != 16:
-        raise _violated('BLOCK_V == 16 (launch)', BLOCK_V=BLOCK_V)
+    if CHUNK != 64:
+        raise _violated('CHUNK == 64 (launch)', CHUNK=CHUNK)
     try:
         typed = Q.dtype is K.dtype is V.dtype is O.dtype is _TYPES['bf16'] and Decay.dtype is Beta.dtype is Pool.dtype is _TYPES['fp32'] and (Slots.dtype is cu_seqlens.dtype is _TYPES['i32'])
     except AttributeError:
@@ -2720,9 +2874,9 @@ def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_se
         _require_strides('cu_seqlens', cu_seqlens, (1,), '(1,)')
     if (options.get('num_ctas') or 1) not in (1,):
         raise _violated('num_ctas is as proved (1), on which the order of threads depends')
-    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'cu_seqlens': cu_seqlens, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'BLOCK_V': BLOCK_V}) if callable(grid) else grid
-    if launched != (128 // BLOCK_V, 48, B):
-        _require_grid(launched, (128 // BLOCK_V, 48, B), '(DV // BLOCK_V, v_heads, B)')
+    launched = grid({'Q': Q, 'K': K, 'V': V, 'Decay': Decay, 'Beta': Beta, 'O': O, 'Pool': Pool, 'Slots': Slots, 'cu_seqlens': cu_seqlens, 'stride_v': stride_v, 'scale': scale, 'v_heads': v_heads, 'G': G, 'DK': DK, 'DV': DV, 'CHUNK': CHUNK}) if callable(grid) else grid
+    if launched != (128 // CHUNK, 48, B):
+        _require_grid(launched, (128 // CHUNK, 48, B), '(DV // CHUNK, v_heads, B)')
     if not B <= tokens:
         raise _violated('B <= tokens (layout)', B=B, tokens=tokens)
     if not tokens <= S * B:
@@ -2789,11 +2943,11 @@ def check_delta_prefill_kernel(grid, Q, K, V, Decay, Beta, O, Pool, Slots, cu_se
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint 934a020fe31ca66c0a5ceccaa93817665e8d067471375e8fdb32a554f71f794e
+# fingerprint df3db2a7d4e4afd94c50557d2ca752fcc3a6ce1d2ab5c08139177e9cdc8b6386
 _KERNELS['delta_prefill_kernel'] = (
     check_delta_prefill_kernel,
     ('S', 'target'),
-    '1a3119476fdab3dc31b6c0b168a2b6fb906e42574deb7cf1ca654813ea8c8682',
+    '876c1432c415ae518c919ed189b8d32c8f171ff6ff28e3fca967debe9b50b7ab',
     ((),),
 )
 
@@ -2878,7 +3032,7 @@ def check_embed_kernel(grid, Ids, W, Y, H, BLOCK, *, target=None, **options):
             raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-# fingerprint 1a2a3c3f61a211411930569aafc8607cab7e9182e531ade6d5be8ef1c7f53a62
+# fingerprint f5c1afd467c06515a1ea518f2a22de45ac74a35cdbcda4489c470596d38563ec
 _KERNELS['embed_kernel'] = (
     check_embed_kernel,
     ('target',),
@@ -3444,19 +3598,19 @@ _cases_of_check_matmul_kernel = (
 )
 
 
-# fingerprint 4f880f3efe4c574699e5e9c2fdf5d61347f301fb61a4b9ca4c6afed4799e582a
-# fingerprint d22a92ad950ac0476255f457b7fe2a801d6fb44785d8b2a7429d410eb77bf080
-# fingerprint 041f7873e9e9ede64daa3905c717d277cd9547d1757ba327295ef318d73b574e
-# fingerprint c4b8a346a8f7252f60b0b44ebde944fea5f922abb62baedde0278423d8b7d637
-# fingerprint 5e311d4afffd632d885b79b1b016b4f4ba699eb30ae285ece2d3210ab4338aaf
-# fingerprint 16decfc2fe2758a9818c8c772973b3ede5779ecb5d8a69e7d0dbb3087274822c
-# fingerprint 3d202a55c0a3660f1e46f0b845ede2c363f35cdab07983ae3df64ee9fbf009e6
-# fingerprint 010cee4875a3ca083d497d0eb0f2db9d4f060a6b513548245db7d1aa150c234d
-# fingerprint db24991cda84709acee2557362d4623967e240411615f088e6dc8dff4c04cfb5
-# fingerprint 2b9e325f190118e647d9f848bcf88a95f2b509381339196efc6954dd41d17dc8
-# fingerprint d8ca2948c390c0d3fed479e16f0ea08512866e993f3d8d2add5ab120a6b6823d
-# fingerprint d63dc96ff6269d0856c60629297b2731c7703a6a00c25d99b264519949d34a18
-# fingerprint fdd6c9b120f44658f1a1b6b2f38e727d63d863234b759dd34836dc6bca13b842
+# fingerprint 636d685818d9cedfda92071a449d3ade9d1b277634beec31f90e1744f2dc05a9
+# fingerprint 3493bba924b86ebf18e07f34efaf27fbc29f67e5d8df31fb5c21503d932532cc
+# fingerprint 46f802c996ab8f96265a4d84bd06aeb6c69dbc44367496495b893042c5fc15de
+# fingerprint 6b5cd436dd85523fdca4d3a4db59009b0a158a763e981491cddf488e7b8b5e2d
+# fingerprint 34c24aa1fd6a8db9fc6140245e57ca21912114f33e98eb85f7744c45d325d424
+# fingerprint 7b2c427278a496e416e39f116189ae4ac6f1caf12635f00799cf9f9584406b62
+# fingerprint af1bc2c0f20a8037f4332ec310794443fb34aaf392ebe5c27bfa34c8c537e129
+# fingerprint 45049f56a42e2bc87d1b3c18e25db27cec79ad9bec3f3d2320a73d48e7cb0964
+# fingerprint 789b94b228286f341078f861fe0a5195e9e3f0e0dd6ccd66ee4bda18fffb8c5e
+# fingerprint f07009accddabe84a153704637f8086787cc4d40063993447c4658fc56b02f4c
+# fingerprint 8a6df946057378c025286f9d63bd9aec83d1136be9b93fc8066af62f7847877b
+# fingerprint e99d1d438db91b81d1af51b86a30d8ceed630defb18dec41686b28854b2e32b6
+# fingerprint c7868d547ec5ca274493e436b3adb671592b938269535821a70b3aedcd69f52c
 _KERNELS['matmul_kernel'] = (
     check_matmul_kernel,
     ('target',),
@@ -4102,19 +4256,19 @@ _cases_of_check_fp8_matmul_kernel = (
 )
 
 
-# fingerprint e2e47111837575d56e30f3b1c7975792c4a631e4aca182fec144d2d46e009c81
-# fingerprint 0dc8fa15fcc3018f7ebaac59a83f7aa30e77c685c1d8eef1d2552e97cc620a54
-# fingerprint 424dc102a728e07d69ca720ab29e05aaea6f05720fa60a36aa95893ff081725a
-# fingerprint 941e5337f52ffa0383061f5da3808f213e437ab9454c17741bb1e303defa6e55
-# fingerprint 0f8887ad7678b0135df2846cb8456237b160ae7906acf2acd7302795f04b64b3
-# fingerprint 8548119b43852fdfbe2ef374d41f60b23097a2b9d1a461703a784d7a84790738
-# fingerprint 93a1300516ef60e39eedebc4b798b5ecc9908e8df2521089f390d733b8d4201a
-# fingerprint 5cd25bf51ca9445d7abe29b0d914c53f96c161dfef22b23494d850713cc51976
-# fingerprint f0d9cf0a4f94698e8ef2391b7a80238949624cdf9b3838ee758cf3bc3870995a
-# fingerprint ff7934f71c8a8ee19dab2d86cd32a272bd2ae1666be2fb4f7f7802a3388f56c7
-# fingerprint cbb21aa5e064ae43cf17f815695a52f692d9d94c36b84dfe4c95b3b9f22e8822
-# fingerprint b12439f197f394810604251eac578b1c1dcc6833d17f22ce8fa49141cec87257
-# fingerprint 978a9b0c9c8ba43efdfa92b5fd9af1678cffeb577b4d26609f458f1065b0855b
+# fingerprint 2173ba89cf3b13fc2c118c2a00cbe96f6a71ec5c9c165d62919947e02b5ee8c5
+# fingerprint 884be9187eae2aca878db751cbbc108e748fae4c41cf4d80a37f25645c1c1164
+# fingerprint 0217909dc3e6558c6e47c05ba6d70cd10a9fcc95e5f3fde9039eca0be3674dbd
+# fingerprint b29be11cd9352b29c04448bcb084b2d5d23b64ed86d89959e26131b3254222f4
+# fingerprint fd6ec3c0d5d5279af635f1946ec58ca176b61a6ce768bec1b8c7e0948c4201ee
+# fingerprint 54e909d84ca226090dda5f995860e55371fb823b7f62fdb0dcbdfd99ff86e6d8
+# fingerprint 4e6b4d62dece8fd915f3fb363776e876e375172d48407cb6950891cff33f4b9d
+# fingerprint 4f9d3f146aeaa8b9032a5eb09555fe6980a9f0bd213352548a5f839fae7e86a2
+# fingerprint 85e08c0e775d19e2853d8c68214b796584754579a9882e6d56722a3f7edda561
+# fingerprint 70a394c967c8eb0f06433b79df159030ec588781025043a4fce74bdc4ceee098
+# fingerprint 3f1dc5bdf96883da04581bb1db435c15492ae8e533febead5c81cf4ddf84f52e
+# fingerprint 4271cbafb4e0d17213c1122794907f51d11f8b60e8b0f6c98742ab15846b2163
+# fingerprint 94bd3b412eb99054bedb6c08e39c6ffb11c65583966bb2aeb3c0e05af44216a4
 _KERNELS['fp8_matmul_kernel'] = (
     check_fp8_matmul_kernel,
     ('target',),
@@ -4222,9 +4376,9 @@ def check_rmsnorm_kernel(grid, x, w, y, stride_x, stride_y, eps, H, BLOCK, *, ta
             raise _violated('w holds no -inf (it is not in minus_inf)', w=w)
 
 
-# fingerprint d51462b95802f5e59b77bfff776d04cf8fdf00403ea93a69a04f1f9a7da4999e
-# fingerprint 247521379a50014cf2899d284f4a17f7bb4f789650a98610d7454d1c7eb13fb1
-# fingerprint 50a5bf3064036ae722c382a9a3d5a4b97a382905a340dea7ca9220b6b21db587
+# fingerprint 58d4f06bc4c3a6c0975b202647a59ede920bb3ee2d99eb0d32206ee306e6e01b
+# fingerprint 1287256a55cd944e03500b0c5a5885171c9235e77c85e2c2098ca64630387a78
+# fingerprint dfa93d7ac8d42fe0ac2b476e0f1dd521803b7d266ba884701dad1e3b6f1bb4e0
 _KERNELS['rmsnorm_kernel'] = (
     check_rmsnorm_kernel,
     ('target',),
@@ -4349,7 +4503,7 @@ def check_add_norm_kernel(grid, X, Hh, W, Total, Y, eps, H, BLOCK, *, target=Non
             raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-# fingerprint 885ad68b6851e5528e649cabd775246ed8ca01287d0ea3eb1dd88e8fe2639645
+# fingerprint 8d1e3e12bca28c30464be9c5da7a7269bb8ea247d44d0d4e9ec5200b9158299c
 _KERNELS['add_norm_kernel'] = (
     check_add_norm_kernel,
     ('target',),
@@ -4519,8 +4673,8 @@ _cases_of_check_head_norm_kernel = (
 )
 
 
-# fingerprint 8f4ad0b112e4264eea646c5a57d96cf0cef1ec4848d8564ed3735e92d8f0848f
-# fingerprint cd498e446af177a48002bdb813bdf5749804c91284c23d50e6046a77783825e7
+# fingerprint a72b71e9c6f40fdfe586e8255d32cfcc02d1ae7e001001ceafdefc57e5422684
+# fingerprint 27613b32b7a59d8e91b61cffa064cf4ae6fe7de857ac2e5d6fd0d8adfd733c10
 _KERNELS['head_norm_kernel'] = (
     check_head_norm_kernel,
     ('target',),
@@ -4607,7 +4761,7 @@ def check_l2norm_kernel(grid, X, Y, stride_x, eps, k_heads, DK, *, target=None, 
             raise _violated('X holds no -inf (it is not in minus_inf)', X=X)
 
 
-# fingerprint 8e43c748d683bea37da233627c422392535107bb332119b93488a8deebe31b2d
+# fingerprint 21590392457c18cf3faaecea411872dd52da08814e858c408472fd22a3ca1f40
 _KERNELS['l2norm_kernel'] = (
     check_l2norm_kernel,
     ('target',),
@@ -4715,7 +4869,7 @@ def check_gated_norm_kernel(grid, X, Z, W, Y, eps, v_heads, DV, BLOCK_H, *, targ
             raise _violated('W holds no -inf (it is not in minus_inf)', W=W)
 
 
-# fingerprint 8322628e393b96edd2922bcc2c157e78c56f1b5d23ed1273a276626772f264e4
+# fingerprint 42a7a067478bb377bc014f55ca37631daaa931eb4fa1b7969d0e5e3cb194c047
 _KERNELS['gated_norm_kernel'] = (
     check_gated_norm_kernel,
     ('target',),
@@ -4813,8 +4967,8 @@ def check_residual_add_kernel(grid, X, Hh, Y, n, BLOCK, *, target=None, **option
             raise _violated('Hh holds no -inf (it is not in minus_inf)', Hh=Hh)
 
 
-# fingerprint 48e0396b0842e4236dd3529555b393f1d6192b2b7ded1caa83bf873ad87b4494
-# fingerprint 78d6df2fa46032590434c7c24a66298a703cc80efdc90415f471b08f43c4edcf
+# fingerprint a19a33fc97b21a4c71787236163a4f4aaae57292ab99e249de78f8ec4c20a222
+# fingerprint 71408ff2667c31970087673d65aea624c9a9da0521c6823b159c420b49e8889f
 _KERNELS['residual_add_kernel'] = (
     check_residual_add_kernel,
     ('target',),
@@ -4902,7 +5056,7 @@ def check_silu_mul_kernel(grid, Gate, Up, Out, I, BLOCK, *, target=None, **optio
             raise _violated('Up holds no -inf (it is not in minus_inf)', Up=Up)
 
 
-# fingerprint a74c77ae7cc9db3d13b955733a59523ba2193d3464bb5840013a405abb68e878
+# fingerprint b055d09915810d9ad125c75f745dfba6c0f10c193ddc3674f9fdaa5f6a77f9a3
 _KERNELS['silu_mul_kernel'] = (
     check_silu_mul_kernel,
     ('target',),
@@ -5010,7 +5164,7 @@ def check_attn_gate_kernel(grid, X, Gate, Y, stride_xt, stride_xh, stride_gt, st
             raise _violated('Gate holds no -inf (it is not in minus_inf)', Gate=Gate)
 
 
-# fingerprint 9be91eb5d091cf4b62c3677fd26f1ca9f4e75f3383ae5a5246cde84b266a04e0
+# fingerprint d5b2c4f1b75e5321fd93485344f597ed0bc828b0e54625d6c129691b0fd509bd
 _KERNELS['attn_gate_kernel'] = (
     check_attn_gate_kernel,
     ('target',),
@@ -5099,7 +5253,7 @@ def check_split_gate_kernel(grid, QG, Q, Gate, heads, D, *, target=None, **optio
             raise _violated('QG holds no -inf (it is not in minus_inf)', QG=QG)
 
 
-# fingerprint 120413144e9c52b270402f1a1969d12c9ffa86c80b518249c36c7c320c6f91de
+# fingerprint b0aac094e1db10b2095cea94d0929c8584bc52d28529db0ae87402923563f7e2
 _KERNELS['split_gate_kernel'] = (
     check_split_gate_kernel,
     ('target',),
@@ -5233,7 +5387,7 @@ def check_prefill_attention_kernel(grid, Q, K, V, O, cu_seqlens, sm_scale, heads
             raise _violated('cu_seqlens[0] == 0 and cu_seqlens[-1] <= tokens', cu_seqlens_first=cu_seqlens_first, cu_seqlens_last=cu_seqlens_last, tokens=tokens)
 
 
-# fingerprint 9c4f9ac5e5a69afebae9577915a7780b04c0376ff151835a907f3566cd323f43
+# fingerprint 948fe75749554df9b2270db3692789b55a2e307ad94aa707c71be06ccab7bc19
 _KERNELS['prefill_attention_kernel'] = (
     check_prefill_attention_kernel,
     ('S', 'target'),
@@ -5416,7 +5570,7 @@ def check_extend_attention_kernel(grid, Queries, K, V, O, cu_seqlens, BT, SL, sm
                 raise _violated('0 <= BT < pages_BT', BT_entry=BT_entry, pages_BT=pages_BT)
 
 
-# fingerprint c733998c8d4607e6dc81dbecfe122f5fe1029eb5ac16f4878037e3e5b5a2eb31
+# fingerprint 1f809bf7db8116f656248cba0eaa002a110c2e4ed4875f0bcb97063dc5f554a1
 _KERNELS['extend_attention_kernel'] = (
     check_extend_attention_kernel,
     ('Q', 'S', 'target'),
@@ -5520,7 +5674,7 @@ def check_rope_table_kernel(grid, Pos, InvFreq, Cos, Sin, T, R, BLOCK_T, *, targ
             raise _violated('InvFreq holds no -inf (it is not in minus_inf)', InvFreq=InvFreq)
 
 
-# fingerprint 47967afc029afe16727b04d17030c4c4550d43cf9270abaf322d1b2609ffec11
+# fingerprint dbab3d9727631df462ac7ff84bb0c6bfe5a816ec88ddf0bb325e71dcb6eb8a9b
 _KERNELS['rope_table_kernel'] = (
     check_rope_table_kernel,
     ('target',),
@@ -5640,7 +5794,7 @@ def check_rope_kernel(grid, Q, K, Cos, Sin, heads, kv_heads, D, R, BLOCK_H, *, t
             raise _violated('Sin holds no -inf (it is not in minus_inf)', Sin=Sin)
 
 
-# fingerprint 7fbc60ffcd142ca84d2a7272cb88fc15340ff1aa4dd29dd7140dcab32b022c6c
+# fingerprint 983c3f5d3d190aed71dca4a108663f73d6fd414b110294b6ae06d46d12fe1a9d
 _KERNELS['rope_kernel'] = (
     check_rope_kernel,
     ('target',),
@@ -5732,7 +5886,7 @@ def _call_1_of_function_1(function, /, k_new, v_new, k_cache, v_cache, block_tab
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 220f379aa0300ef8159c8639dbf0a579ad4c534683e4b12aa93746d18dba42ae
+# fingerprint f057f65381c0cbf8e4b59e5dd67f430cf530bb1bd6789fb683606045331460fb
 _FUNCTIONS.append((
     'kv_write',
     '63cc15e59ffa1d262a0046d387e4fdb4a91af6dc792bab021ba49c6f8b4805bf',
@@ -5836,7 +5990,7 @@ def _call_1_of_function_2(function, /, k, v, k_cache, v_cache, cu_seqlens, max_l
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 916862e733ee36cffaa844d682278ab9970e83daa7263b7ac6588c133e8583f2
+# fingerprint 4db6e0511fa08e6872aca0ca289031c1a714261bad9571e76d261f51db05dedb
 _FUNCTIONS.append((
     'kv_fill',
     'fe33e3fb36de2ad8fb9da84afe36c573f0d1cdf42318e5f497505b2d41f2abc5',
@@ -5919,7 +6073,7 @@ def _call_1_of_function_3(function, /, q, k_cache, v_cache, block_table, seq_len
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 04a63ba90481d26ddf27de81bbcb525e393613bfdf73debc886860da3691f49c
+# fingerprint 88e6187ce82b63d7e8e054d93d2831972ec2dd08eaf247e214c4611bebfecb85
 _FUNCTIONS.append((
     'decode_attention',
     '2f908ab13c419aa327b5218e9d0f0747d2b8f7757e77ade2435f9ff72614e3fe',
@@ -6002,7 +6156,7 @@ def _call_1_of_function_4(function, /, q, k_cache, v_cache, block_table, seq_len
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 0e7eb3231eadae9c1f9a096f35e3c1594f098f7d9450fcd28066e5072a4e65d4
+# fingerprint d272f5701458d51f314fda85352a45072be5dff670ed8c6be8ef7bb00854517d
 _FUNCTIONS.append((
     'split_decode_attention',
     '32907dd040dd1e070f05f89bafcd77f18ef987fc9843c0b08d3e4a90af1f5af8',
@@ -6085,7 +6239,7 @@ def _call_1_of_function_5(function, /, q, k, v, cu_seqlens, max_length, sm_scale
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 38ccbe9c2d17c6e65b7d41c494f0c65805f9bd430404c563a8d425b37e0944ab
+# fingerprint 46209525edb26b78f0edb1cfb3d672898937b75e53fe1de861d85e3d7f524d49
 _FUNCTIONS.append((
     'prefill_attention',
     '57fb255fbb834badb219adedfd7b58bedf3bb03cfdff8ca93ff68ff7049c7844',
@@ -6200,7 +6354,7 @@ def _call_1_of_function_6(function, /, q, k_cache, v_cache, cu_seqlens, max_leng
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 5ca2e1714f139b7d8a68d9ccce53a5345e996c978c0f7c3db4e2341e91229a53
+# fingerprint 81286fd587cddb54242f2ca11f24974da42d17c3bdd4455b9b179bad3e478a6c
 _FUNCTIONS.append((
     'extend_attention',
     'f445edcb0b13ef37c06358ef6f23a5aaefe56163d17c7f5a69aead5df435b074',
@@ -6664,19 +6818,19 @@ def _call_13_of_function_7(function, /, x, w):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 690a83cc4504ac1a798455f34c88cc2fb919c16774ae7b0dc2e5bf64d8f17276
-# fingerprint 7430d786ad11b57edf2a3cdab3c221b1dd0efb366a6b8496355b855b93cd94b9
-# fingerprint 3454573c83dfe89abb22b01b32449a97805351a64ad6936dc0093790f034dd9f
-# fingerprint 1ee10a0373dd53531c74a3f7cd9fccea639157ee1ad28d662e832ca2b71f44b3
-# fingerprint 3ed7fbad064f45a95c2412b245ec0404a1b0b0c651a94bfe1ca54a1ae43952db
-# fingerprint 14ff485ec9f07f4596bd533b07179a6bd40cf9a2803a01133ded06601e49f9e1
-# fingerprint ae7b1d6eeae199ba44c04231a018e04794fae0eaf39758b961fad8a40015e037
-# fingerprint 43270070aa92fbe24e0883735726887a8f2a26c7be1160874d8c18cde0c2d334
-# fingerprint 4f3b9760ddb32df0c6bb104a05e8434f59341a03ac09b6b3658776559cbb31f5
-# fingerprint 0aa53e49ff8df1077f3185e8b5fc7439c32ed96386ceb77ac1d4d586623d9974
-# fingerprint 71bb3f1c456ab544e3283f5611f14cc7c52bd71b3d21e34057ddb9bc4c08fff3
-# fingerprint fc6ee3d66ecb8e640a03e1a16603d3ea443f25d5d9162cd3d8c4dba0bd4e813e
-# fingerprint ada921ef0ff6cf661d950d7620991ccb34866f76151be959da7c5ecd545874c4
+# fingerprint f5ce79de9d3dba52c218e0caf260d17e8e22bab16af201e746fad0e3d696ff07
+# fingerprint a261289a6ba0638eac622a213cf083cc2ba6681d313874a5bcd7316fc9ca11e5
+# fingerprint 3b50c080c91dc1d739de4b8e3c5eae1df2ee6d9cd34e1b08226dffa45eb57ee0
+# fingerprint f764862f6a45d04b714082069081032035ec828eeea8ba3b3517e602a35c93be
+# fingerprint 1c007e9defc9a1f27fd7233c4347a0a457c924d8111477a717a1f8402d231d41
+# fingerprint 944f36bb6d5c8d966e89a14267fc6ed3159270c4760e6dc55acde71239518e71
+# fingerprint 9e71c6a1189be5fc3ecde9c3ce3b197285e25ab5766fb0ee72a2a69a8fdcf7ab
+# fingerprint 4a83f9b5f1b791589cfc96569a71e41dbcb738330feb616bcacb6796a09175c8
+# fingerprint a3d34baf3fe5c312b31f836adb0b63f4a55859f3e06a5fd02d4c408feddca123
+# fingerprint 4d9e965d726785a7e566e54168634b21cec0d2dd2cd002b7380535f8d949d6f4
+# fingerprint 5d30ea14b4fad7e3113b99d0bad3e74988ff767bb07290b6019dc688d0798f6e
+# fingerprint 398dab1b8dee70f56e2c6483f0af7eca722e76cd59f9725180cfc493250f7808
+# fingerprint 14783efb5e79afbd7f9a28397a259f25037b698d9aa2f52d4f341552ff7ebfe3
 _FUNCTIONS.append((
     'matmul',
     'da7e563261e443b677ec1dcaabd3d303e7d0f2de02c905115c848afe43e26dca',
@@ -7231,19 +7385,19 @@ def _call_13_of_function_8(function, /, x, w, scales):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint e928c8ee215799d757f749a7164be73f7dad27c6b7aa34538f90cee82fed2d5e
-# fingerprint 44dd9d698d4c7928a34ae635bab006f02ba0806613623413a81d34bc212c583d
-# fingerprint 88c6739265e483fd64f50edc960ac180e04d91ffaec1c1167a47f50ca5d530e8
-# fingerprint 2a17adc8a4ef78da562ac8289f8d5f2dbe135dbe9c3630f03ee494cb829dc9c8
-# fingerprint 8a521819207ce771a2c44c898d06555486938500292ac52b06faa56327ca5ce4
-# fingerprint 2a9acd0ac50c036b31e0dfd7086799e7101bc554a6716675d151b02cab886d09
-# fingerprint 4f8d2fc547f08d08332afb8947dcd707c9a56155149ef6065831d0edbbff201f
-# fingerprint d08bd714bcb265a7a1b5664dccc5765177df85a04644ddffa9dcfd3fde07fcb0
-# fingerprint 29241013c3717f99469842e8ef6e931f8f6016ac0470e4765c8ef5863d2d4250
-# fingerprint d4575c6effbb32802c8547a3f7728975f4c0c677b52433363ecd08b9d600277d
-# fingerprint adca942a4aca1245e5f3b421496f63ec96b4b574a8f61c2d65aa19ad4bdd5b00
-# fingerprint aa406c03853ad29b5ac51577dc00273193bb72989683549edbc04ef315a80ce6
-# fingerprint f45598545787bdd3bb75ea95a952b1882afc383af747d69f564da495d8e8bba9
+# fingerprint 35febd2ff1d2ec16f3b3de42f8832331b017209bbe75f68c671df333aa1c22a0
+# fingerprint d6b67c2c4e381f237409b92d29fd79d961a36420595ad8deecc2e84dfe274118
+# fingerprint 38d302d728c54da7dca37da38f532776776fe56d29158a1e9416ea08f7eda29c
+# fingerprint 78e0ea3e15f39d41354bde2bb196145852d5941a27c91bd509f1253e334b503c
+# fingerprint 69080722cf930c3caad6ce0a8692e1fbaea4059b19b4c2b31f14f5d81f1dd414
+# fingerprint 4adb854eadd07bfe382d5363f20b8ac7c74001b076c30c42c2b219aff1b466dc
+# fingerprint 8f7bea80c1c609d404638d0fba8ea2cd666950ce50ee25b2c22b69be567db6bc
+# fingerprint af9ab4862a5cdf6882cd0564bcf97f32a2ec46d47fbd4e117a4fbe350fd42f9a
+# fingerprint 36785d66be2bebffbef4c8c575f9be8d6522885fdd65a6fb77a784eea08c53aa
+# fingerprint 6e0cd164c86168f7057065a966994c2bf5108a852547cffc49cf3568ce562b20
+# fingerprint 4bd282f42450afda0e76fe8a7e2218c1d321eb2a9ca56bad2f4d1d37991260d4
+# fingerprint 6c09b855b363c982a13068f78e8b60897ddb65298d87171bae25595b3204d699
+# fingerprint 157b9ac9a83c5aba1ec45c767911cc97edaae37585b96c906648a52cc9d7b2fe
 _FUNCTIONS.append((
     'fp8_matmul',
     'e75448c2ab59231d49abe114b9d27eb8813637672d8bd84ad2601437eb42dc25',
@@ -7315,7 +7469,7 @@ def _call_1_of_function_9(function, /, x, w, cu_seqlens, max_length):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 560cabeb774897ee37f5c6057ed677f2fca4a93007cb292a4fba1d7cc66c6993
+# fingerprint 77b89a621cfd869aead48dd05a48c9e37a04d476c1ffcd6b1d05721828c2b1b3
 _FUNCTIONS.append((
     'conv',
     'c9a774d09dd9e3094022aba322ada3d23dde70cdbd0f920a6f8ad55bc2cd0d32',
@@ -7397,7 +7551,7 @@ def _call_1_of_function_10(function, /, x, pool, slots, cu_seqlens):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint e0109cf89be79f62698c53f5fb4e11c8e625cef6a2faa033315718fbbedcad6b
+# fingerprint 688b170eecdfb18b6a2d39920aaf6fd50a6b049ef28ecc082c2e7bc1d2a05239
 _FUNCTIONS.append((
     'conv_tail',
     'a8a94dcc0cd21faf617eef5c4ec6af94a389ebd6034f89c461930d06bb08c86f',
@@ -7464,7 +7618,7 @@ def _call_1_of_function_11(function, /, x, w, pool, slots):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 4cc9efc4b9bc39d4eaedc1b10dbfc99620d8a07bd703b4cd4e07e3f0c8b96dcf
+# fingerprint 4bfdac6f88496b9a81b98a00bbe67e0fd454ad6a58e97e27fa0f83b3a2562202
 _FUNCTIONS.append((
     'conv_step',
     '46aaa903d79549770a7d81ec2fe6d51f89ba42e2c5b247c392a4f8b9c83976a2',
@@ -7563,7 +7717,7 @@ def _call_1_of_function_12(function, /, q, k, v, g, beta, pool, slots):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 8a7f6be717096f6e09a2e66cfd32bd8d623c49f4e8c464cf52879075b72e5db6
+# fingerprint a2e8ded9196fac35203c728e98f7d3671348aab8ce8200d1ecefb851357a8725
 _FUNCTIONS.append((
     'delta_step',
     '26faff46423683f77cb8dab67d635b64262d850f8d9fa1a339f5f97da2e4767d',
@@ -7686,10 +7840,10 @@ def _call_1_of_function_13(function, /, q, k, v, g, beta, pool, slots, cu_seqlen
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint e9f57c8891f7b0ab0308d143d1671535a1150d2b4553d7a18be088245c099461
+# fingerprint 57aa7e8d189e8bff83bdfce1b0d987a98abd002d649ed2cacafb77043c00d105
 _FUNCTIONS.append((
     'delta_prefill',
-    '9bfed94643a972f99bf7b97b437b06056160d9edb02860e39b80d4482e4e5848',
+    '4230a786d2b394abec9011b1f5733259c7354b3282ecef472b5393fa95599a5f',
     (),
     [_call_1_of_function_13],
 ))
@@ -7732,7 +7886,7 @@ def _call_1_of_function_14(function, /, ids, w):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint fa5997bfa42f76d9dcd45082441580e30ad0fb022994fafb069cd0bc1634d1ae
+# fingerprint f36b03ed26bd3ab607529cc7209db7f11f0672a676d7cc262c2f8fa0e8b8fbe8
 _FUNCTIONS.append((
     'embed',
     '8d357116a18dc169ea3703ac1303b9ec9279279e5063f4b444c07a10c62847ae',
@@ -7858,9 +8012,9 @@ def _call_3_of_function_15(function, /, x, w, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint c5019b5b60b44abd59ff0eb68d420a0a7228375ad96b5b963016478b84ba7287
-# fingerprint 99d7d1260d62cae6c45a3d7afa57ca09fcaac82a16e26e9aefd39d41f1d2fa6c
-# fingerprint 77295774dcaa3e96872d1eaa68e5e6e1c1ff57ef6574e098a3bbe88e0055ef29
+# fingerprint 59a179947317f2e193e1b6206a5ed441ef899556973887ac60c049279e836002
+# fingerprint f9c6949b34f19a3edefea9522d11d99a590ed8a36ea37094e3ad1e3d3b1705b2
+# fingerprint 3e49660f4c08730d991e01e8b81b8fabb6a622c44e0e49a6424b31f5826eb53c
 _FUNCTIONS.append((
     'rmsnorm',
     '36596fd92680c8b950d722031214fba2160daf800137726dbaa7f1ffec14b0b4',
@@ -7915,7 +8069,7 @@ def _call_1_of_function_16(function, /, x, h, w, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 5f172a851b7bff1a104cb39d1f83c01a5c1829d29b47336e3fa961e036b7fad4
+# fingerprint f222a060a22fca16449be4f4605d46ec405c2874c3c46b59519924c2ec281f13
 _FUNCTIONS.append((
     'add_norm',
     '7b681d09db4d28cbfdc2269086f6fe8136c30dcb67908fe735aad223303bf778',
@@ -7998,8 +8152,8 @@ def _call_2_of_function_17(function, /, x, w, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint ff350aab3b487f8af7b93c904e1fc69979cb2804d6e81e735c1e497212efdc2b
-# fingerprint f8a252f807f07eee776c6874d714933f1fd837cac8b204438a85cfed68d1ba32
+# fingerprint 68195e95a678da910e317a361a6907906e8aa96b415627fcfc1534e56aa1c5a9
+# fingerprint 86b02cb72e0e944b045cd0f7ecf2c474bf9eeaf57b69880bc488ceab90abd033
 _FUNCTIONS.append((
     'head_norm',
     '34041d4f049b1ef11a3ced8d0e7f68524d42ae309ddfd88dea50ea226501ef00',
@@ -8041,7 +8195,7 @@ def _call_1_of_function_18(function, /, x, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 6d25be7a331e20a3f94a81579df1020e473451eb683a6fe6a0cfe672600a3ba9
+# fingerprint 151a2390fd332522dc89bea4752a891923c993a53b28bfdf94058ab7aef96ff8
 _FUNCTIONS.append((
     'l2norm',
     'fc32ec2ac18aca72938177740ce29a2ef3cf425cb4a21f3455d5a6a6a666efd1',
@@ -8096,7 +8250,7 @@ def _call_1_of_function_19(function, /, x, z, w, eps=1e-06):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint e065c8cfbaf58e3ad776f069f124f046728eaa1cb004b5aa19fdf95e1ab1e692
+# fingerprint 93e51159eabeb0b3dbf17b27cf5389cc378e5a953afbed5a588830680619a4b3
 _FUNCTIONS.append((
     'gated_norm',
     '8148c3f9a73f2798007b573e440ba4b2fdd252ab83e63407110009ce5a404fb3',
@@ -8175,8 +8329,8 @@ def _call_2_of_function_20(function, /, x, h):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint ac763c550397a009d2745a27b1c6633d16754953cbd2c53354ab45e3aa44f1e1
-# fingerprint f2e9d5fe2b12ae0fbe4943b34a79a9bc708cee73eefc9e5476853d944410a6c0
+# fingerprint a946c4de5fb29d4adc18cd8eb8326898f7184d8ec5e368847d76e2846e95eddc
+# fingerprint 495312a4864682140c6a4c6e8179ccc588108967d055e793f246ba5aca8d2552
 _FUNCTIONS.append((
     'residual_add',
     'a0b1f36aec7536ff0cc7d0a692a32684e330a0b242fd7bccd5285e0599d9ecc0',
@@ -8220,7 +8374,7 @@ def _call_1_of_function_21(function, /, gate, up):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 88d2acc1145aaa1c28655bf30fd7768d90b17e256979d417597655235a2faf65
+# fingerprint c66402bd37aefbb4ae08ce002e65161095dd6157e06d8cbd32d4715a7cc1d12d
 _FUNCTIONS.append((
     'silu_mul',
     '254472f6198001b9035f2ee00cfcc33caff903b3c044f605bd4ff9dbda5137d7',
@@ -8268,7 +8422,7 @@ def _call_1_of_function_22(function, /, x, gate):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 6a97cc580678cb4564e8e9545bd222d428e7495a64fed5e35644ee55bc773ca7
+# fingerprint 649a32a79b6e9178c53256e79d02c87eeef691f13f9ce4bcf926abb1661b7060
 _FUNCTIONS.append((
     'attn_gate',
     'a78dc185290d2610b081762605d9db67ba262a704a7055a064c5c026c14cf3f2',
@@ -8307,7 +8461,7 @@ def _call_1_of_function_23(function, /, qg, heads):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint d906b29925fe786a230c132a769bc3231c06d6fa30e0e00c12043be2ea214253
+# fingerprint b226e4d14ff71c1f4b0559d39ccc95d3384b14931769725c368ea72288e4b90c
 _FUNCTIONS.append((
     'split_gate',
     '794ea2c8964aa16bb42643433d6d1aaa88bf70a94161749e195e28a5790fb7dc',
@@ -8353,7 +8507,7 @@ def _call_1_of_function_24(function, /, pos, inv_freq):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 3660c63eb9123b4dc1bb22b7e39e2e83ca1fa4723ce1c2d8f581dab3214ab0c5
+# fingerprint 6892c8754c0d06d7e487d478559b064c35926607e4baf85e912f84eb8e7524b8
 _FUNCTIONS.append((
     'rope_table',
     '2ca25facbd642bb774d8a17ac19b3c00fb079bf2cc4c359c5dbc435af96b90f0',
@@ -8415,7 +8569,7 @@ def _call_1_of_function_25(function, /, q, k, cos, sin):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 120b5bd3133c6717c46a7569ed2274fc1c347fcade2af7db15511c622da9ea19
+# fingerprint ab7b4a5b1b879c184738da2a4695453df5e927b299e739a657601ea57dafa1d2
 _FUNCTIONS.append((
     'rope_',
     'dd6c365980f78fbec5adf5267fd6ad8b827942ca75afff165c55224a19c0a9b1',
@@ -8477,7 +8631,7 @@ def _call_1_of_function_26(function, /, a, b, A_log, dt_bias):
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 0be6ffd3b5ac5b8690e41a1b1625c4cc228bf3ae346aa407c8d774725b10c852
+# fingerprint 176df959e93338ab3b5d233179bcb6a53c2065519261300f77389ea509d6eae6
 _FUNCTIONS.append((
     'gates',
     '9a054ff498bf073626d07baff92196aaf2992989f3d7c5f280df19985bc5c842',
@@ -8691,7 +8845,7 @@ def _call_1_of_function_27(function, /, x, cos, sin, k_cache, v_cache, cu_seqlen
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 3978aeb0fd4d179c8e8029a2a672b9e44761ec8ec846f290efc647aee68499fd
+# fingerprint 78a43249041be77a7f9daf48319670e4ac97068b195371fb363f88e5351928ee
 _FUNCTIONS.append((
     'attention_prefill',
     '1ab36bf79b8fcdbaf79314126a32e7c959f6392096504319ee29b046c58eaf81',
@@ -8891,7 +9045,7 @@ def _call_1_of_function_28(function, /, x, cos, sin, k_cache, v_cache, block_tab
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 77696f1ff30b8329d615d353ecc974ac3669b2bb1accc619dd49e3a63f59b40a
+# fingerprint 2ccd46b7dc0cdefac5f489f1f5c3f8530c489826f6c4133996eb06f7313beb12
 _FUNCTIONS.append((
     'attention_decode',
     '62243f5167388f53d3d43207b0b44fd87e2cdd60613f81f4300fee1b03575b99',
@@ -9112,10 +9266,10 @@ def _call_1_of_function_29(function, /, x, conv_pool, state_pool, slots, cu_seql
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint 996fa02853e824f30a4e87f15388cac6dad4af4e44dfa2b33a130d04a4c9c7ff
+# fingerprint d0091109bc0606a6d7d29109c63aa332a41f70bd53a46be5ecb3e41ae2984a4d
 _FUNCTIONS.append((
     'deltanet_prefill',
-    '3b5fc9dd5d951087ab9de6f9e9f829e91466803fa29278db37bc097ec5bc5350',
+    '28df6787c8ccaa95e9295bd8c698035c55f363fc91778247294c1fd8a06515ef',
     (),
     [_call_1_of_function_29],
 ))
@@ -9303,7 +9457,7 @@ def _call_1_of_function_30(function, /, x, conv_pool, state_pool, slots, *, inpu
     return _Backward(_tensors, (), False, 1)
 
 
-# fingerprint c09082b8c84b0d7f8fe3195bb480b7326bda32f81721c5a25152e204398fcab7
+# fingerprint 409524a8a8ab04040cb4f7345a2ce7dd4889a11c6d22e9d4d0efc1622dba919d
 _FUNCTIONS.append((
     'deltanet_decode',
     '3387e9a635b2580a2ecf8d1e511b579c5638083b1ed9061d978d70c6fbcc999f',

@@ -34,7 +34,8 @@ def test_a_smaller_domain_has_no_counterexample(path):
     node = catalog.find(annotation.target, [scope["spec"]] if "spec" in scope else [])
     whole = verify_fully(annotation, annotation.target, node, Settings())
     if whole.result.verdict is not Verdict.PROVED:
-        assert "# gap:" in path.read_text()
+        is_imprecise = whole.result.reason is Reason.PRECISION
+        assert ("# imprecise:" if is_imprecise else "# gap:") in path.read_text()
         return
     domain = {name: smaller(rng, *span) for name, span in whole.result.domain.items()}
     part = verify_fully(replace(annotation, domain=domain), annotation.target, node, Settings())

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 PLAIN = 1e-3
 """A wrong value is plain if it is off by this share, which fp32 shows beyond doubt."""
-_ROUNDING = 2.0**-18
-"""What no input makes worse than this is as near as fp32 gets, like a polynomial for `erf`."""
+_ROUNDING = 2.0**-21
+"""What no input makes worse than this is as near as fp32 gets: a few roundings."""
 
 _QUICK = Effort(programs=2_000, coverage=8_000, program=40_000)
 _SLIGHT = Effort(programs=1_000, coverage=4_000, program=12_000)

@@ -169,3 +169,11 @@ def test_a_backward_pass_that_raises_does_not_excuse_the_forward(decide, factor,
             return scaled(grad)
 
     assert decide(Double, grad=["x"]).reason is reason
+
+
+def test_safe_takes_no_two_functions_for_one(decide):
+    def function(x):
+        y = scaled(x)
+        return torch.where(y.exp() > y.log(), torch.empty_like(y), y)
+
+    assert decide(function, None).verdict == "FAILED"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from types import CodeType, FrameType
 from typing import Any, Protocol
 from unittest import mock
@@ -21,6 +21,7 @@ from theformalera.claims.library.stand_in import stand_in_gpu
 from theformalera.errors import Place
 
 MOST_INSTRUCTIONS = 1_000_000
+_DEEPEST = 1000
 _WAKING = ("_lazy_init", "_create_driver")
 Instruction = tuple[CodeType, int]
 
@@ -64,6 +65,9 @@ class Watcher:
             return None
         if is_called_by_the_engine(frame):
             return None
+        with suppress(ValueError):  # The stack has room for long kernels, which is slow to fill.
+            sys._getframe(_DEEPEST)
+            raise Stuck("Python that recurses this deeply")
         if code not in self._entered:
             self._entered.add(code)
             with self._overlays.lifted(), self._pausing():

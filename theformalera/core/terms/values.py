@@ -264,16 +264,16 @@ def _product(a: Value, b: Value) -> Value:
     return Value(term, bad, minus_inf, plus_inf, a.soft)
 
 
-def arbitrary_like(a: Value) -> Value:
+def arbitrary_like(function: str, a: Value) -> Value:
     """Some real that depends on `a`, and is garbage only where that is."""
-    return Value(app("some function", (a.term,), Sort.REAL), a.bad)
+    return Value(app(f"some {function}", (a.term,), Sort.REAL), a.bad)
 
 
 def power(a: Value, exponent: Fraction | int) -> Value:
     """Raise to a constant power. A fractional one needs a base that is not negative."""
     exponent = Fraction(exponent)
     if ONLY_GARBAGE.get():
-        return arbitrary_like(a)
+        return arbitrary_like(f"power {exponent}", a)
     undefined = any_of(
         reals.is_zero(a.term) if exponent < 0 else FALSE,
         reals.lt(a.term, reals.ZERO) if exponent.denominator > 1 else FALSE,
@@ -307,14 +307,14 @@ def rsqrt(a: Value) -> Value:
 
 def exp(a: Value) -> Value:
     if ONLY_GARBAGE.get():
-        return arbitrary_like(a)
+        return arbitrary_like("exp", a)
     term = ite(a.minus_inf, reals.ZERO, reals.exp(a.term))
     return Value(term, any_of(a.bad, a.plus_inf), dead=a.nan)
 
 
 def log(a: Value) -> Value:
     if ONLY_GARBAGE.get():
-        return arbitrary_like(a)
+        return arbitrary_like("log", a)
     negative = reals.lt(a.term, reals.ZERO)
     dead = any_of(a.dead, all_of(not_(a.unusable), negative))
     value = Value(reals.log(a.term), any_of(a.unusable, negative), reals.is_zero(a.term))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from theformalera.core.execute.machine import Machine, garbage, handles, not_understood
 from theformalera.core.terms import ints
 from theformalera.core.terms.core import Sort, Term
@@ -46,6 +48,7 @@ def poison(machine: Machine, op: Op) -> list[Value]:
 @handles("tt.elementwise_inline_asm")
 def inline_assembly(machine: Machine, op: Op, *operands: Tile) -> list[Value]:
     text = op.attributes.get("asm_string", "")
+    text = re.sub("//.*", "", text)
     if text.strip(" ;\n") not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
         if not op.attributes.get("pure") or any(kind.pointer for kind in op.operand_types):
             raise machine.unsupported("inline assembly")
