@@ -47,7 +47,7 @@ def _read_of_a_write(
             addresses = addresses if only is None else addresses[addresses == only]
             lo: Array = np.searchsorted(written.addresses, addresses, "left")
             hi: Array = np.searchsorted(written.addresses, addresses, "right")
-            foreign = hi - lo > (0 if own is None else np.isin(addresses, own.addresses))
+            foreign = hi - lo > (0 if own is None else own.locate(addresses)[1])
             if foreign.any():
                 lane = np.argmax(foreign)
                 sites = (replay.memory.sites[n] for n in written.sites[lo[lane] : hi[lane]])

@@ -361,6 +361,7 @@ class Replay:
         for storage, chunk in held:
             memory.shared[storage].chunks.append(chunk)
         self._leave_unknown(launch, stage, others)
+        memory.settle()
 
     def _leave_unknown(self, launch: Launch, stage: int, others: list[Trace] | None) -> None:
         """Mark what the programs that were not run may have written."""

@@ -13,6 +13,7 @@ from theformalera.annotation import Annotation
 from theformalera.claims.variant import Variant
 from theformalera.core.obligations.threads import ThreadGap
 from theformalera.core.outcome import Gap
+from theformalera.core.program.steps import TorchStep
 from theformalera.errors import CompileError, Unsupported
 from theformalera.refute import unwritten
 from theformalera.refute.describe import counterexample
@@ -45,8 +46,12 @@ _BRIEF = Effort(programs=300, coverage=0, program=12_000, inverted=2**14)
 _COVERING = Effort(programs=2_000, coverage=40_000, program=40_000)
 _LONG = Effort(programs=25_000, coverage=8_000, program=40_000)
 _CENSUS = Effort(programs=0, coverage=0, census=3_000_000)
+_WHOLE = Effort(programs=1_000_000, coverage=0, program=150_000)
 _MOST_LEADS = 12
 _MANY_PROGRAMS = 2_000
+_ALL_PROGRAMS = range(100, 5_000)
+"""With fewer, an ordinary replay runs them all."""
+_MOST_ENTRIES = 2**25
 _MOST_SOLVES = 3
 _MOST_FACTORS = 4
 _GRACE = 60_000
@@ -142,6 +147,8 @@ class _Search:
         yield from self._leads(suspecting(Reason.OVERFLOW))
         if suspecting(Reason.OVERFLOW):
             yield from self._largest()
+        if suspecting(Reason.UNDEFINED):
+            yield from self._whole()
         yield from self._phase(_in_turn(sweep.small(), sweep.blocks()), _QUICK, 15_000)
         yield from self._phase(sweep.masked(), _QUICK, 30_000)
         yield from self._leads(suspecting(*_EXACT))
@@ -180,6 +187,24 @@ class _Search:
                 if world := recipes.build(self.variant, recipe, budget):
                     effort = replace(_CENSUS, census=budget.limit - budget.spent)
                     yield from filter(None, [self.trials.run(world, effort, budget)])
+
+    def _whole(self) -> Iterator[Finding]:
+        """A host step knows nothing after a sample, so if even the least shape is large, run it all.
+
+        Its sizes are made odd, so that each block has a tail.
+        """
+        variant, budget = self.variant, Budget(2_500_000)
+        later = itertools.dropwhile(lambda step: isinstance(step, TorchStep), variant.steps)
+        if not any(isinstance(step, TorchStep) for step in later):
+            return
+        least = recipes.build(variant, self.sweep.even(1), budget)
+        if least is None or sum(self._programs(least)) not in _ALL_PROGRAMS:
+            return
+        odd = {name: int(least.scenario.values[name]) | 1 for name in self.sweep.names}
+        world = recipes.build(variant, Recipe(odd), budget) or least
+        if sum(math.prod(world.numbers(b.sizes)) for b in variant.buffers) <= _MOST_ENTRIES:
+            with contextlib.suppress(Exhausted):
+                yield from filter(None, [self.trials.run(world, _WHOLE, budget)])
 
     def _plainest(self) -> Iterator[Finding]:
         """If a fault too slight for fp32 has shown, look for inputs that magnify it."""
@@ -268,9 +293,11 @@ class _Search:
                             yield self._shrunk(Recipe({}), finding, _QUICK)
                         yield finding
 
+    def _programs(self, world: World) -> list[int]:
+        return [math.prod(world.numbers(launch.grid)) for launch in self.variant.launches]
+
     def _is_vast(self, world: World) -> bool:
-        grids = (math.prod(world.numbers(launch.grid)) for launch in self.variant.launches)
-        return max(grids, default=0) > _MANY_PROGRAMS
+        return max(self._programs(world), default=0) > _MANY_PROGRAMS
 
     def _effort_for(self, gap: Gap) -> Effort:
         thorough = gap.suspicion in (Reason.UNWRITTEN, Reason.RACE)

@@ -46,6 +46,11 @@ class Chunk:
     def take(self, key: Array) -> Chunk:
         return Chunk(self.addresses[key], self.values.map(itemgetter(key)), self.sites[key])
 
+    def locate(self, addresses: Array) -> tuple[Array, Array]:
+        """A position for each address, and whether that holds it."""
+        at = np.minimum(np.searchsorted(self.addresses, addresses), self.addresses.size - 1)
+        return at, self.addresses[at] == addresses
+
 
 def together(chunks: Sequence[Chunk]) -> Chunk:
     """Sort chunks into one, in which an address may repeat, oldest first."""
@@ -74,9 +79,9 @@ class Layer:
         lo, hi = addresses.min(), addresses.max()
         near = [c for c in self.chunks if c.addresses[0] <= hi and c.addresses[-1] >= lo]
         for chunk in [self.settled()] if len(near) > _MOST_CHUNKS else near:
-            at = np.minimum(np.searchsorted(chunk.addresses, addresses), chunk.addresses.size - 1)
-            hit, found = chunk.addresses[at] == addresses, chunk.take(at)
+            at, hit = chunk.locate(addresses)
             if hit.any():
+                found = chunk.take(at)
                 values = merge(
                     lambda a, b, hit=hit: np.where(hit, a, b), (found.values, below.values)
                 )
@@ -115,6 +120,12 @@ class Memory:
     def reset(self) -> None:
         """Forget every write."""
         self.shared, self.hazy, self.missed = defaultdict(Layer), set(), {}
+
+    def settle(self) -> None:
+        """Merge what many programs wrote, so that a later load need not look through it all."""
+        for layer in self.shared.values():
+            if len(layer.chunks) > _MOST_CHUNKS:
+                layer.settled()
 
     def number(self, buffer: Buffer) -> int:
         """Where a buffer's storage is among `storages`."""
