@@ -189,7 +189,7 @@ class _Search:
                     yield from filter(None, [self.trials.run(world, effort, budget)])
 
     def _whole(self) -> Iterator[Finding]:
-        """A host step knows nothing after a sample, so if even the least shape is large, run it all.
+        """A host step knows nothing after a sample, so run a least shape that is large in full.
 
         Its sizes are made odd, so that each block has a tail.
         """
