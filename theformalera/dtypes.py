@@ -29,6 +29,8 @@ TORCH_NAMES = {
     "u8": "uint8",
     "bool": "bool",
 }
+COMPLEX = {"complex64": "fp32", "complex128": "fp64"}
+"""The type of each one's parts. Only a function's inputs may have these."""
 OF_IR = dict(zip(("f64", "f32", "f16", "bf16", "f8E4M3FN", "f8E5M2"), FLOATS, strict=True))
 """Each float type, by its name in Triton's IR."""
 FP8 = ("fp8e4m3", "fp8e5m2")

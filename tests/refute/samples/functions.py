@@ -169,3 +169,10 @@ def is_ragged(x, starts, longest):
     out = x.new_empty(x.shape)
     add_position[(longest, len(starts) - 1)](x, out, starts, x.stride(0))
     return out
+
+
+@tfe.matches(
+    lambda z: torch.view_as_real(z * z).flatten(), inputs={"z": "complex64[N]"}, dims={"N": (1, 9)}
+)
+def takes_complex(z):
+    return scaled(torch.view_as_real(z * (z + z)).flatten(), 0.25)

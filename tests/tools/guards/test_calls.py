@@ -302,3 +302,17 @@ def twice(x):
     guards.require_proved(module.twice, torch.ones(64, 8))
     with pytest.raises(guards.AssumptionViolated):
         guards.require_proved(module.twice, torch.ones(65, 8))
+
+
+def test_a_complex_argument_is_checked_as_its_pairs():
+    module, guards = guards_of("""
+@tfe.safe(inputs={"z": "complex64[N, 4]"}, dims={"N": (1, 8)})
+def f(z):
+    return launch(torch.view_as_real(z), 2.0)
+""")
+    z = torch.zeros(8, 8, dtype=torch.complex64)
+    guards.require_proved(module.f, z[:, :4].contiguous())
+    pairs = torch.zeros(8, 4, 2)
+    for other in (z, z[:, :4], z.view(16, 4), z[:4].view(8, 4).conj(), pairs, pairs[..., 0]):
+        with pytest.raises(guards.AssumptionViolated):
+            guards.require_proved(module.f, other)

@@ -141,6 +141,9 @@ class Run:
         """A new tensor or number, for the side that is running."""
         raise NotImplementedError
 
+    def as_complex(self, pairs: Any) -> Any:
+        return torch.view_as_complex(pairs)
+
     def weight(self, weight: Weight) -> Any:
         raise NotImplementedError
 
@@ -228,6 +231,7 @@ class Run:
                 leaves[name] = made.detach().requires_grad_()
                 arguments[name] = _Entering.apply(leaves[name], lambda made=made: made)
         tensors = {name: x for name, x in arguments.items() if name in declaration.inputs}
+        arguments |= {name: self.as_complex(tensors[name]) for name in signature.complex}
         passed = signature.for_reference if side is Side.REFERENCE else entries.__contains__
         arguments = {name: x for name, x in arguments.items() if passed(name)}
         with self._swapped(module_of(function), tensors, leaves):

@@ -83,7 +83,8 @@ class Inputs:
             )
         contiguous = signature.assumes("contiguous", source or "")
         if self.layout is not None:
-            strides, origin = self._real(self.layout, sizes, contiguous)
+            layout = Layout.DENSE if source in signature.complex else self.layout
+            strides, origin = self._real(layout, sizes, contiguous)
             if not self.path.proves(self._condition(source, strides, numbers)):
                 strides = dense_strides(sizes)
             if not self.path.decide(self._condition(source, strides, numbers)):
@@ -92,6 +93,8 @@ class Inputs:
                 self._storage(name, dtype, sizes, strides, origin=origin).whole, source
             )
         least, origin = int(source is not None), var(f"{name}_offset", 0, LARGEST_SPAN - 1)
+        if source in signature.complex:
+            self.path.assume(logic.eq(origin % 2, 0))
         free = [var(stride_name(name, d), least, LARGEST_SPAN - 1) for d in range(len(sizes))]
         strides = dense_strides(sizes) if contiguous else self._pinned(source, free, numbers)
         self.path.assume(self._condition(source, strides, numbers))

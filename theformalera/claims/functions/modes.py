@@ -15,11 +15,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from theformalera.claims.functions import graph, layers
 from theformalera.claims.functions.aten import Aten
+from theformalera.claims.functions.complexes import Complexes
 from theformalera.claims.functions.derivatives import COMPOSITES
 from theformalera.claims.functions.methods import Methods
 from theformalera.claims.functions.paths import Stuck
 from theformalera.claims.functions.recorder import Recorder
-from theformalera.claims.functions.tensors import Symbolic
+from theformalera.claims.functions.tensors import Complex, Symbolic
 from theformalera.claims.library.stand_in import DEFAULT_DEVICES
 from theformalera.core.torch.array import OPS
 from theformalera.errors import Unsupported
@@ -144,22 +145,30 @@ class Functions(Pretence):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
         self.recorder, self._methods = recorder, Methods(recorder).table
+        self.complexes = Complexes(recorder)
 
     @property
     def is_paused(self) -> bool:
         return self.recorder.paused
 
     def is_on_gpu(self, tensor: Any) -> bool:
+        tensor = tensor.pairs if isinstance(tensor, Complex) else tensor
         return not isinstance(tensor, Symbolic) or tensor.window.storage.on_gpu
 
     def call(self, function: Any, args: Any, keywords: dict[str, Any], to_gpu: bool | None) -> Any:
+        tensors = [x for x in graph.parts((args, *keywords.values())) if isinstance(x, _Tensor)]
+        if self.complexes.takes(function, tensors):
+            only_moves = function is _Tensor.to and [*args[1:], *keywords.values()] == [self.home]
+            if only_moves and to_gpu is self.is_on_gpu(args[0]):
+                return args[0]
+            with self:
+                return self.complexes.call(function, args, keywords)
         if function in self._methods and args:
             if isinstance(args[0], Symbolic):
                 return self._methods[function](*args, **keywords)
             if function not in (_Tensor.size, _Tensor.shape.__get__, _Tensor.__len__):
                 own = self.recorder.tensor(self.recorder.window(args[0]))
                 return self._methods[function](own, *args[1:], **keywords)
-        tensors = [x for x in graph.parts((args, *keywords.values())) if isinstance(x, _Tensor)]
         if function is _Tensor.to and to_gpu is None and isinstance(args[-1], _Tensor):
             to_gpu = self.is_on_gpu(args[-1])
         if function is _Tensor.new_tensor and to_gpu is None:

@@ -15,7 +15,7 @@ from theformalera.claims.functions.graph import Expr, Given, Slice
 from theformalera.claims.functions.hollow import is_hollow
 from theformalera.claims.functions.numbers import Numbers
 from theformalera.claims.functions.paths import Path, Stuck
-from theformalera.claims.functions.tensors import Step, Storage, Symbolic, Window, symbolic
+from theformalera.claims.functions.tensors import Complex, Step, Storage, Symbolic, Window, symbolic
 from theformalera.core.program.strides import dense, dense_strides
 from theformalera.core.program.tensors import LARGEST_SPAN
 from theformalera.core.terms import ints, logic
@@ -100,6 +100,8 @@ class Recorder:
         if isinstance(tensor, Symbolic):
             assert tensor.numbers.path is self.path
             return tensor.window
+        if isinstance(tensor, Complex):
+            raise Stuck("this use of a complex tensor")
         with self.pausing():
             return self._capture(tensor)
 

@@ -97,6 +97,8 @@ class Signature:
     """The classes round kernels that are taken to launch what Triton's own would."""
     warm: bool = False
     """The call that adds a constant to a cache is taken to launch what the next one does."""
+    complex: tuple[str, ...] = ()
+    """The complex inputs. The declarations have their parts, along a last dim of 2."""
 
     @property
     def declaration(self) -> Declaration:
@@ -207,6 +209,22 @@ def _entries(options: Mapping[str, Any], node: Node, problems: Problems) -> dict
     return found
 
 
+def _as_pairs(text: Entry) -> str | None:
+    """The real type that holds a complex one."""
+    found = re.fullmatch(r"\s*(\w+)\s*\[(.+)\]\s*", text) if isinstance(text, str) else None
+    part = found and dtypes.COMPLEX.get(found[1])
+    return f"{part}[{found[2]}, 2]" if found and part else None
+
+
+def _complex(entries: Mapping[str, tuple[Entry, ...]], forms: Any, target: Any) -> tuple[str, ...]:
+    names = tuple(name for name, options in entries.items() if any(map(_as_pairs, options)))
+    for name in names:
+        if len(entries[name]) > 1 or name in forms or target is not None:
+            fix = "give it one type and no layout, and take a function as the reference"
+            raise AnnotationError(f"inputs.{name}", f"it is complex, so {fix}")
+    return names
+
+
 def _declared(node: Node, types: Mapping[str, str], keywords: Any) -> Declaration:
     outputs = node.outputs or {"the_result": "fp32"}
     declaration = declare(replace(node, inputs=types, outputs=outputs))
@@ -282,7 +300,7 @@ def _assumptions(
     ranks = {n: len(type.shape or ()) - (n in packed) for n, type in declaration.inputs.items()}
     strides = [stride_name(name, d) for name, rank in ranks.items() for d in range(rank)]
     found = []
-    for n, text in enumerate(problems.sequence(given, "assume", "['contiguous(x)']")):
+    for n, text in enumerate(given):
         where = f"assume[{n}]"
 
         def named(call: re.Match[str], where: str = where) -> str:
@@ -361,10 +379,10 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     implied = layout_option.implied_lengths(forms, node, entries)
     if missing := [n for n in node.inputs if n not in entries and n not in implied]:
         raise AnnotationError("inputs", f"the target's {listed(missing)} must be among them")
-    declarations = {}
+    declarations, paired = {}, _complex(entries, forms, target)
     for picks in itertools.product(*(range(len(x)) for x in entries.values())):
         chosen = {name: entries[name][n] for name, n in zip(entries, picks, strict=True)}
-        types = {name: x for name, x in chosen.items() if isinstance(x, str)}
+        types = {name: _as_pairs(x) or x for name, x in chosen.items() if isinstance(x, str)}
         declarations[picks] = declaration = _declared(node, types | implied, keywords)
         layout_option.check_forms(forms, declaration, entries)
         for routing in routings:
@@ -379,12 +397,17 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     tensors = {n: t for d in declarations.values() for n, t in d.inputs.items()}
     weights = _weights(function, reference, {*entries, *declaration.numbers})
     floats = [name for name, type in tensors.items() if type.dtype in dtypes.FLOATS]
+    floats = [name for name in floats if name not in paired]
     grad = _named(options, "grad", [*floats, PARAMETERS], problems)
     trained = [w.name for w in weights if w.is_parameter and w.tensor.is_floating_point()]
     overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
     if grad and forms:
         raise Unsupported("grad in a claim that has a layout", claim.place)
-    every = replace(declaration, inputs=tensors)
+    every = replace(declaration, inputs={n: t for n, t in tensors.items() if n not in paired})
+    stated = [f"contiguous({name})" for name in paired]
+    assumed = problems.sequence(options.get("assume"), "assume", "['contiguous(x)']")
+    assumptions = _assumptions([a for a in assumed if a not in stated], every, forms, problems)
+    assumptions += [read_assumption(text, "inputs") for text in stated]
     return Signature(
         claim.name,
         claim.place,
@@ -394,7 +417,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         keywords,
         declarations,
         narrow(declaration, claim.domain, problems),
-        tuple(_assumptions(options.get("assume"), every, forms, problems)),
+        tuple(assumptions),
         tuple(weights),
         (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),
         frozenset(overwrites),
@@ -408,4 +431,5 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         memory_gb=_memory(options.get("memory_gb")),
         transparent=_transparent(options.get("transparent"), problems),
         warm=_warm(options.get("warm", False)),
+        complex=paired,
     )

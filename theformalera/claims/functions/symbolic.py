@@ -88,7 +88,8 @@ class SymbolicRun(Run):
         super().__init__(signature, state, is_symbolic=True)
         self.path, self.approach = path, approach
         self.recorder = Recorder(path, approach.layout is not None, approach.volatile)
-        self.mode = Operations(Functions(self.recorder))
+        self._functions = Functions(self.recorder)
+        self.mode = Operations(self._functions)
         self.inputs, self.launches = (
             Inputs(signature, path, approach.layout),
             Launches(self.recorder, Reason.GRID in signature.may_refuse),
@@ -227,6 +228,9 @@ class SymbolicRun(Run):
         kept_as = torch_dtype(placed.view.tensor.dtype)
         window = self.inputs.window(name + self._suffix, name, kept_as, placed.shape, numbers)
         return self.recorder.tensor(self.inputs.stored(window, dtype, sizes))
+
+    def as_complex(self, pairs: Any) -> Any:
+        return self._functions.complexes.of(pairs)
 
     def weight(self, weight: Weight) -> Any:
         with self.pausing(), torch._C.DisableTorchFunction():

@@ -135,6 +135,20 @@ class Symbolic(torch.Tensor):
         return f"<tensor {self.window.dtype} {list(self.window.sizes)}>"
 
 
+class Complex(torch.Tensor):
+    """Stands for `torch.view_as_complex(pairs)`."""
+
+    pairs: Symbolic
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    @classmethod
+    def __torch_dispatch__(cls, *_: Any, **__: Any) -> Any:
+        raise Stuck("this use of a complex tensor")
+
+    def __repr__(self) -> str:
+        return f"<complex {self.pairs!r}>"
+
+
 def symbolic(window: Window, numbers: Numbers) -> Symbolic:
     sizes, strides = ([*map(numbers.of, x)] for x in (window.sizes, dense_strides(window.sizes)))
     tensor = torch.Tensor._make_wrapper_subclass(Symbolic, sizes, strides, 0, dtype=window.dtype)

@@ -15,7 +15,6 @@ import torch
 from theformalera import layout
 from theformalera.annotation import Literal
 from theformalera.claims.functions.points import Point
-from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.nodes.expressions import parse
 from theformalera.tools.calls.noting import TensorSeen
 from theformalera.tools.calls.proposal import Proposal, Span, size_name
@@ -115,7 +114,7 @@ class General(Proposal):
         if name in self.given:
             return Literal(torch.tensor(x.contents, dtype=x.dtype).reshape(x.sizes))
         if isinstance(x, TensorSeen):
-            return f"{DTYPE_NAMES[x.dtype]}[{', '.join(self.shape(name))}]"
+            return f"{x.type_name}[{', '.join(self.shape(name))}]"
         if isinstance(dim := self.dims.get(f"{name}_value"), str):
             return self.spelled(dim)
         if factors := self._factors(x):

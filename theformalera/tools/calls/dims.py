@@ -22,7 +22,6 @@ from theformalera.core.terms import ints, logic
 from theformalera.core.terms.core import Sort, Term, var
 from theformalera.core.terms.rewrite import substitute
 from theformalera.core.terms.show import show
-from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import AnnotationError, CompileError, Unsupported
 from theformalera.guess import GUESSES
 from theformalera.results import Settings
@@ -88,7 +87,7 @@ def _fixes_a_scalar(proposal: Proposal, sketch: Sketch) -> bool:
 
 
 def require_types(call: Call) -> None:
-    if odd := [x.dtype for x in call.tensors.values() if x.dtype not in DTYPE_NAMES]:
+    if odd := [x.dtype for x in call.tensors.values() if not x.type_name]:
         raise Unfollowed(f"claims have no type for {odd[0]}")
 
 

@@ -16,6 +16,8 @@ import torch
 
 from theformalera.claims.functions.bytecode import is_users
 from theformalera.claims.functions.hollow import is_hollow
+from theformalera.core.torch.calling import DTYPE_NAMES
+from theformalera.dtypes import COMPLEX
 
 _RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.device)
@@ -37,6 +39,12 @@ class TensorSeen(NamedTuple):
     @property
     def numel(self) -> int:
         return math.prod(self.sizes)
+
+    @property
+    def type_name(self) -> str | None:
+        """In a claim, which takes a complex tensor only if it is contiguous."""
+        name = str(self.dtype).removeprefix("torch.")
+        return name if name in COMPLEX and self.is_contiguous else DTYPE_NAMES.get(self.dtype)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from typing import Any
 from theformalera.annotation import Literal
 from theformalera.claims.functions import signature
 from theformalera.claims.functions.points import Point
-from theformalera.core.torch.calling import DTYPE_NAMES
 from theformalera.errors import Place
 from theformalera.function_claim import SAFE, FunctionClaim
 from theformalera.tools.calls.noting import Call, TensorSeen
@@ -78,7 +77,7 @@ class Proposal:
 
     def entry(self, name: str, x: Any) -> str | Literal:
         if isinstance(x, TensorSeen):
-            return f"{DTYPE_NAMES[x.dtype]}[{', '.join(self.shape(name))}]"
+            return f"{x.type_name}[{', '.join(self.shape(name))}]"
         if isinstance(dim := self.dims.get(f"{name}_value"), str):
             return dim
         if tensor := self.counted(x):

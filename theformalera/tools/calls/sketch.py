@@ -188,7 +188,8 @@ class _Run(SymbolicRun):
 
     def _input(self, name: str, source: str | None, dtype: Any, sizes: Index, numbers: Any) -> Any:
         self._in_backward |= source is None
-        if source not in self._tensors or self._depth is Depth.STRIDES:
+        is_free = self._depth is Depth.STRIDES or source in self.signature.complex
+        if source not in self._tensors or is_free:
             return super()._input(name, source, dtype, sizes, numbers)
         strides = _laid_out(self._tensors[source or ""], sizes)
         window = self.inputs.fixed(name, dtype, sizes, strides)

@@ -190,6 +190,9 @@ class Call:
         local, entries = self.local[name], [self.signature.entries[name][n] for n in options]
         if isinstance(entries[0], Literal):
             return self.parameters.is_among(local, [getattr(x, "text", None) for x in entries])
+        if name in self.signature.complex:
+            rank, kind = len(self.inputs[name].sizes) - 1, str(entries[0]).partition("[")[0].strip()
+            return f"_is_tensor({local}, {rank}, {kind!r}) and not {local}.is_conj()"
         if name in self.inputs:
             routes = (route for route in self.routes if _pick(route, name) in options)
             given = (x for route in routes for x in route.trace.inputs if x.name == name)
@@ -221,6 +224,8 @@ class Call:
         for local, (code, text) in tests.items():
             refusal = f"raise _other_case({f'{local} is {text}'!r}, {local}={local})"
             yield [f"if {negated(code)}:", f"    {refusal}"]
+        for local in (self.local[name] for name in self.signature.complex):
+            yield [f"{local} = sys.modules['torch'].view_as_real({local})"]
 
     def _premises(self, route: Route) -> list[str]:
         """Code that holds where the arguments are of the route's options."""

@@ -94,7 +94,7 @@ def _has_type(signature: Signature, declaration: Declaration, name: str, x: Any)
         dtype = declaration.scalars[name]
         kinds = (float, torch.SymFloat) if dtype in dtypes.FLOATS else (int, torch.SymInt)
         return type(x) is bool if dtype == "bool" else isinstance(x, kinds) and type(x) is not bool
-    if not isinstance(x, Symbolic):
+    if not isinstance(x, Symbolic) or name in signature.complex:
         return False
     kind, window = declaration.inputs[name], x.window
     if name in signature.layouts:

@@ -39,7 +39,8 @@ def reserve(count: int, dtype: Any, device: Any) -> Any:
 
 
 def _flat(tensor: Any) -> Any:
-    return tensor.new_empty(0).set_(tensor.untyped_storage())
+    """A complex storage is kept as its parts."""
+    return tensor.new_empty(0, dtype=tensor.dtype.to_real()).set_(tensor.untyped_storage())
 
 
 @dataclass(eq=False)
@@ -112,6 +113,7 @@ class Store:
 
     def add(self, tensor: Any, contents: Contents | None = None) -> Block:
         """Take in a new tensor. With no `contents`, a twin holds zeros."""
+        tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
         own, dtype = _flat(tensor), self.kept_as(tensor.dtype)
         values = own if dtype is own.dtype else reserve(len(own), dtype, own.device)
         block = Block(own, values, (tuple(tensor.shape), tensor.stride(), tensor.storage_offset()))
@@ -141,6 +143,8 @@ class Store:
 
     def twin(self, tensor: Any) -> Any:
         """The tensor that really holds its values."""
+        if tensor.is_complex():
+            return torch.view_as_complex(self.twin(torch.view_as_real(tensor)))
         block = self.block(tensor)
         block.settle()
         if block.values is block.own:
