@@ -263,11 +263,12 @@ class Search:
         }
         for x in trace.inputs:
             sizes, strides = point.each(x.shown), point.each(x.strides) or (0,) * len(x.shown)
+            name = f"view_as_real({x.name})" if x.source in self.signature.complex else x.name
             dense = np.cumprod([1, *sizes[:0:-1]])[::-1].tolist()[: len(sizes)]
             if list(strides) != dense and 0 not in sizes:
-                params[f"{x.name}.stride()"] = list(strides)
+                params[f"{name}.stride()"] = list(strides)
             if offset := point.of(x.origin):
-                params[f"{x.name}.storage_offset()"] = offset
+                params[f"{name}.storage_offset()"] = offset
         found = replace(found, dims=dims, params={**trace.label, **params})
         call = self.claim, self.signature, trace, point
         text = written(found, *call, finding, self.settings, world)

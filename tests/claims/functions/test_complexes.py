@@ -48,7 +48,26 @@ def rope(x, z):
 def test_a_rotation_is_proved_in_both_passes(decide):
     result = decide(Turn.apply, rope, grad=["x"], **WITH_TABLE)
     assert result.reason is None, result.message
-    assert "contiguous(z)" in result.assumptions
+
+
+@pytest.mark.parametrize(
+    ("assume", "is_proved"),
+    [
+        ([], False),
+        (["stride(z, -1) == 1"], False),
+        (["stride(z, -1) == 1", "stride(z, 0) == 8"], True),
+        (["stride(z, -1) == 1", "stride(z, 0) == 16"], False),
+        (["contiguous(z)"], True),
+    ],
+)
+def test_a_complex_input_has_any_strides_in_its_own_units(decide, assume, is_proved):
+    def as_it_lies(x, z):
+        y = x.new_empty(x.shape)
+        turn_kernel[(len(x),)](x.contiguous(), torch.view_as_real(z), y, 1)
+        return y
+
+    result = decide(as_it_lies, rope, assume=assume, **WITH_TABLE)
+    assert (result.reason is None) is is_proved, result.message
 
 
 def test_a_rotation_the_wrong_way_fails(decide):
@@ -118,7 +137,7 @@ def test_a_gradient_through_a_complex_argument_is_not_dropped(decide):
     [
         {"inputs": {"x": "fp32[T, 16]", "z": ["complex64[T, 8]", "fp32[T, 8, 2]"]}},
         {"grad": ["z"]},
-        {"assume": ["stride(z, 0) == 8"]},
+        {"assume": ["stride(z, 2) == 1"]},
     ],
 )
 def test_what_a_complex_input_cannot_have_is_named(decide, options):

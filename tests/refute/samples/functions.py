@@ -175,4 +175,5 @@ def is_ragged(x, starts, longest):
     lambda z: torch.view_as_real(z * z).flatten(), inputs={"z": "complex64[N]"}, dims={"N": (1, 9)}
 )
 def takes_complex(z):
+    z = z.contiguous()
     return scaled(torch.view_as_real(z * (z + z)).flatten(), 0.25)

@@ -311,8 +311,15 @@ def f(z):
     return launch(torch.view_as_real(z), 2.0)
 """)
     z = torch.zeros(8, 8, dtype=torch.complex64)
-    guards.require_proved(module.f, z[:, :4].contiguous())
+    guards.require_proved(module.f, z[:, 1:5])
     pairs = torch.zeros(8, 4, 2)
-    for other in (z, z[:, :4], z.view(16, 4), z[:4].view(8, 4).conj(), pairs, pairs[..., 0]):
+    for other in (
+        z,
+        z[:1, :4].expand(8, 4),
+        z.view(16, 4),
+        z[:4].view(8, 4).conj(),
+        pairs,
+        pairs[..., 0],
+    ):
         with pytest.raises(guards.AssumptionViolated):
             guards.require_proved(module.f, other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,17 +30,25 @@ class Assumption:
         subject = (self.subject,) if self.predicate else ()
         return subject + (self.expression.names if self.expression else ())
 
-    def equated(self) -> list[tuple[str, Expression]]:
-        """Each reading of it as `name == expression`, the right-hand name first."""
+    def equated(self, even: Collection[str] = ()) -> list[tuple[str, Expression]]:
+        """Each reading of it as `name == expression`, the right-hand name first.
+
+        A name that is known to be `even` may stand halved.
+        """
         tree = self.expression.tree if self.expression and not self.predicate else None
         if not (isinstance(tree, ast.Compare) and [type(op) for op in tree.ops] == [ast.Eq]):
             return []
         sides = [(tree.comparators[0], tree.left), (tree.left, tree.comparators[0])]
-        return [
-            (name.id, parse(ast.unparse(value), self.field))
-            for name, value in sides
-            if isinstance(name, ast.Name)
+        found = [
+            (name.id, ast.unparse(value)) for name, value in sides if isinstance(name, ast.Name)
         ]
+        found += [
+            (name, f"2 * ({ast.unparse(value)})")
+            for name in even
+            for side, value in sides
+            if ast.unparse(side) == f"{name} // 2"
+        ]
+        return [(name, parse(text, self.field)) for name, text in found]
 
 
 def read_assumption(text: Any, field: str) -> Assumption:

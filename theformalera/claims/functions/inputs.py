@@ -44,6 +44,11 @@ class Input(NamedTuple):
     """Its type and shape for the reference, if it has a layout."""
 
 
+def of_pairs(strides: Index) -> Index:
+    """The strides of a complex tensor's parts."""
+    return (*(2 * stride for stride in strides), ints.ONE)
+
+
 class Inputs:
     def __init__(self, signature: Signature, path: Path, layout: Layout | None) -> None:
         self.signature, self.path, self.layout = signature, path, layout
@@ -82,9 +87,10 @@ class Inputs:
                 self._storage(name, dtype, sizes, dense_strides(sizes)).whole, source
             )
         contiguous = signature.assumes("contiguous", source or "")
+        is_complex = source in signature.complex
         if self.layout is not None:
-            layout = Layout.DENSE if source in signature.complex else self.layout
-            strides, origin = self._real(layout, sizes, contiguous)
+            strides, origin = self._real(self.layout, sizes[: len(sizes) - is_complex], contiguous)
+            strides = of_pairs(strides) if is_complex else strides
             if not self.path.proves(self._condition(source, strides, numbers)):
                 strides = dense_strides(sizes)
             if not self.path.decide(self._condition(source, strides, numbers)):
@@ -93,10 +99,11 @@ class Inputs:
                 self._storage(name, dtype, sizes, strides, origin=origin).whole, source
             )
         least, origin = int(source is not None), var(f"{name}_offset", 0, LARGEST_SPAN - 1)
-        if source in signature.complex:
-            self.path.assume(logic.eq(origin % 2, 0))
         free = [var(stride_name(name, d), least, LARGEST_SPAN - 1) for d in range(len(sizes))]
         strides = dense_strides(sizes) if contiguous else self._pinned(source, free, numbers)
+        if is_complex:
+            strides = (*strides[:-1], ints.ONE)
+            self.path.assume(logic.all_of(*(logic.eq(n % 2, 0) for n in (origin, *strides[:-1]))))
         self.path.assume(self._condition(source, strides, numbers))
         dims = tuple(d for d, stride in enumerate(strides) if stride is free[d])
         traits = {"free": dims, "loose": contiguous, "expands": not least and bool(dims)}
@@ -118,10 +125,11 @@ class Inputs:
 
     def _pinned(self, source: str | None, free: list[Term], numbers: Mapping[str, Any]) -> Index:
         """Put in the strides that an assumption equates with something in the dims."""
+        even = [stride.data for stride in free] if source in self.signature.complex else []
         values = {
             name: value.integer(numbers)
             for assumption in self._about(source, len(free))
-            for name, value in assumption.equated()
+            for name, value in assumption.equated(even)
             if all(n in numbers for n in value.names)
         }
         return tuple(values.get(stride_name(source or "", d), s) for d, s in enumerate(free))
@@ -148,6 +156,10 @@ class Inputs:
                 padded = (padded[0], *plain[1:]) if single else plain
             return padded, ints.const(16 * (count + 1))
         if contiguous:
+            # One token of heads that were transposed, as in decoding, still counts as contiguous.
+            may_swap = layout is Layout.TRANSPOSED and rank > 3
+            if may_swap and self.path.decide(logic.eq(sizes[1], 1)):
+                return (plain[0], plain[2], *plain[2:]), ints.ZERO
             return plain, ints.ZERO
         if layout is Layout.STEPPED:
             return tuple(stride * (2 + count % 2) for stride in plain), ints.ZERO

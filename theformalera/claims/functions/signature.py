@@ -294,19 +294,25 @@ def _weights(function: Any, reference: Any, taken: set[str]) -> list[Weight]:
 
 
 def _assumptions(
-    given: Any, declaration: Declaration, forms: Mapping[str, Form], problems: Problems
+    given: Any,
+    declaration: Declaration,
+    forms: Mapping[str, Form],
+    paired: tuple[str, ...],
+    problems: Problems,
 ) -> list[Assumption]:
     packed = [name for name, form in forms.items() if form.kind == "ragged"]
     ranks = {n: len(type.shape or ()) - (n in packed) for n, type in declaration.inputs.items()}
     strides = [stride_name(name, d) for name, rank in ranks.items() for d in range(rank)]
     found = []
-    for n, text in enumerate(given):
+    for n, text in enumerate(problems.sequence(given, "assume", "['contiguous(x)']")):
         where = f"assume[{n}]"
 
         def named(call: re.Match[str], where: str = where) -> str:
-            if not -ranks.get(call[1], 0) <= int(call[2]) < ranks.get(call[1], 0):
+            rank = ranks.get(call[1], 0) - (call[1] in paired)
+            if not -rank <= int(call[2]) < rank:
                 raise AnnotationError(where, f"{call[0]} names no dim of an input tensor")
-            return stride_name(call[1], int(call[2]) % ranks[call[1]])
+            name = stride_name(call[1], int(call[2]) % rank)
+            return f"({name} // 2)" if call[1] in paired else name
 
         with problems.caught():
             plain = _STRIDE.sub(named, text) if isinstance(text, str) else text
@@ -403,11 +409,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
     overwrites = _named(options, "overwrites", [*tensors, GRAD], problems)
     if grad and forms:
         raise Unsupported("grad in a claim that has a layout", claim.place)
-    every = replace(declaration, inputs={n: t for n, t in tensors.items() if n not in paired})
-    stated = [f"contiguous({name})" for name in paired]
-    assumed = problems.sequence(options.get("assume"), "assume", "['contiguous(x)']")
-    assumptions = _assumptions([a for a in assumed if a not in stated], every, forms, problems)
-    assumptions += [read_assumption(text, "inputs") for text in stated]
+    every = replace(declaration, inputs=tensors)
     return Signature(
         claim.name,
         claim.place,
@@ -417,7 +419,7 @@ def _read(claim: FunctionClaim, target: Node | None, problems: Problems) -> Sign
         keywords,
         declarations,
         narrow(declaration, claim.domain, problems),
-        tuple(assumptions),
+        tuple(_assumptions(options.get("assume"), every, forms, paired, problems)),
         tuple(weights),
         (*(n for n in grad if n in floats), *(trained if PARAMETERS in grad else ())),
         frozenset(overwrites),

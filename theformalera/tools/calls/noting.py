@@ -42,9 +42,9 @@ class TensorSeen(NamedTuple):
 
     @property
     def type_name(self) -> str | None:
-        """In a claim, which takes a complex tensor only if it is contiguous."""
+        """In a claim."""
         name = str(self.dtype).removeprefix("torch.")
-        return name if name in COMPLEX and self.is_contiguous else DTYPE_NAMES.get(self.dtype)
+        return name if name in COMPLEX else DTYPE_NAMES.get(self.dtype)
 
 
 @dataclass(frozen=True)

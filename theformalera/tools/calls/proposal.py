@@ -108,7 +108,8 @@ class Proposal:
         """The call itself."""
         values: dict[str, Any] = {n: x for n, x in self.call.arguments if type(x) is float}
         for name, x in self.call.tensors.items():
-            values |= {signature.stride_name(name, d): s for d, s in enumerate(x.strides)}
+            unit = 1 + x.dtype.is_complex
+            values |= {signature.stride_name(name, d): unit * s for d, s in enumerate(x.strides)}
         return Point(values | self.seen)
 
 

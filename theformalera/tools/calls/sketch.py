@@ -12,7 +12,7 @@ import torch
 import triton.language as tl
 
 from theformalera.claims.functions.graph import Expr
-from theformalera.claims.functions.inputs import Layout
+from theformalera.claims.functions.inputs import Layout, of_pairs
 from theformalera.claims.functions.launches import Launcher, Timing
 from theformalera.claims.functions.modes import Functions, Operations
 from theformalera.claims.functions.numbers import Integer
@@ -188,10 +188,11 @@ class _Run(SymbolicRun):
 
     def _input(self, name: str, source: str | None, dtype: Any, sizes: Index, numbers: Any) -> Any:
         self._in_backward |= source is None
-        is_free = self._depth is Depth.STRIDES or source in self.signature.complex
-        if source not in self._tensors or is_free:
+        if source not in self._tensors or self._depth is Depth.STRIDES:
             return super()._input(name, source, dtype, sizes, numbers)
-        strides = _laid_out(self._tensors[source or ""], sizes)
+        seen = self._tensors[source or ""]
+        strides = _laid_out(seen, sizes[: len(seen.sizes)])
+        strides = of_pairs(strides) if seen.dtype.is_complex else strides
         window = self.inputs.fixed(name, dtype, sizes, strides)
         self.inputs.made[name] = self.inputs.made[name]._replace(source=source)
         return self.recorder.tensor(window)

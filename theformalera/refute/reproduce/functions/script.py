@@ -60,7 +60,9 @@ def _described(signature: Signature, trace: Trace, call: Call, values: Any) -> I
     def tensor(name: str) -> str:
         laid = call.inputs[name]
         offset = f" at offset {laid.offset}" * bool(laid.offset)
-        return f"{types[name]}{list(laid.shape)} with strides {laid.strides}{offset}"
+        text = f"{types[name]}{list(laid.shape)} with strides {laid.strides}{offset}"
+        is_complex = name.removesuffix(EARLIER) in signature.complex
+        return f"view_as_complex({text})" if is_complex else text
 
     for suffix in (EARLIER, "")[not trace.has_earlier_call :]:
         yield from ("", f"{signature.name}(")
