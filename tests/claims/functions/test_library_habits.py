@@ -163,3 +163,20 @@ def test_a_new_tensor_is_where_its_model_is():
         return copied(x.new_tensor([1.0, 2.0]), x.new_empty(2), 2)
 
     assert decided(constant).result.reason is None
+
+
+@triton.jit
+def token_kernel(X, Y, step):
+    token, at = tl.program_id(0), tl.arange(0, 32)
+    tl.store(Y + token * 32 + at, tl.load(X + token * step + at))
+
+
+@pytest.mark.parametrize(("least", "reason"), [(1, Reason.MISMATCH), (2, None)])
+def test_one_transposed_token_is_contiguous_too(decide, least, reason):
+    def by_tokens(x):
+        y = x.new_empty(x.shape)
+        token_kernel[(len(x) * x.shape[1],)](x, y, x.stride(1))
+        return y
+
+    claim = {"inputs": {"x": "fp32[3, T, 4, 8]"}, "dims": {"T": (least, 64)}}
+    assert decide(by_tokens, torch.clone, assume=["contiguous(x)"], **claim).reason is reason

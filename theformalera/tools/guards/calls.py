@@ -191,8 +191,11 @@ class Call:
         if isinstance(entries[0], Literal):
             return self.parameters.is_among(local, [getattr(x, "text", None) for x in entries])
         if name in self.signature.complex:
-            rank, kind = len(self.inputs[name].sizes) - 1, str(entries[0]).partition("[")[0].strip()
-            return f"_is_tensor({local}, {rank}, {kind!r}) and not {local}.is_conj()"
+            rank, written = (
+                len(self.inputs[name].sizes) - 1,
+                str(entries[0]).partition("[")[0].strip(),
+            )
+            return f"_is_tensor({local}, {rank}, {written!r}) and not {local}.is_conj()"
         if name in self.inputs:
             routes = (route for route in self.routes if _pick(route, name) in options)
             given = (x for route in routes for x in route.trace.inputs if x.name == name)
