@@ -1,10 +1,12 @@
-"""Checks the verdicts of llmkernel.py on a GPU.
+"""Checks the verdicts of llmkernel.py by running the kernels.
 
     python benchmarks/llmkernel_check.py CHECKOUT --log FILE [--jobs N] [--out FILE]
 
 Each FAILED must show in its reproducer. Each PROVED is run against its reference, with random
 weights and inputs of both signs: at the given shapes, or at three smaller ones for `all`. The tuner
 takes a config at random, since a proof is of them all. Exits 1 if a verdict is contradicted.
+
+With no GPU, only the verdicts for `all` are checked, in Triton's interpreter and at smaller sizes.
 """
 
 import argparse
@@ -21,14 +23,21 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import torch
+import triton
 from llmkernel import read_log
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, OutOfResources
 
 from theformalera.claims.functions.weightless import Form
 from theformalera.core.torch.calling import torch_dtype
+from theformalera.tools.calls.gpu import pretend
+from theformalera.tools.calls.interpreting import supply_libdevice
 
 SECONDS = 45
+# In another process, since a fork cannot use CUDA once its parent has.
+HAS_GPU = not subprocess.run(
+    [sys.executable, "-c", "import torch; torch.cuda.init()"], capture_output=True
+).returncode
 
 
 def imported(path):
@@ -63,8 +72,13 @@ def drawn(name, text, dims, requires):
 
 
 def compared(row):
+    if HAS_GPU:
+        torch.set_default_device("cuda")
+    else:
+        triton.knobs.runtime.interpret = True
+        supply_libdevice()
+        pretend()
     reference, candidate = map(imported, row["pair"])
-    torch.set_default_device("cuda")
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
     old, new = (
@@ -72,10 +86,10 @@ def compared(row):
     )
     with_same_weights(old, new)
     others = reference.get_inputs() if None in row["inputs"].values() else [None] * 99
-    rng, passed = random.Random(0), 0
+    rng, passed, reach = random.Random(0), 0, 300 if HAS_GPU else 9
     Autotuner._bench = lambda *_, **__: [rng.random()] * 3
     for _ in range(3 if row["dims"] else 1):
-        dims = {n: rng.randint(lo, min(hi, lo + 300)) for n, (lo, hi) in row["dims"].items()}
+        dims = {n: rng.randint(lo, min(hi, lo + reach)) for n, (lo, hi) in row["dims"].items()}
         pairs = zip(row["inputs"].items(), others, strict=False)
         inputs = [drawn(n, text, dims, row["requires"]) if text else x for (n, text), x in pairs]
         for position, form in row.get("forms", ()):
@@ -115,12 +129,11 @@ def check(row, answer):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     try:
         answer.send(compared(row) if row["verdict"] == "PROVED" else reproduced(row))
-    except torch.OutOfMemoryError:
-        answer.send("not run: out of memory")
     except (OutOfResources, CompileTimeAssertionFailure):
         answer.send("not run: the tuner would skip the config that was drawn")
     except Exception as error:
-        answer.send(f"CONTRADICTED: {error!r}"[:300])
+        is_full = isinstance(error, MemoryError) or "out of memory" in str(error)
+        answer.send("not run: out of memory" if is_full else f"CONTRADICTED: {error!r}"[:300])
 
 
 def checked(row):
@@ -143,8 +156,7 @@ def main():
     parser.add_argument("--out", type=Path, default=os.devnull, help="write each finding here")
     options = parser.parse_args()
     rows = [row for row in read_log(options.log).values() if row["verdict"] in ("PROVED", "FAILED")]
-    if subprocess.run([sys.executable, "-c", "import torch; torch.cuda.init()"]).returncode:
-        parser.error("this needs a GPU")
+    rows = [row for row in rows if HAS_GPU or row["scope"] == "all"]
     counts, forks = Counter(), multiprocessing.get_context("fork")
     with open(options.out, "w", 1) as out:
         os.chdir(options.checkout)

@@ -24,6 +24,9 @@ from theformalera.refute.state import fills
 from theformalera.refute.state.world import World, coordinates
 from theformalera.refute.tiles import Array, Inconclusive
 
+ROUNDING = 2.0**-21
+"""What no input makes worse than this is as near as fp32 gets: a few roundings."""
+
 _SHAKE = 2.0**-44
 _WEIGHTS = np.r_[-1:-0.25:64j, 0.25:1:64j]
 _EDGE = 640
@@ -157,13 +160,16 @@ class Expected:
             return np.where(np.isnan(found), self._run(way)[tensor.name][index], found)
         return found
 
-    def _evaluated(self, value: Value, index: tuple[Array, ...], way: int) -> Array:
+    def _evaluated(
+        self, value: Value, index: tuple[Array, ...], way: int, only: str | None = None
+    ) -> Array:
         count, variables = index[0].size if index else 1, coordinates(len(index))
         value, functions = Value(*value[:4]), self.world.functions
         if way:
-            hooks = {f"%{op}": partial(hook, way) for op, hook in (_HOOKS | _WRAPPERS).items()}
+            steps = (_HOOKS | _WRAPPERS).items()
+            hooks = {f"%{op}": partial(hook, way * (only in (None, op))) for op, hook in steps}
             if self.largest > _LARGE:
-                hooks["%exp"] = partial(_in_range, way)
+                hooks["%exp"] = partial(_in_range, way * (only in (None, "exp")))
             value, functions = value.map(_hooked), {**functions, **hooks}
         bound = {
             **self.world.scenario.values,
@@ -173,6 +179,17 @@ class Expected:
             return np.resize(evaluate_value(value, bound, functions), count)
         except (ValueError, KeyError) as error:
             raise Inconclusive("the spec's formula has a part with no fixed value") from error
+
+    def blur(self, tensor: Tensor, index: tuple[Array, ...]) -> float:
+        """How far a few fp32 roundings in each step of the formula move the value at one index."""
+        formula = self.formulas[tensor.name](coordinates(len(index)))
+        try:
+            # One kind of step at a time, so that their errors do not cancel.
+            moved = [self._evaluated(formula, index, 1, op)[0] for op in _HOOKS | _WRAPPERS]
+            spread = np.abs(np.array(moved) - self._evaluated(formula, index, 0)[0]).sum()
+        except (OverflowError, Inconclusive):
+            return 0.0
+        return float(np.nan_to_num(2 * spread, posinf=0) * ROUNDING / _SHAKE)
 
     def error(self, tensor: Tensor, index: tuple[Array, ...], value: Array) -> float:
         """A generous bound on the error of the value at one index. It may be NaN."""

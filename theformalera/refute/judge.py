@@ -14,7 +14,7 @@ from theformalera.core.program.tensors import Formula, Tensor
 from theformalera.core.terms.core import Sort
 from theformalera.core.triton.compiler import definition
 from theformalera.errors import Place
-from theformalera.refute.expected import Expected
+from theformalera.refute.expected import ROUNDING, Expected
 from theformalera.refute.replay import Replay
 from theformalera.refute.state.memory import Chunk, Site
 from theformalera.refute.state.storage import entry
@@ -105,6 +105,12 @@ class _Output:
             return error == 0
         return bool(100 * error <= (gap if np.isfinite(gap) else 1e-3 * abs(expected) + _ABSOLUTE))
 
+    def is_lost(self, lane: Array, expected: Array) -> bool:
+        """Whether the spec, in fp32, is about as far off: as GELU is, where 1 + erf cancels."""
+        gap = abs(self.found.values.data[lane][0] - expected)
+        is_slight = self.tensor.sort is Sort.REAL and gap <= ROUNDING * self.spec.largest
+        return bool(is_slight and gap <= self.spec.blur(self.tensor, self._at(lane)))
+
     def search(self, lanes: Array, effort: int) -> tuple[int, Array, float] | None:
         """The plainest wrong lane of the first batch that has one. The batches grow."""
         replay, start, size = self.replay, 0, 8
@@ -117,7 +123,9 @@ class _Output:
             clarity = self.clarity(batch, expected)
             for n in np.argsort(-np.minimum(clarity, 0.1), kind="stable")[:3]:
                 if clarity[n] > 0 and self.steady(batch[n : n + 1], expected[n]):
-                    return int(batch[n]), expected[n], float(clarity[n])
+                    is_lost = self.is_lost(batch[n : n + 1], expected[n])
+                    plain = min(clarity[n], ROUNDING) if is_lost else clarity[n]
+                    return int(batch[n]), expected[n], float(plain)
             start, size = start + size, size * min(64, max(2, effort // (2 * budget.spent)))
         return None
 

@@ -18,6 +18,7 @@ from theformalera.errors import CompileError, Unsupported
 from theformalera.refute import unwritten
 from theformalera.refute.describe import counterexample
 from theformalera.refute.execute.slices import Depth
+from theformalera.refute.expected import ROUNDING
 from theformalera.refute.replay import Effort
 from theformalera.refute.scenarios import admission, leads, recipes
 from theformalera.refute.scenarios.inputs import Data
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
 
 PLAIN = 1e-3
 """A wrong value is plain if it is off by this share, which fp32 shows beyond doubt."""
-_ROUNDING = 2.0**-21
-"""What no input makes worse than this is as near as fp32 gets: a few roundings."""
 
 _QUICK = Effort(programs=2_000, coverage=8_000, program=40_000)
 _SLIGHT = Effort(programs=1_000, coverage=4_000, program=12_000)
@@ -214,7 +213,7 @@ class _Search:
         faint, self._faint = self._faint, []
         plainest = max(finding.fault.clarity for finding in faint)
         is_double = any(tensor.dtype == "fp64" for tensor in self.variant.tensors.values())
-        least = 0 if is_double or plainest > _ROUNDING else plainest
+        least = 0 if is_double or plainest > ROUNDING else plainest
         yield from (found for found in faint if found.fault.clarity > max(plainest / 4, least))
 
     def _largest(self) -> Iterator[Finding]:
