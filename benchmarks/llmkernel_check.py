@@ -19,11 +19,11 @@ import subprocess
 import sys
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import torch
-import triton
 from llmkernel import read_log
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, OutOfResources
@@ -31,7 +31,7 @@ from triton.runtime import Autotuner, OutOfResources
 from theformalera.claims.functions.weightless import Form
 from theformalera.core.torch.calling import torch_dtype
 from theformalera.tools.calls.gpu import pretend
-from theformalera.tools.calls.interpreting import supply_libdevice
+from theformalera.tools.calls.interpreting import in_interpreter
 
 SECONDS = 45
 # In another process, since a fork cannot use CUDA once its parent has.
@@ -72,12 +72,7 @@ def drawn(name, text, dims, requires):
 
 
 def compared(row):
-    if HAS_GPU:
-        torch.set_default_device("cuda")
-    else:
-        triton.knobs.runtime.interpret = True
-        supply_libdevice()
-        pretend()
+    torch.set_default_device("cuda") if HAS_GPU else pretend()
     reference, candidate = map(imported, row["pair"])
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
@@ -128,7 +123,9 @@ def reproduced(row):
 def check(row, answer):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     try:
-        answer.send(compared(row) if row["verdict"] == "PROVED" else reproduced(row))
+        is_proved = row["verdict"] == "PROVED"
+        with in_interpreter() if is_proved and not HAS_GPU else nullcontext():
+            answer.send(compared(row) if is_proved else reproduced(row))
     except (OutOfResources, CompileTimeAssertionFailure):
         answer.send("not run: the tuner would skip the config that was drawn")
     except Exception as error:

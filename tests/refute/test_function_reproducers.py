@@ -22,6 +22,7 @@ FIXES = {
     "races_between_threads": ("RACE", "# no barrier", "tl.debug_barrier()"),
     "is_ragged": ("MISMATCH", " + 1 * b", ""),
     "returns_garbage": ("UNWRITTEN", "x.new_empty(len(x) + 1)", "x.new_zeros(len(x) + 1)"),
+    "has_a_batch_norm": ("MISMATCH", "normed(x), 3.0", "normed(x), 2.0"),
     "takes_complex": ("MISMATCH", "flatten(), 0.25", "flatten(), 0.5"),
 }
 

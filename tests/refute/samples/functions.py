@@ -1,6 +1,7 @@
 """Functions with one fault each."""
 
 import torch
+import torch._decomp  # It registers decompositions in Python.
 import triton
 import triton.language as tl
 
@@ -177,3 +178,12 @@ def is_ragged(x, starts, longest):
 def takes_complex(z):
     z = z.contiguous()
     return scaled(torch.view_as_real(z * (z + z)).flatten(), 0.25)
+
+
+def normed(x):
+    return torch.nn.functional.batch_norm(x[:, None], x.new_zeros(1), x.new_ones(1))[:, 0]
+
+
+@tfe.matches(lambda x: 2 * normed(x), inputs={"x": "fp32[N]"}, dims={"N": (1, 9)})
+def has_a_batch_norm(x):
+    return scaled(normed(x), 3.0)

@@ -114,6 +114,11 @@ def _python_of(operation: Any) -> Callable[..., Any] | None:
     return partial(kernel.call_boxed, torch._C.DispatchKeySet(_ON_GPU[0]))
 
 
+def is_composite(operation: Any) -> bool:
+    """In C++. Its own method counts Python's decompositions too, on which `_op_dk` crashes."""
+    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(operation.name(), _DECOMPOSED))
+
+
 class Below(TorchDispatchMode):
     """Runs the Python inside a custom op in place of the op, with both modes on again."""
 
@@ -252,7 +257,7 @@ class Operations(Below):
             )
             if result is not NotImplemented:
                 return result
-            if not operation.has_kernel_for_dispatch_key(_DECOMPOSED):
+            if not is_composite(operation):
                 return self._aten.opaque(operation, args, keywords)
         with self:
             return operation._op_dk(_DECOMPOSED, *args, **keywords)

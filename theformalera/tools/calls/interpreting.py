@@ -49,7 +49,7 @@ def supply_libdevice() -> ExitStack:
 
 
 @contextmanager
-def _interpreter() -> Iterator[None]:
+def in_interpreter() -> Iterator[None]:
     """Kernels stay jit functions, since they are compiled too when their callers are traced."""
 
     def call(function: Any, /, *args: Any, **keywords: Any) -> Any:
@@ -181,7 +181,7 @@ def interpret(
         "create_atomic_rmw": lambda _, pointers, __, mask, *___: touch("atomic", pointers, mask),
         "create_atomic_cas": lambda pointers, *_: touch("atomic", pointers, None),
     }
-    with _interpreter(), ExitStack() as stack, np.errstate(all="ignore"):
+    with in_interpreter(), ExitStack() as stack, np.errstate(all="ignore"):
         stack.enter_context(patch.object(semantic, "cast", partial(_cast, semantic.cast)))
         for name, watcher in watchers.items():
             watched = partial(_watched, watcher, getattr(builder, name))

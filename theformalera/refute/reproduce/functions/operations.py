@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from theformalera.claims.functions.modes import Below, Pretence
+from theformalera.claims.functions.modes import Below, Pretence, is_composite
 from theformalera.claims.library.stand_in import DEFAULT_DEVICES
 from theformalera.refute.reproduce.functions.memory import LARGE, Contents, Store
 
@@ -83,7 +83,7 @@ class Operations(Below):
         with torch._C.DisableTorchFunction():
             if operation.namespace == "profiler":
                 return operation(*args, **keywords)
-            if not operation.has_kernel_for_dispatch_key(_DECOMPOSED):
+            if not is_composite(operation):
                 return self._run(operation, args, keywords)
         with self:
             return operation._op_dk(_DECOMPOSED, *args, **keywords)
