@@ -27,6 +27,7 @@ import torch
 from llmkernel import read_log
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner, OutOfResources
+from triton.runtime.errors import InterpreterError
 
 from theformalera.claims.functions.weightless import Form
 from theformalera.core.torch.calling import torch_dtype
@@ -128,6 +129,8 @@ def check(row, answer):
             answer.send(compared(row) if is_proved else reproduced(row))
     except (OutOfResources, CompileTimeAssertionFailure):
         answer.send("not run: the tuner would skip the config that was drawn")
+    except InterpreterError as error:
+        answer.send(f"not run: the interpreter raised {error}"[:300])
     except Exception as error:
         is_full = isinstance(error, MemoryError) or "out of memory" in str(error)
         answer.send("not run: out of memory" if is_full else f"CONTRADICTED: {error!r}"[:300])

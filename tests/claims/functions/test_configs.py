@@ -5,7 +5,9 @@ import torch
 import triton
 import triton.language as tl
 from function_kernels import scale_kernel
+from triton.runtime import Autotuner
 
+from theformalera.core.triton.patches import any_autotune_name
 from theformalera.refute.calls import Search
 from theformalera.results import Reason
 
@@ -127,3 +129,31 @@ def test_what_a_safe_piece_is_passed_may_be_nan(decide, monkeypatch):
 
     assert decide(lambda x: function(x, torch.abs), None, **FIXED).reason is None
     assert decide(lambda x: function(x, torch.sqrt), None, **FIXED).reason is not None
+
+
+@pytest.mark.parametrize(("may_refuse", "reason"), [([], Reason.CRASH), (["CRASH"], None)])
+def test_a_tuner_that_triton_would_not_define_is_a_crash(decide, monkeypatch, may_refuse, reason):
+    define = Autotuner.__init__
+
+    def as_from_3_9(self, fn, arg_names, configs, key, *rest, **named):
+        if {*key} - {*arg_names}:
+            raise ValueError("key contains names that are not kernel arguments")
+        define(self, fn, arg_names, configs, key, *rest, **named)
+
+    monkeypatch.setattr(Autotuner, "__init__", as_from_3_9)
+    with any_autotune_name():
+        tuned = triton.autotune([triton.Config({})], key=["size"])(one_kernel)
+
+    def one(x):
+        y = x.new_empty(1)
+        tuned[(1,)](y)
+        return y
+
+    result = decide(one, None, may_refuse=may_refuse)
+    assert result.reason is reason
+    assert ("not kernel arguments" in result.message) is bool(reason)
+
+
+@triton.jit
+def one_kernel(Y):
+    tl.store(Y, 1.0)

@@ -107,7 +107,7 @@ class Run:
         self.signature, self.state, self.side = signature, state, Side.REFERENCE
         self.overlays = Overlays(is_symbolic, self.uncached)
         self.watcher = Watcher(state, self.overlays, self.pausing)
-        self._launcher = Launcher(self)
+        self._launcher = Launcher(self, Reason.CRASH in signature.may_refuse)
         self._cached: dict[Hashable, Any] = {}
         self._in_backward, self._scans = False, 0
 

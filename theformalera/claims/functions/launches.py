@@ -116,7 +116,9 @@ class _Compiled:
 
 
 class Launcher:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, may_crash: bool) -> None:
+        """If `may_crash`, a kernel that this release would not define is still followed."""
+        self._may_crash = may_crash
         self.backend, self._count, self._descriptors = backend, 0, Descriptors()
         self._timing: Timing | None = None
         self.tuners: list[Any] = []
@@ -195,6 +197,8 @@ class Launcher:
         return kept + [config for config in tuner.configs if config not in kept], len(kept)
 
     def tune(self, tuner: Any, /, *args: Any, **named: Any) -> Any:
+        if (refusal := getattr(tuner, "refusal", None)) and not self._may_crash:
+            raise RuntimeError(f"Triton rejects the tuner of {tuner.base_fn.__name__}: {refusal}")
         if tuner.user_defined_pre_hook or tuner.user_defined_post_hook:
             raise Stuck("a tuner with hooks of its own")
         if any(config not in tuner.configs for config in tuner.cache.values()):

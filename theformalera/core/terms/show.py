@@ -44,6 +44,8 @@ def show(term: Term, depth: int = 12) -> str:
     if op == "ite":
         condition, a, b = map(operand, term.args)
         return f"{a} if {condition} else {b}"
+    if op == "larger" and term.args[0].data is term.args[2].data is True:
+        return f"max({show(term.args[1], depth - 1)}, {show(term.args[3], depth - 1)})"
     if op == "not":
         return f"not {operand(term.args[0])}"
     if op == "pow":

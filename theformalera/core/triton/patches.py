@@ -201,19 +201,23 @@ def limited_size() -> Iterator[None]:
 
 @contextmanager
 def any_autotune_name() -> Iterator[None]:
-    """Let a file import under any release, so that `check` is what judges it.
+    """Let a file import under any release, so that the claims which launch a kernel judge it.
 
-    Triton 3.9 raises as a kernel is defined if its autotuner names no argument.
+    Triton 3.9 raises as a kernel is defined if its autotuner names no argument. The tuner keeps
+    that message as its `refusal`.
     """
     from triton.runtime.autotuner import Autotuner
 
     strict = Autotuner.__init__
 
     def lenient(self: Any, fn: Any, arg_names: Any, *args: Any, **keywords: Any) -> None:
-        lists = [v for v in (*args, *keywords.values()) if isinstance(v, list | tuple)]
-        named = [name for names in lists for name in names if isinstance(name, str)]
-        strict(self, fn, [*arg_names, *named], *args, **keywords)
-        self.arg_names = arg_names
+        try:
+            strict(self, fn, arg_names, *args, **keywords)
+        except ValueError as error:
+            lists = [v for v in (*args, *keywords.values()) if isinstance(v, list | tuple)]
+            named = [name for names in lists for name in names if isinstance(name, str)]
+            strict(self, fn, [*arg_names, *named], *args, **keywords)
+            self.arg_names, self.refusal = arg_names, str(error)
 
     with _patched(Autotuner, "__init__", lenient):
         yield
