@@ -142,7 +142,8 @@ def details(result: Result, root: Path, verbose: bool = False) -> Iterator[tuple
     if (found := result.counterexample) is not None:
         program = "" if found.program is None else f"program {list(found.program)}"
         parts = assignments(found.dims), assignments(found.params), program
-        yield "with", "; ".join(part for part in parts if part)
+        if any(parts):
+            yield "with", "; ".join(part for part in parts if part)
     if result.verdict is Verdict.UNKNOWN and (made := progress_made(result)):
         yield "so far", made
     if result.verdict is Verdict.FAILED and (implied := implied_bindings(result, verbose)):

@@ -170,7 +170,7 @@ class _Run(SymbolicRun):
         self._strides, self._blocks = _Strides(self.recorder), dict[Term, Term]()
         self._strides.given, self._in_backward = {}, False
         if self._depth is Depth.PYTHON:
-            self.mode, self._launcher = Operations(self._strides), _Blocks(self)
+            self.mode, self._launcher = Operations(self._strides), _Blocks(self, may_crash=True)
 
     def pick(self, key: Hashable, count: int) -> int:
         self.choices[key] = count
