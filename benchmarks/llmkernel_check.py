@@ -102,6 +102,8 @@ def compared(row):
             raise
         if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
             return f"CONTRADICTED: another shape or type at {dims}"
+        if not expected.numel():
+            continue
         # TF32 and fp16 operands are common, and are within the claim.
         room = 0.02 * expected.abs().max() + 1e-4
         if not (error := actual.sub_(expected).abs_().max()) <= room:
