@@ -106,3 +106,10 @@ def test_a_variable_without_bounds_is_refused():
     i = fresh("i")
     with pytest.raises(ValueError, match="no finite range"):
         evaluate(binders.sum_over(i, logic.le(0, i), f(i)), {}, WAVE)
+
+
+def test_more_axes_than_numpy_broadcasts_give_no_value():
+    x = var("x", 0, 9)
+    assert evaluate(x + 1, {"x": np.ones((1,) * 32, int)}, {}).item() == 2
+    with pytest.raises(ValueError, match="nested sums"):
+        evaluate(x + 1, {"x": np.ones((1,) * 33, int)}, {})

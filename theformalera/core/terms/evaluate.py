@@ -25,6 +25,7 @@ Functions = Mapping[str, Callable[..., Array]]
 WORK = "%work"
 """A function of this name is told how many points each part of a reduction looks at."""
 
+_MOST_AXES = 32
 _CHUNK = 2**20
 """How many values a reduction works on at once."""
 _WIDE = 2**62
@@ -85,6 +86,8 @@ class Scope:
         self.bound = frozenset(bound)
         self.known = dict(bound)
         self.rank: int = max([parent.rank if parent else 0, *(x.ndim for x in bound.values())])
+        if self.rank > _MOST_AXES:
+            raise ValueError("a term has more nested sums than numpy can broadcast")
         self.state: tuple[Array, list[int]] = (None, [])
         """In a fold's step: the state, and which lanes its leading axes are."""
 
