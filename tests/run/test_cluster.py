@@ -1,3 +1,4 @@
+import ast
 import os
 import signal
 import socket
@@ -45,8 +46,10 @@ def address(tmp_path_factory):
 
 def test_the_report_equals_a_local_one_though_a_worker_dies(verify, address, tmp_path, monkeypatch):
     monkeypatch.setenv("KERNEL_MARK", str(tmp_path / "mark"))
-    # The scheduler runs in this process, and has put its own folder on the path.
-    monkeypatch.setattr("sys.path", [p for p in sys.path if "dask-scratch" not in p])
+    # The scheduler and earlier tests have put folders of their own on this process's path.
+    fresh = subprocess.check_output([sys.executable, "-c", "import sys; print(sys.path[1:])"])
+    launcher, tests = os.path.dirname(sys.executable), os.path.dirname(os.path.dirname(__file__))
+    monkeypatch.setattr("sys.path", [launcher, tests, *ast.literal_eval(fresh.decode())])
     sources = {
         "theformalera.toml": "[project]\nkernels = ['.']\nspecs = ['specs']",
         "specs/s.py": spec(),

@@ -196,7 +196,8 @@ def _pack(pool: Pool, claim: ClaimId, identity: Identity) -> Parcel:
     files = {name: Path(name).read_bytes() for name in read if name not in private}
     names = [*reads.named("env", identity.reads), *reads.triton_variables()]
     portable = {n for n in names if not n.startswith(_MACHINE_VARIABLES)} - {"TRITON_INTERPRET"}
-    folders = map(os.path.abspath, sys.path)
+    launcher = os.path.dirname(sys.executable)
+    folders = (os.path.abspath(folder) for folder in sys.path if folder != launcher)
     return Parcel(
         claim,
         replace(
