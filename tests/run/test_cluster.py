@@ -1,5 +1,6 @@
 import ast
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -69,7 +70,12 @@ def test_the_report_equals_a_local_one_though_a_worker_dies(verify, address, tmp
         scripts.append((tmp_path / "reproduce_wrong_subtract.py").read_text())
     assert [result["verdict"] for result in reports[0]] == ["PROVED", "PROVED", "FAILED", "ERROR"]
     assert reports[0] == reports[1]
-    assert scripts[0] == scripts[1] and "wrong.py" in scripts[0]
+    # The local workers' fork server may be an earlier test's, with more folders on its path.
+    lines = [re.search(r"import_folders=(.*),", script) for script in scripts]
+    local, remote = (ast.literal_eval(line[1]) for line in lines)
+    assert local[:2] == remote[:2] == ("specs", ".") and {*remote} <= {*local}
+    rest = [script.replace(line[0], "") for script, line in zip(scripts, lines, strict=True)]
+    assert rest[0] == rest[1] and "wrong.py" in rest[0]
     assert (tmp_path / "mark").exists()
 
 
